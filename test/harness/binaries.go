@@ -1,0 +1,84 @@
+package harness
+
+import (
+	"fmt"
+	"io/fs"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"sync"
+
+	"turbod/test/envs"
+)
+
+// Root returns the checkout's directory.
+func Root(t T) string {
+	t.Helper()
+	root, err := envs.Root()
+	must(t, err)
+	return root
+}
+
+// Bin returns the directory of the real binaries: $TURBOD_BIN, or else one that every user can
+// read, built once for this process.
+func Bin(t T) string {
+	t.Helper()
+	dir, err := binaries()
+	must(t, err)
+	return dir
+}
+
+// Turbod returns the path of the turbod binary.
+func Turbod(t T) string { t.Helper(); return filepath.Join(Bin(t), "turbod") }
+
+// Client returns the path of the turbo-client binary.
+func Client(t T) string { t.Helper(); return filepath.Join(Bin(t), "turbo-client") }
+
+var binaries = sync.OnceValues(func() (string, error) {
+	if dir := os.Getenv("TURBOD_BIN"); dir != "" {
+		return filepath.Abs(dir)
+	}
+	root, err := envs.Root()
+	if err != nil {
+		return "", err
+	}
+	dependOnSources(root)
+	dir, err := processDir()
+	if err != nil {
+		return "", err
+	}
+	build := exec.Command("go", "build", "-buildvcs=false", "-o", dir+"/", "./cmd/...")
+	build.Dir = root
+	build.Env = append(os.Environ(), "CGO_ENABLED=0")
+	if out, err := build.CombinedOutput(); err != nil {
+		return "", fmt.Errorf("build the binaries: %w\n%s", err, out)
+	}
+	return dir, nil
+})
+
+// dependOnSources lists the product's directories. "go test" reuses an old result unless a file
+// that the test process itself looked at has changed, and it cannot see what "go build" reads.
+func dependOnSources(root string) {
+	for _, dir := range []string{"cmd", "collection", "daemon", "protocol", "reaper"} {
+		_ = filepath.WalkDir(filepath.Join(root, dir), func(string, fs.DirEntry, error) error { return nil })
+	}
+}
+
+// janitor stays reachable so that the garbage collector leaves its pipe open.
+var janitor *exec.Cmd
+
+// processDir makes a directory that is removed when this process ends, however it ends.
+func processDir() (string, error) {
+	dir, err := os.MkdirTemp("/tmp", "turbod-bin-")
+	if err != nil {
+		return "", err
+	}
+	janitor = exec.Command("/bin/sh", "-c", `trap "" INT TERM HUP; read -r _; rm -rf "$0"`, dir)
+	if _, err := janitor.StdinPipe(); err != nil {
+		return "", err
+	}
+	if err := janitor.Start(); err != nil {
+		return "", err
+	}
+	return dir, os.Chmod(dir, 0o755)
+}
