@@ -37,3 +37,11 @@ func (m *Moto) Environ() []string {
 		"AWS_URL=" + m.URL, "S3_URL=" + m.URL, "AWS_ENDPOINT_URL=" + m.URL,
 	}
 }
+
+// Reset forgets everything, and makes the ids that follow the same as after any other Reset.
+func (m *Moto) Reset() error {
+	if err := expectOK(plainClient.Post(m.URL+"/moto-api/reset", "", nil)); err != nil {
+		return err
+	}
+	return expectOK(plainClient.Post(m.URL+"/moto-api/seed?a=1", "", nil))
+}

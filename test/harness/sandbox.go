@@ -62,12 +62,14 @@ func newSandbox(t T) *Sandbox {
 	must(t, os.Chmod(s.RuntimeDir, 0o700))
 	must(t, os.Chmod(s.Tmp, 0o777|os.ModeSticky))
 	s.vars = map[string]string{
-		"PATH":               systemPath,
-		"HOME":               s.Home,
-		"TMPDIR":             s.Tmp,
-		"LANG":               "C.UTF-8",
-		"TURBO_RUNTIME_DIR":  s.RuntimeDir,
+		"PATH":              systemPath,
+		"HOME":              s.Home,
+		"TMPDIR":            s.Tmp,
+		"LANG":              "C.UTF-8",
+		"TURBO_RUNTIME_DIR": s.RuntimeDir,
+		// Ansible expands "~" from the password file, not from HOME.
 		"ANSIBLE_REMOTE_TMP": s.Home + "/.ansible/tmp",
+		"ANSIBLE_ASYNC_DIR":  s.Home + "/.ansible_async",
 		// An AWS task that forgets its endpoint must still reach nothing but loopback.
 		"AWS_EC2_METADATA_DISABLED": "true",
 		"AWS_ACCESS_KEY_ID":         "testing",

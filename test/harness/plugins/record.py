@@ -69,7 +69,7 @@ class CallbackModule(CallbackBase):
             "status": status,
             "result": result,
             "disk": {p: after.get(p) for p in {*before, *after} if before.get(p) != after.get(p)},
-            "volatile": task.vars.get("volatile"),
+            "volatile": task.get_vars().get("volatile"),
         }
         with open(self.results, "a") as file:
             print(json.dumps(line, default=plain), file=file)
