@@ -1,0 +1,59 @@
+//go:build backends
+
+package parity
+
+import (
+	"os"
+	"os/user"
+	"strconv"
+	"testing"
+
+	"github.com/stretchr/testify/require"
+
+	"turbod/test/backend"
+	"turbod/test/harness"
+)
+
+func TestBackendsKubernetes(t *testing.T) {
+	t.Parallel()
+	kube := backend.Must(t, backend.StartKube)
+	for _, name := range []string{"old", "new"} {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			suite{
+				groups: "kubernetes",
+				env:    harness.Env(t, name),
+				vars:   map[string]any{"object": "parity-" + name},
+				prepare: func(t *testing.T, s *harness.Sandbox) {
+					require.NoError(t, kube.WriteKubeconfig(s.Path("admin"), backend.Kubeconfig{Inline: true}))
+					require.NoError(t, kube.WriteKubeconfig(s.Path("guest"), backend.Kubeconfig{User: "guest"}))
+				},
+			}.compare(t)
+		})
+	}
+}
+
+// The second user has a daemon of its own, in a runtime directory of its own.
+func TestBackendsBecome(t *testing.T) {
+	t.Parallel()
+	require.Zero(t, os.Getuid(), "this test must run as root")
+	nobody, err := user.Lookup("nobody")
+	require.NoError(t, err)
+	uid, err := strconv.Atoi(nobody.Uid)
+	require.NoError(t, err)
+	for _, name := range []string{"old", "new"} {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			suite{
+				groups: "become",
+				env:    harness.Env(t, name),
+				python: harness.SystemPython,
+				prepare: func(t *testing.T, s *harness.Sandbox) {
+					require.NoError(t, os.Mkdir(s.Dir+"/nobody", 0o700))
+					require.NoError(t, os.Chown(s.Dir+"/nobody", uid, -1))
+				},
+				secondUser: "nobody",
+			}.compare(t)
+		})
+	}
+}

@@ -1,0 +1,188 @@
+package parity
+
+import (
+	"cmp"
+	"encoding/json"
+	"fmt"
+	"io"
+	"math/rand/v2"
+	"net/http"
+	"net/http/httptest"
+	"os"
+	"path/filepath"
+	"slices"
+	"strconv"
+	"strings"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"turbod/test/backend"
+	"turbod/test/harness"
+)
+
+var warmWays = []harness.Way{harness.Interpreter, harness.Run}
+
+// controllerOnly are the actions in our groups that run no module.
+var controllerOnly = []string{"ansible.builtin.debug", "ansible.builtin.script"}
+
+// suite is a set of groups, and what they need in order to run.
+type suite struct {
+	groups  string // A directory under testdata.
+	env     harness.Environment
+	python  string
+	environ []string
+	vars    map[string]any
+	// secondUser, if set, has a runtime directory of that name in the sandbox.
+	secondUser string
+	// prepare puts the sandbox and the servers in the same state before each run.
+	prepare func(*testing.T, *harness.Sandbox)
+}
+
+// defaultSuite needs only what Go and pip can install.
+func defaultSuite(t *testing.T, env harness.Environment) suite {
+	moto := backend.Must(t, backend.StartMoto)
+	vcenter := backend.Must(t, backend.StartVCenter)
+	web := httptest.NewServer(http.HandlerFunc(serveWeb))
+	t.Cleanup(web.Close)
+	return suite{
+		groups:  "default",
+		env:     env,
+		environ: slices.Concat(moto.Environ(), vcenter.Environ()),
+		vars:    map[string]any{"web": web.URL},
+		prepare: func(t *testing.T, _ *harness.Sandbox) { require.NoError(t, moto.Reset()) },
+	}
+}
+
+// serveWeb echoes what could leak from one request to the next.
+func serveWeb(w http.ResponseWriter, r *http.Request) {
+	w.Header()["Date"] = nil
+	w.Header().Set("Content-Type", "text/plain")
+	switch r.URL.Path {
+	case "/login":
+		http.SetCookie(w, &http.Cookie{Name: "session", Value: "first"})
+	case "/moved":
+		http.Redirect(w, r, "/echo", http.StatusFound)
+	case "/missing":
+		w.WriteHeader(http.StatusNotFound)
+	}
+	body, _ := io.ReadAll(r.Body)
+	fmt.Fprintf(w, "%s %s cookie=%q auth=%q %s\n", r.Method, r.URL, r.Header.Get("Cookie"), r.Header.Get("Authorization"), body)
+}
+
+// compare runs the suite stock, then in each warm way, and returns the stock run.
+func (s suite) compare(t *testing.T) *harness.Report {
+	seed, err := strconv.ParseUint(cmp.Or(os.Getenv("PARITY_SEED"), "1"), 10, 64)
+	require.NoError(t, err, "PARITY_SEED")
+	t.Logf("PARITY_SEED=%d", seed)
+	plays := s.plays(t, rand.New(rand.NewPCG(seed, uint64(s.env.Core))))
+
+	sandbox, stock := s.play(t, plays, harness.Stock)
+	sandbox.KillOldTurboServers()
+	calls := checkOutcomes(t, stock)
+
+	for _, way := range warmWays {
+		t.Run(way.String(), func(t *testing.T) {
+			sandbox, warm := s.play(t, plays, way)
+			for _, difference := range harness.Diff(stock, warm) {
+				t.Error(difference)
+			}
+			// TURBO_STRICT cannot speak for a task that never reached the client.
+			assert.GreaterOrEqual(t, s.warmCalls(t, sandbox), calls, "calls that the daemons served")
+		})
+	}
+	return stock
+}
+
+func (s suite) plays(t *testing.T, random *rand.Rand) string {
+	files, err := filepath.Glob(filepath.Join(harness.Root(t), "test/parity/testdata", s.groups, "*.yml"))
+	require.NoError(t, err)
+	require.NotEmpty(t, files)
+	random.Shuffle(len(files), func(i, j int) { files[i], files[j] = files[j], files[i] })
+	var text strings.Builder
+	for i, file := range files {
+		tasks, err := os.ReadFile(file)
+		require.NoError(t, err)
+		fmt.Fprintf(&text, playTemplate, groupName(file), i%2 == 0, strings.ReplaceAll(string(tasks), "\n", "\n    "))
+	}
+	return text.String()
+}
+
+func groupName(file string) string { return strings.TrimSuffix(filepath.Base(file), ".yml") }
+
+const playTemplate = `
+- name: %[1]s
+  hosts: localhost
+  gather_facts: false
+  ignore_errors: true
+  vars:
+    dir: "{{ data }}/%[1]s"
+    ansible_pipelining: %[2]t
+  tasks:
+    - name: make the directory for %[1]s
+      file: {path: "{{ dir }}", state: directory}
+    %[3]s
+`
+
+func (s suite) play(t *testing.T, plays string, way harness.Way) (*harness.Sandbox, *harness.Report) {
+	sandbox := harness.NewSandbox(t)
+	require.NoError(t, os.CopyFS(sandbox.Work, os.DirFS(filepath.Join(harness.Root(t), "test/parity/testdata/work"))))
+	s.prepare(t, sandbox)
+	// Stock gets the settings too, because modules report their environment.
+	settings := []string{"TURBO_STRICT=1", "TURBO_TTL=10m", "TURBO_PYTHON=" + cmp.Or(s.python, s.env.Python)}
+	return sandbox, sandbox.Play(harness.Playbook{
+		Env: s.env, Python: s.python, Way: way, Plays: plays, Vars: s.vars, Environ: slices.Concat(s.environ, settings),
+	})
+}
+
+// checkOutcomes holds each task to what its name promises, and returns how many ran a module.
+func checkOutcomes(t *testing.T, stock *harness.Report) (calls int) {
+	for _, task := range stock.Tasks {
+		if ranModule(task) {
+			calls++
+		}
+		if task.Status != "skipped" && !strings.HasPrefix(task.Name, "system:") {
+			assert.Equal(t, strings.HasPrefix(task.Name, "fails:"), task.Status == "failed",
+				"under stock Ansible, %q is %s: %.1500s", task.Name, task.Status, fmt.Sprint(task.Result))
+		}
+	}
+	return calls
+}
+
+func ranModule(task harness.TaskResult) bool {
+	return task.Status != "skipped" && !slices.Contains(controllerOnly, task.Action)
+}
+
+func (s suite) warmCalls(t *testing.T, sandbox *harness.Sandbox) (calls int) {
+	daemons := sandbox.List()
+	if s.secondUser != "" {
+		var theirs []harness.Daemon
+		out := sandbox.Run(sandbox.Command("sudo", "-u", s.secondUser,
+			"env", "TURBO_RUNTIME_DIR="+sandbox.Dir+"/"+s.secondUser, harness.Turbod(t), "list", "--json"))
+		require.NoError(t, json.Unmarshal([]byte(out.Stdout), &theirs), out)
+		daemons = append(daemons, theirs...)
+	}
+	for _, daemon := range daemons {
+		calls += daemon.Calls
+	}
+	return calls
+}
+
+// assertBreadth keeps the default groups from shrinking unnoticed.
+func assertBreadth(t *testing.T, stock *harness.Report) {
+	builtin, others := map[string]bool{}, map[string]bool{}
+	for _, task := range stock.Tasks {
+		if !ranModule(task) {
+			continue
+		}
+		if strings.HasPrefix(task.Action, "ansible.builtin.") {
+			builtin[task.Action] = true
+		} else if strings.Count(task.Action, ".") >= 2 && !strings.HasPrefix(task.Action, "ansible.legacy.") {
+			others[task.Action] = true
+		}
+	}
+	t.Logf("%d tasks, %d builtin modules, %d from collections", len(stock.Tasks), len(builtin), len(others))
+	assert.GreaterOrEqual(t, len(builtin), 40, "builtin modules")
+	assert.GreaterOrEqual(t, len(others), 20, "modules from collections")
+}
