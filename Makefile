@@ -1,0 +1,56 @@
+include packaging/version.mk
+
+GOBUILD = CGO_ENABLED=0 go build -trimpath -ldflags '-s -w -X turbod/protocol.build=$(VERSION)'
+GOTEST = go test -race -count=1 -timeout 60m
+ENSURE = test/envs/ensure
+LINT = .cache/envs/lint/bin
+FUZZTIME ?= 10s
+
+.PHONY: build demo test test-backends test-matrix test-chaos fuzz bench lint clean
+
+build:
+	$(GOBUILD) -o bin/ ./cmd/...
+
+demo: build
+	$(ENSURE) new moto
+	examples/demo/run
+
+# Needs only Go, make and Python 3.
+test:
+	$(ENSURE) old new moto
+	$(GOTEST) ./...
+
+# The tests that only the "backends" tag builds. They need root, micromamba and the packages in .ci/run.
+test-backends:
+	$(ENSURE) old new moto kube
+	$(GOTEST) -tags backends -run "^($$(grep -rl '^//go:build backends' test | xargs sed -n 's/^func \(Test[A-Za-z0-9_]*\)(t .*/\1/p' | paste -sd'|'))$$" ./test/...
+
+test-matrix:
+	MATRIX="$(MATRIX)" $(GOTEST) -tags matrix -run Matrix -v ./test/parity
+
+test-chaos:
+	CHAOS_CALLS=20000 $(GOTEST) -v ./test/chaos
+
+fuzz:
+	go test -run '^$$' -fuzz FuzzRead -fuzztime $(FUZZTIME) ./protocol
+	go test -run '^$$' -fuzz FuzzParse -fuzztime $(FUZZTIME) ./protocol/ansiballz
+	go test -run '^$$' -fuzz FuzzParse -fuzztime $(FUZZTIME) ./protocol/settings
+	go test -run '^$$' -fuzz FuzzRead -fuzztime $(FUZZTIME) ./daemon/store
+
+bench: build
+	$(ENSURE) old new moto kube
+	TURBOD_BIN=$(CURDIR)/bin go run ./test/bench $(BENCH)
+
+lint:
+	$(ENSURE) lint
+	test -z "$$(gofmt -l $$(git ls-files '*.go') | tee /dev/stderr)"
+	$(LINT)/golangci-lint run
+	cd test/vcsim && $(CURDIR)/$(LINT)/golangci-lint run
+	$(LINT)/ruff check
+	$(LINT)/ruff format --check
+	$(LINT)/mypy
+
+clean:
+	rm -rf bin build dist
+
+include packaging/dist.mk

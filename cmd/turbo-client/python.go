@@ -1,0 +1,50 @@
+package main
+
+import (
+	"fmt"
+	"os"
+	"slices"
+	"strconv"
+	"strings"
+	"syscall"
+
+	"turbod/protocol/interpreter"
+	"turbod/protocol/settings"
+)
+
+// depthVariable counts how often a client has run something that may be a
+// wrapper around a client. It is how a loop through a script ends.
+const (
+	depthVariable = "TURBO_DEPTH"
+	maxDepth      = 8
+)
+
+func findPython(env []string) (string, error) {
+	self, _ := os.Executable()
+	return interpreter.Find(env, os.Args[0], self)
+}
+
+// execPython becomes the real Python. It returns only on failure.
+func execPython(python string, s script, env []string) error {
+	if !interpreter.IsPlain(python) {
+		depth, _ := strconv.Atoi(settings.Lookup(env, depthVariable))
+		if depth >= maxDepth {
+			return fmt.Errorf("%s leads back to turbo-client; set TURBO_PYTHON to the real Python", python)
+		}
+		env = slices.DeleteFunc(env, func(entry string) bool { return strings.HasPrefix(entry, depthVariable+"=") })
+		env = append(env, depthVariable+"="+strconv.Itoa(depth+1))
+	}
+	if s.fromStdin {
+		if err := replay(s.text); err != nil {
+			return err
+		}
+	}
+	err := syscall.Exec(python, append([]string{python}, os.Args[1:]...), env)
+	return fmt.Errorf("run %s (TURBO_PYTHON): %w", python, err)
+}
+
+// restoreFileLimit undoes Go's raising of the soft limit on open files, which
+// the daemon would otherwise copy to the module. The runtime keeps the caller's
+// value to itself and puts it back only on the way into an exec, so we make one
+// that fails.
+func restoreFileLimit() { _ = syscall.Exec("", nil, nil) }

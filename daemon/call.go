@@ -1,0 +1,191 @@
+package daemon
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"net"
+	"time"
+
+	"golang.org/x/sys/unix"
+
+	"turbod/daemon/pool"
+	"turbod/protocol"
+)
+
+var (
+	errDraining   = errors.New("the daemon is draining")
+	errClientGone = errors.New("the client went away")
+	errCancelled  = errors.New("an operator cancelled the call")
+)
+
+// A call is one admitted request.
+type call struct {
+	*peer
+	req   *pool.Request
+	entry *entry
+	// ctx ends, with the reason as its cause, when the call must.
+	ctx     context.Context
+	cancel  context.CancelCauseFunc
+	commit  chan struct{}
+	signals chan unix.Signal
+}
+
+// serveCall takes one connection from request to result.
+func (d *daemon) serveCall(socket *net.UnixConn) {
+	p, frame, ok := d.greet(socket, false)
+	if !ok {
+		return
+	}
+	defer d.farewell(p)
+	req, err := d.examine(p, frame)
+	defer req.Caller.Close()
+	module := ""
+	if req.Payload != nil {
+		module = req.Payload.Module()
+	}
+	if err != nil {
+		d.decline(p, module, err)
+		return
+	}
+	hold := d.idle.Admit()
+	if hold == nil {
+		d.decline(p, module, errDraining)
+		return
+	}
+	defer hold.Release()
+
+	c := &call{peer: p, req: req, commit: make(chan struct{}), signals: make(chan unix.Signal, 8)}
+	c.ctx, c.cancel = context.WithCancelCause(context.Background())
+	defer c.cancel(nil)
+	c.entry = d.calls.begin(module, p.pid, c.cancel)
+	go c.listen()
+
+	exit, err := d.dispatch(c, func() { hold.Commit(req.Settings.TTLOr(d.TTL)) })
+	d.calls.end(c.entry, exit)
+	switch {
+	case err == nil:
+		_ = c.Write(protocol.KindExit, exit, nil)
+	case errors.Is(err, errClientGone):
+	case errors.Is(err, errCancelled): // a decline would have it run cold
+		d.journal.record(protocol.EventCancel, module, err.Error())
+		_ = c.Write(protocol.KindExit, protocol.Exit{Error: err.Error() + " before the module ran"}, nil)
+	default:
+		d.decline(p, module, err)
+	}
+}
+
+// dispatch queues the call, gets it a worker, and runs it if the client commits.
+// An error means that nothing of the module ran.
+func (d *daemon) dispatch(c *call, committed func()) (exit protocol.Exit, err error) {
+	// Until the offer, a call also ends when the daemon starts to drain.
+	preparing, stop := context.WithCancelCause(c.ctx)
+	defer stop(nil)
+	defer context.AfterFunc(d.serving, func() { stop(errDraining) })()
+	go c.reassure(preparing)
+
+	if err := d.queue.Enter(preparing, c.req.Settings.MaxWorkers); err != nil {
+		return exit, err
+	}
+	defer d.queue.Leave()
+	d.calls.warming(c.entry)
+	if c.req.Code, err = d.store.Put(c.req.Payload); err != nil {
+		return exit, err
+	}
+	defer d.store.Release(c.req.Code)
+	worker, err := d.pool.Acquire(preparing, c.req)
+	if err != nil {
+		return exit, err
+	}
+	stop(nil)
+
+	_ = c.Write(protocol.KindOffer, nil, nil) // listen notices a client that has gone
+	select {
+	case <-c.commit:
+	case <-c.ctx.Done():
+		worker.Abandon()
+		return exit, context.Cause(c.ctx)
+	}
+	committed()
+	d.calls.running(c.entry, worker.PID())
+	return d.run(c, worker), nil
+}
+
+// run runs a committed call, and ends it early if its client goes, its time is
+// up or an operator says so.
+func (d *daemon) run(c *call, worker *pool.Worker) protocol.Exit {
+	if limit := c.req.Settings.CallTimeout; limit > 0 {
+		timer := time.AfterFunc(limit, func() { c.cancel(fmt.Errorf("the call ran longer than TURBO_CALL_TIMEOUT (%s)", limit)) })
+		defer timer.Stop()
+	}
+	ended := make(chan protocol.Exit, 1)
+	go func() { ended <- worker.Run(output{c.Conn, protocol.KindStdout}, output{c.Conn, protocol.KindStderr}) }()
+
+	forwarded := false
+	for {
+		select {
+		case sig := <-c.signals:
+			forwarded = worker.Signal(sig) || forwarded
+		case exit := <-ended:
+			if exit.Error != "" {
+				d.journal.record(protocol.EventCrash, c.entry.Module, exit.Error)
+			} else if exit.Signal != 0 && !forwarded {
+				d.journal.record(protocol.EventCrash, c.entry.Module, "the worker died of "+unix.SignalName(unix.Signal(exit.Signal)))
+			}
+			return exit
+		case <-c.ctx.Done():
+			worker.Signal(unix.SIGKILL)
+			why := context.Cause(c.ctx).Error()
+			exit := <-ended
+			if exit.Signal != int(unix.SIGKILL) && exit.Error == "" {
+				return exit // it had just ended by itself
+			}
+			d.journal.record(protocol.EventCancel, c.entry.Module, why)
+			return protocol.Exit{Error: why + "; the module was killed, and may have done part of its work"}
+		}
+	}
+}
+
+// listen reads the client's frames until the connection closes.
+func (c *call) listen() {
+	defer c.cancel(errClientGone)
+	for committed := false; ; {
+		frame, err := c.Read()
+		if err != nil {
+			return
+		}
+		var signal protocol.Signal
+		switch {
+		case frame.Kind == protocol.KindCommit && !committed:
+			committed = true
+			close(c.commit)
+		case frame.Kind == protocol.KindSignal && frame.Decode(&signal) == nil:
+			select {
+			case c.signals <- unix.Signal(signal.Number):
+			default: // pending signals merge in the kernel too
+			}
+		}
+	}
+}
+
+// reassure lets the client tell a slow warm-up from a stopped daemon.
+func (c *call) reassure(preparing context.Context) {
+	ticker := time.NewTicker(protocol.WaitInterval)
+	defer ticker.Stop()
+	for {
+		select {
+		case <-ticker.C:
+			_ = c.Write(protocol.KindWait, nil, nil)
+		case <-preparing.Done():
+			return
+		}
+	}
+}
+
+// An output turns what a module writes into frames.
+type output struct {
+	conn *protocol.Conn
+	kind protocol.Kind
+}
+
+func (o output) Write(p []byte) (int, error) { return len(p), o.conn.Write(o.kind, nil, p) }

@@ -1,0 +1,217 @@
+// Package daemon serves one collection's calls until it has been idle for its TTL.
+//
+//	starting ──▶ serving ──▶ draining ──▶ gone
+//
+// A serving daemon holds the collection's socket lock. It drains on its
+// deadline, on request, or when its files or its binary are replaced: it gives
+// up the socket at once, so that a successor can start, and finishes the calls
+// that were committed. From their end it is gone within a second.
+package daemon
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"net"
+	"os"
+	"os/signal"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"golang.org/x/sys/unix"
+
+	"turbod/daemon/caller"
+	"turbod/daemon/home"
+	"turbod/daemon/pool"
+	"turbod/daemon/queue"
+	"turbod/daemon/store"
+	"turbod/protocol"
+	"turbod/protocol/dial"
+	"turbod/protocol/rundir"
+	"turbod/reaper"
+)
+
+// Config is how a daemon was started.
+type Config struct {
+	Place rundir.Place
+	TTL   time.Duration // for calls that carry none, and before the first
+	// Spawned means that a client started us and handed us dial's two descriptors.
+	Spawned bool
+	// Activated, if set, is a listening socket that systemd owns. We never unlink it.
+	Activated *os.File
+	// Console, if set, gets a copy of the log, as text.
+	Console io.Writer
+}
+
+type daemon struct {
+	Config
+	identity caller.Identity
+	binary   binary
+	journal  *journal
+	socket   *socket
+	home     *home.Home
+	ops      *net.UnixListener
+	store    *store.Store
+	pool     *pool.Pool
+	queue    *queue.Queue
+	idle     *reaper.Idle
+	calls    *ledger
+
+	// serving ends, with the reason as its cause, when the daemon starts to drain.
+	serving     context.Context
+	stopServing context.CancelCauseFunc
+
+	connections atomic.Int64
+	inFlight    atomic.Int64
+}
+
+// Serve runs a daemon to its end. It returns an error only if it could not start.
+func Serve(config Config) error {
+	dial.HideDescriptors()
+	unix.Umask(0o077) // whatever the starter's; each call brings its own
+	signals := make(chan os.Signal, 4)
+	signal.Notify(signals, unix.SIGTERM, unix.SIGINT, unix.SIGHUP, unix.SIGPIPE)
+
+	d := &daemon{Config: config, queue: queue.New(maxQueued), calls: newLedger()}
+	d.serving, d.stopServing = context.WithCancelCause(context.Background())
+	d.journal = &journal{path: config.Place.Log(), console: config.Console, serving: d.serving}
+	starter := newStarter(config)
+	if err := d.open(); err != nil {
+		starter.fail(err)
+		return err
+	}
+	var starting *reaper.Hold
+	d.idle, starting = reaper.NewIdle(config.TTL)
+	defer reaper.ArmLastResort(d.idle.Drained())()
+	d.journal.record(protocol.EventStart, "", fmt.Sprintf("%s; build %s, TTL %s", starter.reason, protocol.Build(), config.TTL))
+
+	var loops sync.WaitGroup
+	loops.Go(func() { d.accept(d.socket.listener, d.serveCall) })
+	loops.Go(func() { d.accept(d.ops, d.serveOps) })
+	loops.Go(d.watchPlace)
+	loops.Go(func() { d.handleSignals(signals) })
+	loops.Go(func() {
+		defer starting.Release()
+		starter.ready(d.serving)
+	})
+
+	<-d.idle.Closed()
+	d.stopServing(errors.New("idle for its TTL")) // unless drain gave a reason first
+	reason := context.Cause(d.serving).Error()
+	d.socket.close()
+	if d.calls.count() > 0 {
+		d.journal.record(protocol.EventDrain, "", reason)
+	}
+
+	<-d.idle.Drained()
+	d.pool.Close()
+	d.journal.record(protocol.EventExit, "", reason)
+	_ = d.ops.Close()
+	if err := home.Remove(d.home.Dir); err != nil {
+		d.journal.record(protocol.EventError, "", "clean up: "+err.Error())
+	}
+	loops.Wait()
+	return nil
+}
+
+// open takes the socket lock and makes everything that serving needs.
+func (d *daemon) open() (err error) {
+	if err := rundir.Ensure(d.Place.Dir); err != nil {
+		return err
+	}
+	defer func() {
+		if err == nil {
+			return
+		}
+		d.journal.record(protocol.EventError, "", "cannot start: "+err.Error())
+		if d.home != nil {
+			_ = home.Remove(d.home.Dir)
+		}
+		if d.socket != nil {
+			d.socket.close()
+		}
+	}()
+	self, err := caller.Inspect(os.Getpid(), "/")
+	if self.Close(); err != nil {
+		return err
+	}
+	d.identity, d.binary = self.Identity, ownBinary()
+	process, err := reaper.Identify(os.Getpid())
+	if err != nil {
+		return err
+	}
+	if d.socket, err = lockSocket(d.Place, d.Activated); err != nil {
+		return err
+	}
+	d.home, err = home.Create(d.Place, home.Record{
+		Collection: d.Place.Collection, Process: process, Started: time.Now(), Socket: d.Place.Socket(),
+		Build: protocol.Build(), Activated: d.Activated != nil, TTL: d.TTL.Seconds(),
+	})
+	if err != nil {
+		return err
+	}
+	if d.ops, err = listener(rundir.Listen(d.home.OpsSocket())); err != nil {
+		return err
+	}
+	if d.store, err = store.New(d.home.Dir); err != nil {
+		return err
+	}
+	if d.pool, err = pool.New(d.home.Dir, d.journal.record); err != nil {
+		return err
+	}
+	return d.socket.listen()
+}
+
+// drain stops admitting calls. The first reason given is the one that counts.
+func (d *daemon) drain(reason string) {
+	d.stopServing(errors.New(reason))
+	d.idle.Close()
+}
+
+func (d *daemon) reload(reason string) {
+	d.pool.Reload()
+	d.journal.record(protocol.EventReload, "", reason)
+}
+
+func (d *daemon) handleSignals(signals <-chan os.Signal) {
+	for asked := false; ; {
+		select {
+		case <-d.idle.Drained():
+			return
+		case sig := <-signals:
+			name := unix.SignalName(sig.(unix.Signal))
+			switch {
+			case sig == unix.SIGPIPE: // a closed console must not end us
+			case sig == unix.SIGHUP:
+				d.reload("got " + name)
+			case sig == unix.SIGINT && asked: // someone at a terminal insists
+				d.calls.cancelAll(errors.New("the daemon was interrupted twice"))
+			default:
+				asked = true
+				d.drain("got " + name)
+			}
+		}
+	}
+}
+
+// accept only hands connections over, so nothing that one of them does can delay another.
+func (d *daemon) accept(from *net.UnixListener, serve func(*net.UnixConn)) {
+	for {
+		conn, err := from.AcceptUnix()
+		if errors.Is(err, net.ErrClosed) {
+			return
+		}
+		if err != nil { // out of descriptors; the client waits in the backlog or goes cold
+			time.Sleep(pollInterval)
+			continue
+		}
+		// Nobody waits for this goroutine: an admitted call has a hold, and anything
+		// else may be cut short by the exit.
+		go func() {
+			defer func() { _ = conn.Close() }()
+			serve(conn)
+		}()
+	}
+}

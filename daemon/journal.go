@@ -1,0 +1,51 @@
+package daemon
+
+import (
+	"context"
+	"fmt"
+	"io"
+	"maps"
+	"slices"
+	"strings"
+	"sync"
+
+	"turbod/protocol"
+	"turbod/protocol/eventlog"
+)
+
+// A journal records what happens: in the collection's log, on the console, and for inspect.
+type journal struct {
+	path    string
+	console io.Writer
+	serving context.Context
+
+	mu     sync.Mutex
+	recent []protocol.Event
+	counts map[string]uint64 // by kind
+}
+
+func (j *journal) record(kind, module, reason string) {
+	event := eventlog.New(kind, module, reason)
+	j.mu.Lock()
+	if j.counts == nil {
+		j.counts = map[string]uint64{}
+	}
+	j.counts[kind]++
+	j.recent = append(j.recent[max(len(j.recent)+1-maxEvents, 0):], event)
+	j.mu.Unlock()
+
+	if j.serving.Err() == nil {
+		eventlog.Append(j.path, event)
+	} else {
+		eventlog.AppendIfExists(j.path, event)
+	}
+	if j.console != nil {
+		_, _ = fmt.Fprintf(j.console, "%s: %s\n", strings.TrimSpace(event.Kind+" "+event.Module), event.Reason)
+	}
+}
+
+func (j *journal) snapshot() ([]protocol.Event, map[string]uint64) {
+	j.mu.Lock()
+	defer j.mu.Unlock()
+	return slices.Clone(j.recent), maps.Clone(j.counts)
+}

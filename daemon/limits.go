@@ -1,0 +1,29 @@
+package daemon
+
+import "time"
+
+// Limits on what clients can make a daemon hold. docs/security.md lists them for users.
+const (
+	maxConnections = 2048
+	maxQueued      = 1024
+	maxInFlight    = 1 << 30 // bytes of requests, over all connections
+	maxModules     = 512     // that get statistics of their own
+	maxEvents      = 100     // kept for inspect
+)
+
+const (
+	// requestPatience is how long a connection may take to send its request.
+	requestPatience = 30 * time.Second
+	// lockPatience is the wait for a predecessor to release the socket lock.
+	// It is well under the time that a starting client gives us.
+	lockPatience = 2 * time.Second
+	// starterPatience is how long the client that started us may take to send its call.
+	starterPatience = 10 * time.Second
+	// activationGrace is the same for a client that systemd has queued, which we cannot watch.
+	activationGrace = 500 * time.Millisecond
+	// pollInterval paces what only a failure makes necessary: watching our files
+	// without inotify, and accepting again when descriptors ran out.
+	pollInterval = 250 * time.Millisecond
+	// trimDelay is the quiet after which memory goes back to the system.
+	trimDelay = time.Second
+)

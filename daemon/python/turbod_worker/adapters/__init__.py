@@ -1,0 +1,62 @@
+"""The allow-list of collections that run resident, one adapter each."""
+
+from __future__ import annotations
+
+import contextlib
+import functools
+from typing import Iterator
+
+from ..payload import Payload
+from .base import Adapter
+from .kubernetes_core import KubernetesCore
+
+ADAPTERS: tuple[type[Adapter], ...] = (KubernetesCore,)
+
+
+@functools.lru_cache(maxsize=32)
+def _recognising(payload: Payload) -> list[type[Adapter]]:
+    return [adapter for adapter in ADAPTERS if adapter.recognises(payload)]
+
+
+def keeps_sessions(payload: Payload) -> bool:
+    return bool(_recognising(payload))
+
+
+class Trouble:
+    """Why the worker should retire after this call; empty if it need not."""
+
+    reason = ""
+
+    @contextlib.contextmanager
+    def catching(self, adapter: Adapter) -> Iterator[None]:
+        try:
+            yield
+        except Exception as error:
+            self.reason = f"the {type(adapter).__name__} adapter raised {type(error).__name__}"
+
+
+class Active:
+    """The adapters that one resident worker has needed so far."""
+
+    def __init__(self) -> None:
+        self._made: dict[type[Adapter], Adapter] = {}
+
+    @contextlib.contextmanager
+    def around(self, payload: Payload) -> Iterator[Trouble]:
+        trouble = Trouble()
+        for kind in _recognising(payload):
+            if kind not in self._made:
+                self._made[kind] = kind()
+        adapters = [self._made[kind] for kind in _recognising(payload)]
+        for adapter in adapters:
+            with trouble.catching(adapter):
+                adapter.before_call(payload)
+        yield trouble
+        for adapter in reversed(adapters):
+            with trouble.catching(adapter):
+                adapter.after_call()
+
+    def close(self) -> None:
+        for adapter in reversed(self._made.values()):
+            with contextlib.suppress(Exception):
+                adapter.close()

@@ -1,0 +1,30 @@
+"""The interface between a resident worker and one collection's cached state."""
+
+from __future__ import annotations
+
+from ..payload import Payload
+
+
+class Adapter:
+    """Makes one collection safe to run resident.
+
+    A worker makes one instance, at the first call whose payload the adapter recognises. An exception
+    from before_call or after_call retires the worker once the call is over; the call itself goes on.
+    """
+
+    @classmethod
+    def recognises(cls, payload: Payload) -> bool:
+        """Report whether payload has the code that this adapter was written for.
+
+        Judge by the sources, and import nothing. A payload that no adapter recognises runs forked.
+        """
+        raise NotImplementedError
+
+    def before_call(self, payload: Payload) -> None:
+        """Clear what the last call must not pass on. The task's environment and directory are in place."""
+
+    def after_call(self) -> None:
+        """Tidy up while the caller still waits. Leave no thread running."""
+
+    def close(self) -> None:
+        """Log out. The worker is killed if this takes longer than half a second."""

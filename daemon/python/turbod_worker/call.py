@@ -1,0 +1,137 @@
+"""One call: takes on the caller's surroundings, and runs the payload as its wrapper would."""
+
+from __future__ import annotations
+
+import ast
+import contextlib
+import importlib
+import os
+import resource
+import runpy
+import signal
+import sys
+import tempfile
+from typing import Any
+
+from . import inspector
+from .channel import Channel, Message
+from .importer import IMPORTER
+
+_NO_EXIT = '{"msg": "New-style module did not handle its own exit", "failed": true}'
+
+
+class Call:
+    """A call that the client has not yet committed. Making one runs nothing of the module."""
+
+    def __init__(self, request: Message) -> None:
+        fields = request.fields
+        self.fqn: str = fields["fqn"]
+        self.zip = os.fsdecode(bytes.fromhex(fields["zip"]))
+        self.forced: bool = fields["forced"]  # TURBO_MODE=resident
+        self._fields = fields
+        self._params = request.data
+        self._fds = request.fds
+
+    def accept(self, channel: Channel) -> bool:
+        """Prepare, tell the daemon, and return whether the client committed."""
+        try:
+            self._enter()
+        except OSError as error:
+            channel.send({"error": f"cannot take on the caller's surroundings: {error.strerror}"})
+            return False
+        finally:
+            self.discard()
+        channel.send({})
+        order = channel.receive()
+        if order is None or not order.fields["go"]:
+            return False
+        channel.endanger_group(True)
+        return True
+
+    def discard(self) -> None:
+        while self._fds:
+            os.close(self._fds.pop())
+
+    def _enter(self) -> None:
+        stdout, stderr, cwd = self._fds
+        try:
+            os.fchdir(cwd)
+        except PermissionError:
+            # After become, a task can sit in a directory that it may not enter. This one is as useless to it.
+            os.chdir(os.path.join(os.path.dirname(IMPORTER.bytecode_dir), "unreadable"))
+        os.umask(self._fields["umask"])
+        os.environb.pop(b"TURBO_PYTHON", None)
+        for entry in bytes.fromhex(self._fields["env"]).split(b"\0")[:-1]:
+            name, _, value = entry.partition(b"=")
+            os.environb[name] = value
+        tempfile.tempdir = None
+        stdin, writer = os.pipe()
+        os.close(writer)
+        for target, fd in enumerate((stdin, stdout, stderr)):
+            os.dup2(fd, target)
+        os.close(stdin)
+
+    def run(self, replay_output: bool) -> int:
+        """Run the module. Return its exit status, or minus the signal that Python would die of."""
+        try:
+            if replay_output:
+                for stream, text in zip((sys.stdout, sys.stderr), inspector.output):
+                    stream.buffer.write(text)
+                sys.stderr.flush()
+            self._as_wrapper()
+        except SystemExit as request:
+            return _status(request.code)
+        except BaseException as error:
+            with contextlib.suppress(BaseException):
+                sys.excepthook(type(error), error, error.__traceback__)
+            return -signal.SIGINT if isinstance(error, KeyboardInterrupt) else 1
+        return 0
+
+    def _as_wrapper(self) -> None:
+        try:
+            os.getcwd()
+        except OSError:
+            try:
+                os.chdir(os.path.expanduser("~"))
+            except OSError:
+                os.chdir("/")
+        if self._fields["nofile"]:
+            hard = resource.getrlimit(resource.RLIMIT_NOFILE)[1]
+            with contextlib.suppress(ValueError):
+                resource.setrlimit(resource.RLIMIT_NOFILE, (min(hard, self._fields["nofile"]), hard))
+
+        if self._fields["profile"]:
+            self._through_loader()
+            return
+        basic: Any = importlib.import_module("ansible.module_utils.basic")
+        basic._ANSIBLE_ARGS = self._params
+        names = {"_module_fqn": self.fqn, "_modlib_path": self.zip}
+        runpy.run_module(self.fqn, init_globals=names, run_name="__main__", alter_sys=True)
+        print(_NO_EXIT)
+        sys.exit(1)
+
+    def _through_loader(self) -> None:
+        """From core 2.19 the payload has its own entry point, which also reports exceptions."""
+        loader = importlib.import_module("ansible.module_utils._internal._ansiballz._loader")
+        newer: dict[str, Any] = {}
+        if self._fields["secrets"]:
+            secrets = self._fields["secrets"]
+            newer["secrets"] = frozenset(() if secrets == "[]" else ast.literal_eval(secrets))
+        loader.run_module(
+            json_params=self._params,
+            profile=self._fields["profile"],
+            module_fqn=self.fqn,
+            modlib_path=self.zip,
+            extensions={},
+            **newer,
+        )
+
+
+def _status(code: object) -> int:
+    if code is None:
+        return 0
+    if isinstance(code, int):
+        return code & 0xFF
+    with contextlib.suppress(Exception):
+        print(code, file=sys.stderr)
+    return 1

@@ -1,0 +1,114 @@
+"""A process's two ties to the daemon: a socket for messages, and a lifeline."""
+
+from __future__ import annotations
+
+import array
+import fcntl
+import json
+import os
+import signal
+import socket
+import struct
+from typing import Any, NamedTuple
+
+_HEADER = struct.Struct(">II")  # the sizes of the JSON and of the raw data
+_MAX_FDS = 4
+_PARKED = 50  # our descriptors sit up here, so that a module's get the numbers they would cold
+_F_SETSIG = 10
+
+# Taken now, because modules may patch json.
+_encode = json.JSONEncoder().encode
+_decode = json.JSONDecoder().decode
+
+
+class Message(NamedTuple):
+    """One request from the daemon. The receiver owns the descriptors."""
+
+    fields: dict[str, Any]
+    data: bytes
+    fds: list[int]
+
+
+class Channel:
+    """The kernel kills this process when the daemon's end of the lifeline closes.
+
+    That needs no thread and no living parent, and works in a hung or stopped module.
+    """
+
+    current: Channel | None = None
+
+    def __init__(self, socket_fd: int, lifeline: int) -> None:
+        self._socket = socket.socket(socket.AF_UNIX, socket.SOCK_STREAM, 0, _park(socket_fd))
+        self._socket.setblocking(True)  # whatever default timeout a library has set
+        self._lifeline = _park(lifeline)
+        self._pid = os.getpid()
+        self.endanger_group(False)
+        fcntl.fcntl(self._lifeline, _F_SETSIG, signal.SIGKILL)
+        fcntl.fcntl(self._lifeline, fcntl.F_SETFL, os.O_ASYNC)
+        Channel.current = self
+
+    def fileno(self) -> int:
+        return self._socket.fileno()
+
+    @property
+    def inherited(self) -> bool:
+        """Whether this process is a copy that a module forked, and so no worker."""
+        return os.getpid() != self._pid
+
+    def endanger_group(self, endanger: bool) -> None:
+        """Choose whether the daemon's death kills the whole process group, or this process only."""
+        fcntl.fcntl(self._lifeline, fcntl.F_SETOWN, -self._pid if endanger else self._pid)
+
+    def send(self, fields: dict[str, Any], data: bytes = b"") -> None:
+        self._socket.sendall(pack(fields, data), socket.MSG_NOSIGNAL)
+
+    def receive(self) -> Message | None:
+        """Return the next message, or None once the daemon has no more use for this process."""
+        fds = array.array("i")
+        try:
+            space = socket.CMSG_SPACE(_MAX_FDS * fds.itemsize)
+            head, extras, _, _ = self._socket.recvmsg(_HEADER.size, space, socket.MSG_CMSG_CLOEXEC)
+            for _, _, raw in extras:
+                fds.frombytes(raw)
+            text_size, data_size = _HEADER.unpack(head + self._read(_HEADER.size - len(head)))
+            return Message(_decode(self._read(text_size).decode()), self._read(data_size), list(fds))
+        except (EOFError, ConnectionError):
+            return None
+
+    def _read(self, size: int) -> bytes:
+        chunks = []
+        while size:
+            chunks.append(self._socket.recv(size, socket.MSG_WAITALL))
+            if not chunks[-1]:
+                raise EOFError
+            size -= len(chunks[-1])
+        return b"".join(chunks)
+
+    @classmethod
+    def drop(cls) -> None:
+        """Close the parent's ties in a forked child, whoever forked it."""
+        channel, cls.current = cls.current, None
+        if channel is not None:
+            try:
+                channel._socket.close()
+                os.close(channel._lifeline)
+            except OSError:
+                pass  # the module closed them first
+
+
+def pack(fields: dict[str, Any], data: bytes = b"") -> bytes:
+    text = _encode(fields).encode()
+    return _HEADER.pack(len(text), len(data)) + text + data
+
+
+def _park(fd: int) -> int:
+    try:
+        parked: int = fcntl.fcntl(fd, fcntl.F_DUPFD_CLOEXEC, _PARKED)
+    except OSError:  # a low limit on open files
+        os.set_inheritable(fd, False)
+        return fd
+    os.close(fd)
+    return parked
+
+
+os.register_at_fork(after_in_child=Channel.drop)

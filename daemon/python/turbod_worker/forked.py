@@ -1,0 +1,31 @@
+"""A forked worker: one call, then exit."""
+
+from __future__ import annotations
+
+import sys
+from typing import NoReturn
+
+from . import ending, preload
+from .call import Call
+from .channel import Channel
+from .inspector import surroundings_now
+
+
+def serve(channel: Channel) -> NoReturn:
+    known = set(sys.modules)  # while we are still a spare, and nobody waits
+    request = channel.receive()
+    if request is None:
+        ending.leave(0)
+    call = Call(request)
+    if not call.accept(channel):
+        ending.leave(0)
+
+    surroundings = surroundings_now()
+    status = call.run(replay_output=True)
+    ending.join_threads()
+    ending.run_exit_hooks()
+    status = ending.finalise(status)
+
+    learned = len(sys.modules) != len(known) and surroundings == surroundings_now()
+    ending.report(channel, status, {"imports": preload.learnable(known) if learned else []})
+    ending.leave(status)

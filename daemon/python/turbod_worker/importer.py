@@ -1,0 +1,136 @@
+"""Imports a payload's files from memory, under the paths that they have in its zip."""
+
+from __future__ import annotations
+
+import contextlib
+import errno
+import importlib.machinery
+import importlib.util
+import os
+import sys
+import zipimport
+from types import CodeType, ModuleType
+from typing import Any, Iterator
+
+from . import bytecode, imprint
+from .payload import Payload
+
+
+class Importer:
+    """Shows one payload at a time. Its root is the first payload's path for good: core takes
+    the root from one file and expects to find the others under it."""
+
+    def __init__(self) -> None:
+        self.payload: Payload | None = None
+        self.root = ""
+        self.bytecode_dir = ""
+        self.files: dict[str, bytes] = {}
+        self._code: dict[str, tuple[bytes, CodeType]] = {}
+        self._imported: dict[str, bytes] = {}
+        self._missed: set[str] = set()
+
+    def show(self, payload: Payload) -> None:
+        if self.payload is None:
+            self.root = payload.path
+            sys.path.insert(0, self.root)
+            sys.path_hooks.insert(0, _Finder)
+        self.payload, self.files = payload, payload.files
+
+    def conflict(self, payload: Payload) -> str:
+        """Say why what this process has imported so far would be wrong for payload; empty if it is right."""
+        for name, source in self._imported.items():
+            if payload.files.get(name, source) != source:
+                return f"{name} differs"
+        for name in self._missed.intersection(payload.files):
+            return f"{name} was missing when it was first imported"
+        return ""
+
+    def find(self, stem: str) -> str | None:
+        candidates = (stem + "/__init__.py", stem + ".py")
+        for name in candidates:
+            if name in self.files:
+                return name
+        self._missed.update(candidates)
+        return None
+
+    def code(self, name: str) -> CodeType:
+        source = self.files[name]
+        known, code = self._code.get(name, (None, None))
+        if code is None or known != source:
+            code = bytecode.compiled(source, f"{self.root}/{name}", self.bytecode_dir)
+            self._code[name] = source, code
+        return code
+
+    def execute(self, name: str, module: ModuleType) -> None:
+        code = self.code(name)
+        self._imported[name] = self.files[name]
+        with imprint.recording(name):
+            exec(code, module.__dict__)
+
+
+IMPORTER = Importer()
+
+
+class _Finder:
+    """Finder and loader for one directory under the root, with zipimporter's interface."""
+
+    def __init__(self, path: str) -> None:
+        if not (path + "/").startswith(IMPORTER.root + "/"):
+            raise ImportError("not in the payload", path=path)
+        self.prefix = (path + "/")[len(IMPORTER.root) + 1 :]
+
+    @property
+    def archive(self) -> str:
+        return IMPORTER.payload.path if IMPORTER.payload else ""
+
+    def _file(self, fullname: str) -> str:
+        name = IMPORTER.find(self.prefix + fullname.rpartition(".")[2])
+        if name is None:
+            raise ImportError(f"can't find module {fullname!r}", name=fullname)
+        return name
+
+    def find_spec(self, fullname: str, target: ModuleType | None = None) -> importlib.machinery.ModuleSpec | None:
+        try:
+            path = self.get_filename(fullname)
+        except ImportError:
+            return None
+        spec = importlib.machinery.ModuleSpec(fullname, self, origin=path)  # type: ignore[arg-type]
+        spec.has_location = True
+        if self.is_package(fullname):
+            spec.submodule_search_locations = [os.path.dirname(path)]
+        return spec
+
+    def create_module(self, spec: importlib.machinery.ModuleSpec) -> None:
+        return None
+
+    def exec_module(self, module: ModuleType) -> None:
+        IMPORTER.execute(self._file(module.__name__), module)
+
+    def get_code(self, fullname: str) -> CodeType:
+        return IMPORTER.code(self._file(fullname))
+
+    def get_filename(self, fullname: str) -> str:
+        return f"{IMPORTER.root}/{self._file(fullname)}"
+
+    def get_source(self, fullname: str) -> str:
+        return importlib.util.decode_source(IMPORTER.files[self._file(fullname)])
+
+    def is_package(self, fullname: str) -> bool:
+        return self._file(fullname).endswith("/__init__.py")
+
+    def get_data(self, path: str) -> bytes:
+        root = IMPORTER.root + "/"
+        with contextlib.suppress(KeyError):
+            return IMPORTER.files[path[len(root) :] if path.startswith(root) else path]
+        raise OSError(errno.ENOENT, os.strerror(errno.ENOENT), path)
+
+    def get_resource_reader(self, fullname: str) -> Any:
+        return zipimport.zipimporter(f"{self.archive}/{self.prefix}").get_resource_reader(fullname)
+
+    def iter_modules(self, prefix: str = "") -> Iterator[tuple[str, bool]]:
+        """What pkgutil.iter_modules asks of a finder."""
+        for name in sorted(IMPORTER.files):
+            if name.startswith(self.prefix) and name.endswith(".py"):
+                first, _, rest = name[len(self.prefix) : -len(".py")].partition("/")
+                if first != "__init__" and rest in ("", "__init__"):
+                    yield prefix + first, bool(rest)

@@ -1,0 +1,75 @@
+"""What importing a payload file does to its task: warnings, deprecations and environment changes.
+
+A resident worker imports a helper once, but every task that uses the helper must see these again.
+"""
+
+from __future__ import annotations
+
+import contextlib
+import os
+import sys
+from types import FrameType
+from typing import Any, Container, Iterator, NamedTuple
+
+from .payload import is_payload_code
+
+
+class _Imprint(NamedTuple):
+    file: str
+    notices: list[list[Any]]  # one list for each of notice_stores()
+    environ: dict[bytes, bytes]
+
+
+_imprints: list[_Imprint] = []
+
+# Set when an import inside a function left an imprint: we cannot know which later calls would repeat it.
+conditional = False
+
+
+def notice_stores() -> list[Any]:
+    """Return core's warnings and deprecations: lists up to core 2.18, then dicts."""
+    found = getattr(sys.modules.get("ansible.module_utils.common.warnings"), "__dict__", {})
+    return [found.get("_global_warnings", []), found.get("_global_deprecations", [])]
+
+
+def raw_environ() -> dict[bytes, bytes]:
+    """Return os.environ's own dict, which compares and copies a hundred times faster. Do not change it."""
+    data: dict[bytes, bytes] = os.environ._data  # type: ignore[attr-defined]
+    return data
+
+
+@contextlib.contextmanager
+def recording(file: str) -> Iterator[None]:
+    global conditional
+    counts = [len(store) for store in notice_stores()]
+    environ = dict(raw_environ())
+    yield
+    notices = [list(store)[count:] for store, count in zip(notice_stores(), counts)]
+    if any(notices) or environ != raw_environ():
+        _imprints.append(_Imprint(file, notices, dict(raw_environ().items() - environ.items())))
+        conditional = conditional or _inside_function()
+
+
+def replay(files: Container[str]) -> None:
+    """Repeat the imprints of those imported files that the call's payload holds."""
+    for imprint in _imprints:
+        if imprint.file not in files:
+            continue
+        os.environb.update(imprint.environ)
+        for store, notices in zip(notice_stores(), imprint.notices):
+            if isinstance(store, dict):
+                store.update(dict.fromkeys(notices))
+            else:  # an importer's imprint includes those of what it imported
+                store.extend([notice for notice in notices if notice not in store])
+
+
+def _inside_function() -> bool:
+    frame: FrameType | None = sys._getframe()
+    while frame is not None:
+        name = frame.f_globals.get("__name__", "")
+        if frame.f_code.co_name != "<module>" and is_payload_code(name):
+            return True
+        if name == "__main__" or name == "runpy":
+            break
+        frame = frame.f_back
+    return False

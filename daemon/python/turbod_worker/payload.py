@@ -1,0 +1,43 @@
+"""A payload's code: the files of its zip, held in memory."""
+
+from __future__ import annotations
+
+import zipfile
+
+# The top-level names in ansible-core's own module_utils. A playbook's or a
+# role's module_utils directory shares their package, but is the user's code.
+_CORE_UTILS = frozenset(
+    """
+    _internal _text ansible_release api basic common compat connection datatag distro embed errors facts
+    json_utils parsing pycompat24 secrets service six splitter testing urls yumdnf
+    """.split()
+)
+
+
+class Payload:
+    """Reading everything up front lets a call finish even if the runtime directory is deleted."""
+
+    def __init__(self, path: str, fqn: str) -> None:
+        self.path = path
+        self.fqn = fqn
+        with zipfile.ZipFile(path) as archive:
+            self.files = {name: archive.read(name) for name in archive.namelist()}
+
+    @property
+    def builtin(self) -> bool:
+        return not self.fqn.startswith("ansible_collections.")
+
+    def source(self, module: str) -> bytes:
+        """Return the source of a module by its dotted name; empty if the payload lacks it."""
+        stem = module.replace(".", "/")
+        return self.files.get(stem + "/__init__.py") or self.files.get(stem + ".py", b"")
+
+
+def is_payload_code(module: str) -> bool:
+    return module.partition(".")[0] in ("ansible", "ansible_collections", "__main__")
+
+
+def is_core(module: str) -> bool:
+    """Report whether a dotted name lies in ansible-core's own module_utils."""
+    parts = module.split(".")
+    return parts[:2] == ["ansible", "module_utils"] and (len(parts) == 2 or parts[2] in _CORE_UTILS)

@@ -1,0 +1,132 @@
+"""A resident worker: one call at a time, with its helpers' state kept in between."""
+
+from __future__ import annotations
+
+import contextlib
+import gc
+import os
+import sys
+import threading
+from typing import NoReturn
+
+from . import adapters, ending, imprint, inputs, native
+from .call import Call
+from .channel import Channel
+from .exit_hooks import ExitHooks
+from .importer import IMPORTER
+from .payload import Payload
+from .reset import Baseline
+
+_MAX_PAYLOADS = 32  # kept unzipped
+
+
+def serve(channel: Channel) -> NoReturn:
+    worker = _Resident(channel)
+    try:
+        while worker.serve_one():
+            pass
+    finally:
+        worker.close()
+    ending.leave(0)
+
+
+class _Resident:
+    def __init__(self, channel: Channel) -> None:
+        assert IMPORTER.payload is not None
+        native.adopt_orphans()
+        self._channel = channel
+        self._first = IMPORTER.payload
+        self._payloads = {self._first.path: self._first}
+        self._adapters = adapters.Active()
+        self._hooks = ExitHooks()
+        self._baseline = Baseline()
+        self._module_count = len(sys.modules)
+
+    def serve_one(self) -> bool:
+        """Serve the next request. Return False to retire."""
+        request = self._channel.receive()
+        if request is None:
+            return False
+        call = Call(request)
+        try:
+            payload = self._payload(call)
+        except OSError as error:
+            self._channel.send({"error": f"read the payload: {error.strerror}"})
+            return False
+        if not call.forced and not adapters.keeps_sessions(payload):
+            call.discard()
+            self._channel.send({"unfit": True})
+            return True
+        conflict = IMPORTER.conflict(payload)
+        if conflict:
+            self._channel.send({"retire": conflict})
+            return False
+
+        IMPORTER.show(payload)
+        self._baseline.restore()
+        imprint.replay(payload.files)
+        if not call.accept(self._channel):
+            _release_streams()
+            return True
+        return self._run(call, payload)
+
+    def _payload(self, call: Call) -> Payload:
+        if call.zip not in self._payloads:
+            if len(self._payloads) >= _MAX_PAYLOADS:
+                del self._payloads[next(iter(self._payloads))]
+            self._payloads[call.zip] = Payload(call.zip, call.fqn)
+        return self._payloads[call.zip]
+
+    def _run(self, call: Call, payload: Payload) -> bool:
+        with self._adapters.around(payload) as trouble:
+            status = call.run(replay_output=payload is self._first)
+            if self._channel.inherited:
+                ending.join_threads()
+                self._hooks.run()
+                ending.leave(ending.flush_files(status))
+        retire = trouble.reason
+        if threading.active_count() > 1:
+            ending.join_threads()
+            retire = "a call left a thread"
+        self._hooks.run()
+        status = ending.flush_files(status)
+        retire = retire or self._leftovers()
+        _release_streams()
+
+        files = b""
+        if len(sys.modules) != self._module_count:
+            self._module_count, files = len(sys.modules), inputs.take()
+        ending.report(self._channel, status, {"retire": retire}, files)
+        if retire:
+            return False
+
+        # Nobody waits now. What survives is the session, which later collections need not scan.
+        del call
+        self._baseline.forget_call()
+        gc.collect()
+        gc.freeze()
+        return True
+
+    def _leftovers(self) -> str:
+        if native.has_children():
+            return "a call left a child process"
+        if imprint.conditional:
+            return "an import inside a function warned or changed the environment"
+        return self._baseline.spoiled()
+
+    def close(self) -> None:
+        """Log out and run the remaining exit hooks. The daemon kills us if this is slow."""
+        _release_streams()
+        self._adapters.close()
+        ending.run_exit_hooks()
+        gc.unfreeze()
+        ending.flush_files(0)
+
+
+def _release_streams() -> None:
+    with contextlib.suppress(OSError):
+        null = os.open(os.devnull, os.O_RDWR)
+        for fd in (0, 1, 2):
+            os.dup2(null, fd)
+        if null > 2:
+            os.close(null)

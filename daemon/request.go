@@ -1,0 +1,159 @@
+package daemon
+
+import (
+	"errors"
+	"fmt"
+	"net"
+	"os"
+	"path/filepath"
+	"strings"
+	"time"
+
+	"golang.org/x/sys/unix"
+
+	"turbod/daemon/caller"
+	"turbod/daemon/pool"
+	"turbod/protocol"
+	"turbod/protocol/ansiballz"
+	"turbod/protocol/settings"
+)
+
+// A peer is the other end of one connection.
+type peer struct {
+	*protocol.Conn
+	socket   *net.UnixConn
+	pid      int
+	reserved int64 // its share of the daemon's inFlight
+}
+
+// greet checks who is connected, and reads their request. Unless it reports
+// false, having answered for itself, the caller must call d.farewell.
+func (d *daemon) greet(socket *net.UnixConn, allowRoot bool) (*peer, protocol.Frame, bool) {
+	p := &peer{Conn: protocol.NewConn(socket), socket: socket}
+	frame, err := d.readRequest(p, allowRoot)
+	if err == nil {
+		return p, frame, true
+	}
+	if errors.Is(err, protocol.ErrRefused) {
+		d.decline(p, "", err)
+	}
+	d.farewell(p)
+	return nil, frame, false
+}
+
+func (d *daemon) readRequest(p *peer, allowRoot bool) (protocol.Frame, error) {
+	// Ops requests get in whatever the load: they are how an operator ends it.
+	if d.connections.Add(1) > maxConnections && !allowRoot {
+		return protocol.Frame{}, refuse("the daemon has %d connections already", maxConnections)
+	}
+	cred, err := credentials(p.socket)
+	if err != nil {
+		return protocol.Frame{}, err
+	}
+	if int(cred.Uid) != os.Geteuid() && (cred.Uid != 0 || !allowRoot) {
+		return protocol.Frame{}, refuse("this daemon serves uid %d, not %d", os.Geteuid(), cred.Uid)
+	}
+	p.pid = int(cred.Pid)
+	p.Reserve = func(size int) error {
+		if p.reserved += int64(size); d.inFlight.Add(int64(size)) > maxInFlight && size > 1024 {
+			return fmt.Errorf("the daemon holds %d MiB of requests already", maxInFlight>>20)
+		}
+		return nil
+	}
+	_ = p.socket.SetReadDeadline(time.Now().Add(requestPatience))
+	frame, err := p.Read()
+	_ = p.socket.SetReadDeadline(time.Time{})
+	p.Reserve = func(size int) error {
+		if size > 1024 {
+			return errors.New("only a request may be large")
+		}
+		return nil
+	}
+	return frame, err
+}
+
+func (d *daemon) farewell(p *peer) {
+	d.connections.Add(-1)
+	d.inFlight.Add(-p.reserved)
+}
+
+func refuse(format string, args ...any) error {
+	return fmt.Errorf("%w: %s", protocol.ErrRefused, fmt.Sprintf(format, args...))
+}
+
+func credentials(socket *net.UnixConn) (cred *unix.Ucred, err error) {
+	raw, err := socket.SyscallConn()
+	if err != nil {
+		return nil, err
+	}
+	controlErr := raw.Control(func(fd uintptr) {
+		cred, err = unix.GetsockoptUcred(int(fd), unix.SOL_SOCKET, unix.SO_PEERCRED)
+	})
+	return cred, errors.Join(controlErr, err)
+}
+
+// decline tells the client that nothing ran. If this daemon is leaving, that may
+// be the very cause, so the client is told to try its successor.
+func (d *daemon) decline(p *peer, module string, why error) {
+	answer := protocol.Decline{Reason: why.Error()}
+	if !errors.Is(why, protocol.ErrRefused) {
+		d.checkPlace()
+		answer.Retry = d.serving.Err() != nil || errors.Is(why, errDraining)
+	}
+	if !answer.Retry {
+		d.journal.record(protocol.EventDecline, module, answer.Reason)
+	}
+	_ = p.socket.SetWriteDeadline(time.Now().Add(protocol.Patience))
+	_ = p.Write(protocol.KindDecline, answer, nil)
+}
+
+// examine checks that a call is one that this daemon can run just as the client
+// would. The request that it returns, even with an error, must be closed.
+func (d *daemon) examine(p *peer, frame protocol.Frame) (*pool.Request, error) {
+	req := &pool.Request{}
+	if frame.Kind != protocol.KindCall {
+		return req, refuse("a frame of kind %d is not a call", frame.Kind)
+	}
+	var call protocol.Call
+	if err := frame.Decode(&call); err != nil {
+		return req, err
+	}
+	if d.binary.replaced() {
+		d.drain("its binary was replaced")
+		return req, errDraining
+	}
+	if call.Build != "" && call.Build != protocol.Build() {
+		return req, fmt.Errorf("the client is build %.64s and the daemon is build %s", call.Build, protocol.Build())
+	}
+	payload, err := ansiballz.Parse(frame.Data)
+	if err != nil {
+		return req, err
+	}
+	req.Python, req.Env, req.Payload = call.Python, call.Env, payload
+	if payload.Collection() != d.Place.Collection {
+		return req, fmt.Errorf("this daemon serves %s, not %s", d.Place.Collection, payload.Collection())
+	}
+	if !filepath.IsAbs(call.Python) {
+		return req, errors.New("the interpreter's path is not absolute")
+	}
+	if req.Settings, err = settings.Parse(call.Env); err != nil {
+		return req, err
+	}
+	if req.Settings.Mode == settings.Off {
+		return req, errors.New("TURBO_MODE is off")
+	}
+
+	if p.pid == 0 { // it has no number in ours
+		return req, errors.New("the caller differs from the daemon in its PID namespace")
+	}
+	req.Caller, err = caller.Inspect(p.pid, call.Cwd)
+	if req.Caller != nil {
+		if differences := req.Caller.Identity.Differences(d.identity); len(differences) > 0 {
+			return req, fmt.Errorf("the caller differs from the daemon in its %s", strings.Join(differences, ", "))
+		}
+	}
+	if err != nil {
+		return req, fmt.Errorf("inspect the caller: %w", err)
+	}
+	return req, nil
+}

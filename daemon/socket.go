@@ -1,0 +1,160 @@
+package daemon
+
+import (
+	"errors"
+	"fmt"
+	"net"
+	"os"
+	"path/filepath"
+	"time"
+
+	"golang.org/x/sys/unix"
+
+	"turbod/protocol/rundir"
+)
+
+// ErrRunning means that another daemon, or systemd, has the collection's socket.
+var ErrRunning = errors.New("another daemon serves this collection")
+
+// A socket is the right to accept a collection's calls: the socket lock, and
+// then the listener.
+type socket struct {
+	place     rundir.Place
+	dir       *os.File // the directory that we locked in, even if its name is later given to another
+	lock      *os.File
+	activated *os.File
+	listener  *net.UnixListener
+	lockFile  os.FileInfo
+	bound     os.FileInfo
+}
+
+func lockSocket(place rundir.Place, activated *os.File) (*socket, error) {
+	if activated == nil {
+		// systemd listens without the lock, so the lock alone does not make a socket stale.
+		if conn, err := rundir.Connect(place.Socket(), os.Geteuid(), lockPatience); err == nil {
+			_ = conn.Close()
+			return nil, fmt.Errorf("%w: %s is in use", ErrRunning, place.Socket())
+		}
+	}
+	s := &socket{place: place, activated: activated}
+	var err error
+	if s.dir, err = os.Open(place.Dir); err != nil {
+		return nil, err
+	}
+	if s.lock, err = rundir.Lock(place.SocketLock(), lockPatience); errors.Is(err, rundir.ErrLocked) {
+		err = fmt.Errorf("%w: %w; see turbod list", ErrRunning, err)
+	}
+	if err == nil {
+		s.lockFile, err = s.lock.Stat()
+	}
+	if err == nil && !names(s.inDir(place.SocketLock()), s.lockFile) {
+		err = fmt.Errorf("%s: %w", place.SocketLock(), os.ErrNotExist) // deleted while we waited
+	}
+	if err != nil {
+		s.close()
+		return nil, err
+	}
+	return s, nil
+}
+
+func (s *socket) listen() (err error) {
+	path := s.inDir(s.place.Socket())
+	file := s.activated
+	if file == nil {
+		if err := unix.Unlink(path); err != nil && !errors.Is(err, unix.ENOENT) {
+			return fmt.Errorf("remove %s: %w", s.place.Socket(), err)
+		}
+		if file, err = rundir.Listen(s.place.Socket()); err != nil {
+			return err
+		}
+	}
+	if s.listener, err = listener(file, nil); err != nil {
+		return err
+	}
+	if s.bound, err = os.Lstat(path); err != nil {
+		return fmt.Errorf("clients look for %s: %w", s.place.Socket(), errors.Unwrap(err))
+	}
+	return nil
+}
+
+// lost names a file of ours that is gone or is another's now, or returns "".
+func (s *socket) lost() string {
+	switch {
+	case !names(s.place.Socket(), s.bound):
+		return "socket"
+	case !names(s.place.SocketLock(), s.lockFile):
+		return "lock"
+	}
+	return ""
+}
+
+// close lets a successor start. The listener is open until after the unlink,
+// so our inode's number cannot yet belong to a successor's socket.
+func (s *socket) close() {
+	path := s.inDir(s.place.Socket())
+	if s.activated == nil && names(s.inDir(s.place.SocketLock()), s.lockFile) && names(path, s.bound) {
+		_ = unix.Unlink(path) // if this fails, the successor replaces it
+	}
+	if s.listener != nil {
+		_ = s.listener.Close()
+	}
+	_ = s.lock.Close()
+	_ = s.dir.Close()
+}
+
+// inDir returns a path to the file of that name in the directory that we locked in.
+func (s *socket) inDir(path string) string {
+	return fmt.Sprintf("/proc/self/fd/%d/%s", s.dir.Fd(), filepath.Base(path))
+}
+
+func names(path string, file os.FileInfo) bool {
+	now, err := os.Lstat(path)
+	return err == nil && file != nil && os.SameFile(now, file)
+}
+
+// listener takes over file. One made this way never unlinks its path.
+func listener(file *os.File, err error) (*net.UnixListener, error) {
+	if err != nil {
+		return nil, err
+	}
+	defer func() { _ = file.Close() }()
+	l, err := net.FileListener(file)
+	if err != nil {
+		return nil, err
+	}
+	unixListener, ok := l.(*net.UnixListener)
+	if !ok {
+		_ = l.Close()
+		return nil, fmt.Errorf("%s is not a Unix socket", l.Addr())
+	}
+	return unixListener, nil
+}
+
+// checkPlace drains a daemon that clients, or ops commands, can no longer find.
+func (d *daemon) checkPlace() {
+	lost := d.socket.lost()
+	if _, err := os.Lstat(d.home.RecordPath()); lost == "" && err != nil {
+		lost = "directory"
+	}
+	if lost != "" {
+		d.drain("its " + lost + " was removed or replaced")
+	}
+}
+
+// watchPlace runs checkPlace whenever the runtime directory changes.
+func (d *daemon) watchPlace() {
+	changed := func() { time.Sleep(pollInterval) }
+	if fd, err := unix.InotifyInit1(unix.IN_CLOEXEC | unix.IN_NONBLOCK); err == nil {
+		events := os.NewFile(uintptr(fd), "inotify")
+		go func() {
+			<-d.serving.Done()
+			_ = events.Close()
+		}()
+		if _, err := unix.InotifyAddWatch(fd, d.Place.Dir, unix.IN_DELETE|unix.IN_MOVE|unix.IN_MOVE_SELF); err == nil {
+			changed = func() { _, _ = events.Read(make([]byte, 4096)) }
+		}
+	}
+	for d.checkPlace(); d.serving.Err() == nil; d.checkPlace() {
+		changed()
+	}
+}

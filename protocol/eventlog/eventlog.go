@@ -1,0 +1,80 @@
+// Package eventlog writes a collection's log: one JSON object a line, shared
+// by its daemons and clients, and capped in size.
+package eventlog
+
+import (
+	"encoding/json"
+	"os"
+	"strings"
+	"time"
+	"unicode"
+
+	"golang.org/x/sys/unix"
+
+	"turbod/protocol"
+)
+
+const (
+	// MaxSize is the size at which the log becomes its predecessor, replacing the last one.
+	MaxSize = 512 << 10
+	// OldSuffix ends the predecessor's name.
+	OldSuffix = ".1"
+
+	maxText = 1000
+)
+
+// New returns an event of this process, now.
+func New(kind, module, reason string) protocol.Event {
+	return protocol.Event{
+		Time:   time.Now().UTC().Format("2006-01-02T15:04:05.000Z"),
+		PID:    os.Getpid(),
+		Kind:   kind,
+		Module: Printable(module),
+		Reason: Printable(reason),
+	}
+}
+
+// Printable makes text that users control safe to show: one bounded line with
+// no control characters.
+func Printable(text string) string {
+	if len(text) > maxText {
+		text = text[:maxText] + "..."
+	}
+	return strings.Map(func(r rune) rune {
+		if unicode.IsPrint(r) {
+			return r
+		}
+		return unicode.ReplacementChar
+	}, text)
+}
+
+// Append adds event to the log at path. It is best effort: a full disk must
+// stop neither a call nor an exit.
+func Append(path string, event protocol.Event) { write(path, event, os.O_CREATE) }
+
+// AppendIfExists is Append for a directory that someone may be deleting.
+func AppendIfExists(path string, event protocol.Event) { write(path, event, 0) }
+
+func write(path string, event protocol.Event, create int) {
+	line, err := json.Marshal(event)
+	if err != nil {
+		return
+	}
+	f, err := os.OpenFile(path, os.O_WRONLY|os.O_APPEND|create|unix.O_NOFOLLOW|unix.O_NONBLOCK, 0o600)
+	if err != nil {
+		return
+	}
+	defer func() { _ = f.Close() }()
+	_, _ = f.Write(append(line, '\n'))
+
+	// Of several writers that find it full, one rotates. None waits for another.
+	ours, err := f.Stat()
+	if err != nil || ours.Size() < MaxSize || unix.Flock(int(f.Fd()), unix.LOCK_EX|unix.LOCK_NB) != nil {
+		return
+	}
+	if named, err := os.Lstat(path); err == nil && os.SameFile(ours, named) {
+		if os.Rename(path, path+OldSuffix) == nil {
+			_ = unix.Mknod(path, unix.S_IFREG|0o600, 0)
+		}
+	}
+}

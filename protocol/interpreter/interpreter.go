@@ -1,0 +1,85 @@
+// Package interpreter finds the real Python behind turbo-client.
+package interpreter
+
+import (
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"strings"
+
+	"golang.org/x/sys/unix"
+
+	"turbod/protocol/settings"
+)
+
+// Find returns the absolute path of the Python that env selects for the client
+// that was called as invoked and whose file is client. Symlinks stay as they
+// are: a virtualenv is recognised by the link's own location.
+func Find(env []string, invoked, client string) (string, error) {
+	name := settings.Lookup(env, "TURBO_PYTHON")
+	path := filepath.SplitList(settings.Lookup(env, "PATH"))
+	if len(path) == 0 {
+		path = []string{"/usr/local/bin", "/usr/bin", "/bin"}
+	}
+	switch {
+	case name == "":
+		dirs := append([]string{filepath.Dir(client)}, path...)
+		if strings.Contains(invoked, "/") {
+			dirs = append([]string{filepath.Dir(invoked)}, dirs...)
+		}
+		if found := search(dirs, "python3", client); found != "" {
+			return found, nil
+		}
+		return "", errors.New("python3 is neither beside turbo-client nor on PATH; set TURBO_PYTHON to the real Python")
+	case !strings.Contains(name, "/"):
+		if found := search(path, name, client); found != "" {
+			return found, nil
+		}
+		return "", fmt.Errorf("TURBO_PYTHON is not valid: no real Python called %s is on PATH", name)
+	}
+	if err := usable(name, client); err != nil {
+		return "", fmt.Errorf("TURBO_PYTHON is not valid: %s: %w; set it to the real Python", name, err)
+	}
+	return filepath.Abs(name)
+}
+
+func search(dirs []string, name, client string) string {
+	for _, dir := range dirs {
+		if path, err := filepath.Abs(filepath.Join(dir, name)); err == nil && usable(path, client) == nil {
+			return path
+		}
+	}
+	return ""
+}
+
+func usable(path, client string) error {
+	info, err := os.Stat(path)
+	if err != nil {
+		return errors.Unwrap(err)
+	}
+	if !info.Mode().IsRegular() || unix.Access(path, unix.X_OK) != nil {
+		return errors.New("not an executable file")
+	}
+	if self, err := os.Stat(client); err == nil && os.SameFile(info, self) {
+		return errors.New("that is turbo-client itself")
+	}
+	return nil
+}
+
+// IsPlain reports whether path is a Python binary, as opposed to a shim or
+// wrapper that may run anything.
+func IsPlain(path string) bool {
+	target, err := filepath.EvalSymlinks(path)
+	if err != nil || !strings.Contains(filepath.Base(target), "python") {
+		return false
+	}
+	f, err := os.Open(target)
+	if err != nil {
+		return false
+	}
+	defer func() { _ = f.Close() }()
+	var magic [4]byte
+	_, err = f.Read(magic[:])
+	return err == nil && string(magic[:]) == "\x7fELF"
+}

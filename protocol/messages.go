@@ -1,0 +1,67 @@
+package protocol
+
+import "time"
+
+// Kind says what a frame is. The numbers are the wire format.
+type Kind uint8
+
+// The frames of a call, on the collection's socket.
+const (
+	KindCall    Kind = 1 // client: a Call, with the payload as data
+	KindWait    Kind = 2 // daemon: still queued or warming up
+	KindOffer   Kind = 3 // daemon: a worker is ready
+	KindDecline Kind = 4 // daemon: a Decline; nothing ran
+	KindCommit  Kind = 5 // client: run it
+	KindSignal  Kind = 6 // client: a Signal
+	KindStdout  Kind = 7 // daemon: data
+	KindStderr  Kind = 8 // daemon: data
+	KindExit    Kind = 9 // daemon: an Exit, the last frame
+)
+
+// The frames of an ops request, on a daemon's own ops socket. Each is answered
+// with KindStatus, or with KindDecline.
+const (
+	KindStatus Kind = 16 // asks for, and carries, a Status
+	KindStop   Kind = 17
+	KindReload Kind = 18
+	KindCancel Kind = 19 // a Cancel
+)
+
+const (
+	// WaitInterval is how often a daemon sends KindWait until it offers or declines.
+	WaitInterval = time.Second
+	// Patience is the silence after which a client that has not committed goes cold.
+	Patience = 5 * time.Second
+)
+
+// A Call asks for one module run. The daemon reads the settings from Env, and
+// the caller's identity, umask, limits and niceness from the kernel.
+type Call struct {
+	Build  string   `json:"build"`  // empty accepts any daemon of this protocol version
+	Python string   `json:"python"` // absolute, symlinks unresolved
+	Env    []string `json:"env"`    // NAME=value
+	Cwd    string   `json:"cwd"`    // empty means the calling process's own
+}
+
+// A Decline refuses a request.
+type Decline struct {
+	Reason string `json:"reason"`
+	Retry  bool   `json:"retry"` // this daemon is leaving; its successor may accept
+}
+
+// A Signal is forwarded to the call's process group.
+type Signal struct {
+	Number int `json:"number"`
+}
+
+// An Exit is how a committed call ended. At most one field is set.
+type Exit struct {
+	Code   int    `json:"code"`
+	Signal int    `json:"signal"` // the worker died of it
+	Error  string `json:"error"`  // the daemon ended the call, or lost track of it
+}
+
+// A Cancel ends one call.
+type Cancel struct {
+	ID uint64 `json:"id"`
+}

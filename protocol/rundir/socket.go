@@ -1,0 +1,90 @@
+package rundir
+
+import (
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"time"
+
+	"golang.org/x/sys/unix"
+)
+
+const (
+	maxAddress = 107
+	backlog    = 4096
+	sendBuffer = 1 << 20 // most payloads then leave in one write
+)
+
+// Connect returns a connection to the socket at path, whose listener must
+// belong to uid or to root (systemd). It waits up to patience if the backlog
+// is full. Package net stays out of here: it would slow the client's start.
+func Connect(path string, uid int, patience time.Duration) (*os.File, error) {
+	return open("connect to", path, func(fd int, addr unix.Sockaddr) error {
+		timeout := unix.NsecToTimeval(patience.Nanoseconds())
+		if err := unix.SetsockoptTimeval(fd, unix.SOL_SOCKET, unix.SO_SNDTIMEO, &timeout); err != nil {
+			return err
+		}
+		_ = unix.SetsockoptInt(fd, unix.SOL_SOCKET, unix.SO_SNDBUF, sendBuffer) // only a hint
+		err := unix.Connect(fd, addr)
+		for errors.Is(err, unix.EINTR) {
+			err = unix.Connect(fd, addr)
+		}
+		if err != nil {
+			return err
+		}
+		peer, err := unix.GetsockoptUcred(fd, unix.SOL_SOCKET, unix.SO_PEERCRED)
+		if err == nil && int(peer.Uid) != uid && peer.Uid != 0 {
+			err = fmt.Errorf("its listener has uid %d, not %d", peer.Uid, uid)
+		}
+		return err
+	})
+}
+
+// Absent reports whether Connect's error means that nobody listens.
+func Absent(err error) bool {
+	return errors.Is(err, unix.ENOENT) || errors.Is(err, unix.ECONNREFUSED)
+}
+
+// Listen binds a new socket to path, which must not exist. Closing it leaves path alone.
+func Listen(path string) (*os.File, error) {
+	return open("listen on", path, func(fd int, addr unix.Sockaddr) error {
+		if err := unix.Fchmod(fd, 0o600); err != nil { // bind gives the file this mode
+			return err
+		}
+		if err := unix.Bind(fd, addr); err != nil {
+			return err
+		}
+		return unix.Listen(fd, backlog)
+	})
+}
+
+// open makes a socket and hands it to use, with an address for path.
+func open(verb, path string, use func(fd int, addr unix.Sockaddr) error) (_ *os.File, err error) {
+	defer func() {
+		if err != nil {
+			err = fmt.Errorf("%s %s: %w", verb, path, err)
+		}
+	}()
+	name := path
+	if len(name) > maxAddress {
+		dir, err := unix.Open(filepath.Dir(path), unix.O_PATH|unix.O_DIRECTORY|unix.O_CLOEXEC, 0)
+		if err != nil {
+			return nil, err
+		}
+		defer func() { _ = unix.Close(dir) }()
+		name = fmt.Sprintf("/proc/self/fd/%d/%s", dir, filepath.Base(path))
+	}
+	fd, err := unix.Socket(unix.AF_UNIX, unix.SOCK_STREAM|unix.SOCK_CLOEXEC, 0)
+	if err != nil {
+		return nil, err
+	}
+	if err = use(fd, &unix.SockaddrUnix{Name: name}); err == nil {
+		err = unix.SetNonblock(fd, true) // so that deadlines work
+	}
+	if err != nil {
+		_ = unix.Close(fd)
+		return nil, err
+	}
+	return os.NewFile(uintptr(fd), path), nil
+}

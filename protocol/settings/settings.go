@@ -1,0 +1,89 @@
+// Package settings reads turbod's environment variables.
+package settings
+
+import (
+	"fmt"
+	"strings"
+	"time"
+)
+
+// Defaults.
+const (
+	DefaultTTL           = 15 * time.Second
+	DefaultMaxWorkers    = 128
+	DefaultSessionMaxAge = 10 * time.Minute
+)
+
+// Mode is how a call is run.
+type Mode string
+
+// The values of TURBO_MODE.
+const (
+	Auto     Mode = "auto"
+	Fork     Mode = "fork"
+	Resident Mode = "resident"
+	Off      Mode = "off"
+)
+
+// Settings are one call's settings.
+type Settings struct {
+	Python        string         // empty: search for it
+	TTL           *time.Duration // nil: the daemon's own
+	Mode          Mode
+	Strict        bool
+	MaxWorkers    int
+	CallTimeout   time.Duration // 0: none
+	SessionMaxAge time.Duration
+	RuntimeDir    string // empty: the user's default
+}
+
+// Parse reads env, a list of NAME=value. An error names the variable and the
+// accepted forms but not the value, so it is safe to log.
+func Parse(env []string) (Settings, error) {
+	s := Settings{Mode: Auto, MaxWorkers: DefaultMaxWorkers, SessionMaxAge: DefaultSessionMaxAge}
+	var err error
+	read(env, "TURBO_PYTHON", parsePath, &s.Python, &err)
+	read(env, "TURBO_MODE", parseMode, &s.Mode, &err)
+	read(env, "TURBO_STRICT", parseBool, &s.Strict, &err)
+	read(env, "TURBO_MAX_WORKERS", parseCount, &s.MaxWorkers, &err)
+	read(env, "TURBO_CALL_TIMEOUT", ParseDuration, &s.CallTimeout, &err)
+	read(env, "TURBO_SESSION_MAX_AGE", ParseDuration, &s.SessionMaxAge, &err)
+	read(env, "TURBO_RUNTIME_DIR", parsePath, &s.RuntimeDir, &err)
+	var ttl time.Duration
+	if read(env, "TURBO_TTL", ParseDuration, &ttl, &err) || read(env, "ANSIBLE_TURBO_LOOKUP_TTL", ParseDuration, &ttl, &err) {
+		s.TTL = &ttl
+	}
+	return s, err
+}
+
+// TTLOr returns the TTL that was set, or else fallback.
+func (s Settings) TTLOr(fallback time.Duration) time.Duration {
+	if s.TTL == nil {
+		return fallback
+	}
+	return *s.TTL
+}
+
+// Lookup returns name's value in env without padding. Empty means unset.
+func Lookup(env []string, name string) string {
+	for _, entry := range env {
+		if key, value, _ := strings.Cut(entry, "="); key == name {
+			return strings.TrimSpace(value)
+		}
+	}
+	return ""
+}
+
+// read reports whether name is set. It keeps the first error in failed.
+func read[T any](env []string, name string, parse func(string) (T, error), into *T, failed *error) bool {
+	text := Lookup(env, name)
+	if text == "" {
+		return false
+	}
+	if value, err := parse(text); err == nil {
+		*into = value
+	} else if *failed == nil {
+		*failed = fmt.Errorf("%s is not valid: %w", name, err)
+	}
+	return true
+}

@@ -1,0 +1,61 @@
+package settings
+
+import (
+	"errors"
+	"math"
+	"strconv"
+	"strings"
+	"time"
+)
+
+// ParseDuration reads a length of time as people type it. A bare number is seconds.
+func ParseDuration(text string) (time.Duration, error) {
+	text = strings.ToLower(strings.TrimSpace(text))
+	if text != "" && strings.Trim(text, "0123456789.") == "" {
+		text += "s"
+	}
+	// "2 m" is two minutes, but "1 5s" is not fifteen seconds.
+	if number, unit, ok := strings.Cut(text, " "); ok && !strings.ContainsAny(unit, "0123456789.") {
+		text = number + strings.TrimSpace(unit)
+	}
+	d, err := time.ParseDuration(text)
+	if err != nil || d < 0 || d > math.MaxInt64/4 { // leaves room to add it to a time
+		return 0, errors.New("use seconds (15, 1.5) or a number with ms, s, m or h (500ms, 2m, 1h30m)")
+	}
+	return d, nil
+}
+
+func parseBool(text string) (bool, error) {
+	switch strings.ToLower(text) {
+	case "yes", "true", "on", "1", "y":
+		return true, nil
+	case "no", "false", "off", "0", "n":
+		return false, nil
+	}
+	return false, errors.New("use yes, true, on or 1, or no, false, off or 0")
+}
+
+func parseCount(text string) (int, error) {
+	n, err := strconv.Atoi(text)
+	if err != nil || n < 1 {
+		return 0, errors.New("use a whole number, 1 or more")
+	}
+	return n, nil
+}
+
+func parseMode(text string) (Mode, error) {
+	switch mode := Mode(strings.ToLower(text)); mode {
+	case Auto, Fork, Resident, Off:
+		return mode, nil
+	case "false": // what YAML makes of an unquoted off
+		return Off, nil
+	}
+	return "", errors.New("use auto, fork, resident or off")
+}
+
+func parsePath(text string) (string, error) {
+	if strings.HasPrefix(text, "~") {
+		return "", errors.New("use a full path: nothing expands ~ here")
+	}
+	return text, nil
+}

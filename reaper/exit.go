@@ -1,0 +1,35 @@
+package reaper
+
+import (
+	"os"
+	"time"
+)
+
+// The second between a daemon's last call and its exit.
+const (
+	// Grace is how long workers get to log out before they are killed.
+	Grace = 500 * time.Millisecond
+	// KillWait is how long killed workers get to disappear.
+	KillWait = 250 * time.Millisecond
+
+	lastResort = 900 * time.Millisecond
+)
+
+// ArmLastResort ends the process shortly after drained closes, whatever its
+// clean-up is stuck in. The workers' lifelines close with it, which kills them.
+func ArmLastResort(drained <-chan struct{}) (disarm func()) {
+	disarmed := make(chan struct{})
+	go func() {
+		select {
+		case <-drained:
+		case <-disarmed:
+			return
+		}
+		select {
+		case <-time.After(lastResort):
+			os.Exit(0)
+		case <-disarmed:
+		}
+	}()
+	return func() { close(disarmed) }
+}
