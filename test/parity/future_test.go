@@ -37,6 +37,7 @@ func TestUnknownWrapperGoesCold(t *testing.T) {
 			assert.Empty(t, harness.DiffCalls(stock, run(harness.Call{Environ: []string{"TURBO_STRICT"}})))
 			assert.Empty(t, s.Daemons())
 			assert.NotZero(t, run(harness.Call{}).Exit, "TURBO_STRICT should refuse to go cold")
+			assert.Zero(t, s.Call(harness.Call{Payload: ping}).Exit, "the unchanged payload should run warm")
 		})
 	}
 }
