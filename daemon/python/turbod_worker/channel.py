@@ -71,7 +71,9 @@ class Channel:
             for _, _, raw in extras:
                 fds.frombytes(raw)
             text_size, data_size = _HEADER.unpack(head + self._read(_HEADER.size - len(head)))
-            return Message(_decode(self._read(text_size).decode()), self._read(data_size), list(fds))
+            return Message(
+                _decode(self._read(text_size).decode()), self._read(data_size), list(fds)
+            )
         except (EOFError, ConnectionError):
             return None
 

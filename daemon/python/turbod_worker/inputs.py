@@ -27,7 +27,11 @@ def is_stdlib(origin: str | None) -> bool:
     """Report whether a module spec's origin lies in the standard library."""
     if origin in ("built-in", "frozen"):
         return True
-    return bool(origin and (origin.startswith(_STDLIB) or "/lib-dynload/" in origin) and "-packages/" not in origin)
+    return bool(
+        origin
+        and (origin.startswith(_STDLIB) or "/lib-dynload/" in origin)
+        and "-packages/" not in origin
+    )
 
 
 def note(path: str) -> None:
@@ -57,7 +61,12 @@ def take() -> bytes:
     for name in sys.modules.keys() - _reported_modules:
         _reported_modules.add(name)
         origin = origin_of(name)
-        if origin and origin.startswith("/") and not is_payload_code(name) and not is_stdlib(origin):
+        if (
+            origin
+            and origin.startswith("/")
+            and not is_payload_code(name)
+            and not is_stdlib(origin)
+        ):
             note(origin)
     paths = b"".join(os.fsencode(path) + b"\0" for path in _unreported if path.startswith("/"))
     _unreported.clear()

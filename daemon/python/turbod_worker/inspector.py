@@ -14,7 +14,14 @@ from .leading import Import
 
 # Libraries whose C code reads the system's configuration or package database as they load.
 _STATEFUL = frozenset("apt_pkg rpm dnf libdnf libdnf5 yum portage".split())
-_COMMON_SIGNALS = (signal.SIGHUP, signal.SIGINT, signal.SIGTERM, signal.SIGPIPE, signal.SIGALRM, signal.SIGCHLD)
+_COMMON_SIGNALS = (
+    signal.SIGHUP,
+    signal.SIGINT,
+    signal.SIGTERM,
+    signal.SIGPIPE,
+    signal.SIGALRM,
+    signal.SIGCHLD,
+)
 _AUDITED = frozenset(("open", "tempfile.mkstemp", "tempfile.mkdtemp"))
 
 # What the template's imports printed to stdout and to stderr. Each of its calls prints it again.
@@ -73,7 +80,10 @@ class Inspector:
             __import__(item.name, fromlist=item.members)
         except BaseException as error:
             # Anything but a plain absence ran some code, which the call would then run a second time.
-            if not (isinstance(error, ModuleNotFoundError) and f"{item.name}.".startswith(f"{error.name}.")):
+            if not (
+                isinstance(error, ModuleNotFoundError)
+                and f"{item.name}.".startswith(f"{error.name}.")
+            ):
                 raise Unsafe(key, f"raises {type(error).__name__}") from None
             succeeded = False
         self._check(key)
@@ -123,7 +133,9 @@ class Inspector:
             path = os.fsdecode(args[0])
             if not path.startswith("/"):
                 self._objection = "reads a file in the working directory"
-            elif not path.endswith(".pyc") and not path.startswith(("/proc/", "/sys/", "/dev/", _home())):
+            elif not path.endswith(".pyc") and not path.startswith(
+                ("/proc/", "/sys/", "/dev/", _home())
+            ):
                 inputs.note(path)
 
 
@@ -143,6 +155,10 @@ def _open_descriptors() -> set[str]:
             target = os.readlink(f"/proc/self/fd/{fd}")
         except OSError:
             continue  # the listing's own
-        if target not in ("/dev/null", "/dev/urandom", "/dev/random"):  # these hold no state to share
+        if target not in (
+            "/dev/null",
+            "/dev/urandom",
+            "/dev/random",
+        ):  # these hold no state to share
             found.add(target)
     return found

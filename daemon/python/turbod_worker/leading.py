@@ -40,7 +40,9 @@ def leading_imports(source: bytes, fqn: str) -> list[Group]:
                 group.imports.extend(Import(alias.name) for alias in node.names)
             elif isinstance(node, ast.ImportFrom):
                 try:
-                    name = importlib.util.resolve_name("." * node.level + (node.module or ""), package)
+                    name = importlib.util.resolve_name(
+                        "." * node.level + (node.module or ""), package
+                    )
                 except (ImportError, ValueError):
                     return groups
                 group.imports.append(Import(name, tuple(alias.name for alias in node.names)))
@@ -66,4 +68,7 @@ def _local(node: ast.stmt) -> bool:
 
 def _may_end_module(statement: ast.Try) -> bool:
     nodes = [node for handler in statement.handlers for node in handler.body]
-    return not all(isinstance(node, (ast.Import, ast.ImportFrom)) or _inert(node) or _local(node) for node in nodes)
+    return not all(
+        isinstance(node, (ast.Import, ast.ImportFrom)) or _inert(node) or _local(node)
+        for node in nodes
+    )

@@ -30,7 +30,9 @@ def start() -> None:
         while stage is not None:
             stage = stage()
     except BaseException:
-        os._exit(70)  # the daemon has gone, or this is a bug; no exit hook of a library may run twice
+        os._exit(
+            70
+        )  # the daemon has gone, or this is a bug; no exit hook of a library may run twice
     os._exit(0)
 
 

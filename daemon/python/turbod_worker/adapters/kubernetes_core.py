@@ -16,8 +16,25 @@ _MAX_CLIENTS = 16
 
 # The collection's own pool key leaves some of these out, and runs the others together.
 _IDENTITY = (
-    *("host", "api_key", "api_key_prefix", "username", "password", "proxy", "no_proxy", "proxy_headers"),
-    *("verify_ssl", "ssl_ca_cert", "ca_cert_data", "cert_file", "key_file", "tls_server_name", "assert_hostname"),
+    *(
+        "host",
+        "api_key",
+        "api_key_prefix",
+        "username",
+        "password",
+        "proxy",
+        "no_proxy",
+        "proxy_headers",
+    ),
+    *(
+        "verify_ssl",
+        "ssl_ca_cert",
+        "ca_cert_data",
+        "cert_file",
+        "key_file",
+        "tls_server_name",
+        "assert_hostname",
+    ),
 )
 
 
@@ -44,7 +61,9 @@ class KubernetesCore(Adapter):
                 self._pool.pop(key).client.rest_client.pool_manager.clear()
 
     def after_call(self) -> None:
-        self._discovery = {path: _stamp(path) for path in map(_discovery_file, (self._pool or {}).values())}
+        self._discovery = {
+            path: _stamp(path) for path in map(_discovery_file, (self._pool or {}).values())
+        }
 
     def _key(self, configuration: Any, **headers: Any) -> str:
         settings = [getattr(configuration, name, None) for name in _IDENTITY]

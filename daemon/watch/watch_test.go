@@ -1,0 +1,53 @@
+package watch
+
+import (
+	"os"
+	"path/filepath"
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+	"golang.org/x/sys/unix"
+)
+
+func TestChanged(t *testing.T) {
+	for written, matters := range map[string]bool{
+		"pkg/loaded.py":            true,
+		"new.py":                   true,
+		"pkg-2.dist-info/METADATA": true,
+		"missing.cfg":              true,
+		"pkg/other.txt":            false,
+		"__pycache__/x.pyc":        false,
+		"notes.txt":                false,
+	} {
+		for _, blind := range []bool{false, true} {
+			dir := t.TempDir()
+			write := func(name, text string) {
+				require.NoError(t, os.MkdirAll(filepath.Dir(filepath.Join(dir, name)), 0o700))
+				require.NoError(t, os.WriteFile(filepath.Join(dir, name), []byte(text), 0o600))
+			}
+			write("pkg/loaded.py", "old")
+			set := New()
+			if blind {
+				_ = unix.Close(set.inotify)
+				set.inotify = -1
+			}
+			set.Add([]string{dir + "/", dir + "/pkg/loaded.py", dir + "/missing.cfg"}, time.Now())
+			require.Empty(t, set.Changed())
+			time.Sleep(20 * time.Millisecond) // file times may tick that slowly
+			write(written, "new")
+			assert.Equal(t, matters, set.Changed() != "", "%s, without inotify: %v", written, blind)
+			set.Close()
+		}
+	}
+}
+
+func TestAFileWrittenDuringTheImportHasChanged(t *testing.T) {
+	path := filepath.Join(t.TempDir(), "lib.py")
+	require.NoError(t, os.WriteFile(path, nil, 0o600))
+	set := New()
+	defer set.Close()
+	set.Add([]string{path}, time.Now().Add(-time.Minute))
+	assert.Equal(t, path, set.Changed())
+}

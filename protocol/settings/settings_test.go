@@ -1,0 +1,82 @@
+package settings
+
+import (
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+)
+
+func TestDefaults(t *testing.T) {
+	s, err := Parse([]string{"TURBO_TTL=", "TURBO_MODE=  ", "TURBO_STRICT=", "OTHER=1", "junk"})
+	require.NoError(t, err)
+	assert.Equal(t, Settings{Mode: Auto, MaxWorkers: 128, SessionMaxAge: 10 * time.Minute}, s)
+}
+
+func TestDurationsAsPeopleTypeThem(t *testing.T) {
+	for text, want := range map[string]time.Duration{
+		"15": 15 * time.Second, "15s": 15 * time.Second, "1.5": 1500 * time.Millisecond, ".5": 500 * time.Millisecond,
+		"2m": 2 * time.Minute, "2M": 2 * time.Minute, " 2 m\r\n": 2 * time.Minute, "0": 0,
+		"250MS": 250 * time.Millisecond, "1h30m": 90 * time.Minute,
+	} {
+		s, err := Parse([]string{"TURBO_TTL=" + text})
+		require.NoError(t, err, text)
+		assert.Equal(t, want, s.TTLOr(-1), text)
+	}
+}
+
+func TestTTLFallsBackToTurboModes(t *testing.T) {
+	s, err := Parse([]string{"ANSIBLE_TURBO_LOOKUP_TTL=7"})
+	require.NoError(t, err)
+	assert.Equal(t, 7*time.Second, s.TTLOr(0))
+	s, err = Parse([]string{"ANSIBLE_TURBO_LOOKUP_TTL=junk", "TURBO_TTL=3"})
+	require.NoError(t, err)
+	assert.Equal(t, 3*time.Second, s.TTLOr(0))
+}
+
+func TestWords(t *testing.T) {
+	for text, want := range map[string]bool{"yes": true, "True": true, " ON ": true, "1": true, "No": false, "0": false} {
+		s, err := Parse([]string{"TURBO_STRICT=" + text})
+		require.NoError(t, err)
+		assert.Equal(t, want, s.Strict, text)
+	}
+	// YAML reads an unquoted off as a boolean, and Ansible passes that on as False.
+	for text, want := range map[string]Mode{"Resident": Resident, "fork ": Fork, "False": Off} {
+		s, err := Parse([]string{"TURBO_MODE=" + text})
+		require.NoError(t, err)
+		assert.Equal(t, want, s.Mode)
+	}
+}
+
+func TestErrorsNameTheVariableAndTheForms(t *testing.T) {
+	for _, entry := range []string{
+		"TURBO_TTL=soon", "TURBO_TTL=-1", "TURBO_TTL=1,5", "TURBO_TTL=1 5s", "TURBO_TTL=1e3", "TURBO_TTL=99999999999",
+		"ANSIBLE_TURBO_LOOKUP_TTL=nan", "TURBO_CALL_TIMEOUT=2d", "TURBO_SESSION_MAX_AGE=.", "TURBO_MODE=fast",
+		"TURBO_STRICT=maybe", "TURBO_MAX_WORKERS=0", "TURBO_MAX_WORKERS=1.5", "TURBO_RUNTIME_DIR=~/run",
+	} {
+		name, _, _ := strings.Cut(entry, "=")
+		_, err := Parse([]string{entry})
+		assert.ErrorContains(t, err, name+" is not valid: use ", entry)
+	}
+}
+
+func FuzzParse(f *testing.F) {
+	f.Add("1.5", "auto", "yes", "4")
+	f.Add(" 2 M", "OFF", "", "+7")
+	f.Fuzz(func(t *testing.T, ttl, mode, strict, workers string) {
+		s, err := Parse([]string{"TURBO_TTL=" + ttl, "TURBO_MODE=" + mode, "TURBO_STRICT=" + strict, "TURBO_MAX_WORKERS=" + workers})
+		if err != nil {
+			require.Regexp(t, `^TURBO_[A-Z_]+ is not valid: use `, err.Error())
+			return
+		}
+		require.Contains(t, []Mode{Auto, Fork, Resident, Off}, s.Mode)
+		require.Positive(t, s.MaxWorkers)
+		require.GreaterOrEqual(t, s.TTLOr(0), time.Duration(0))
+		// This is how a client hands its TTL to the daemon that it starts.
+		again, err := ParseDuration(s.TTLOr(0).String())
+		require.NoError(t, err)
+		require.Equal(t, s.TTLOr(0), again)
+	})
+}
