@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import gc
 import sys
 from typing import NoReturn
 
@@ -21,6 +22,7 @@ def serve(channel: Channel) -> NoReturn:
         ending.leave(0)
 
     surroundings = surroundings_now()
+    gc.freeze()  # ending.finalise takes every younger object for the module's
     status = call.run(replay_output=True)
     ending.join_threads()
     ending.run_exit_hooks()

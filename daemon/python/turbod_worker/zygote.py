@@ -5,6 +5,7 @@ from __future__ import annotations
 import contextlib
 import functools
 import gc
+import locale
 import os
 import select
 import signal
@@ -39,12 +40,21 @@ def start() -> None:
 def _begin() -> Stage:
     channel = Channel(_SOCKET_FD, _LIFELINE_FD)
     IMPORTER.bytecode_dir = os.path.join(os.path.dirname(os.path.dirname(sys.argv[0])), "bytecode")
+    _load_locale()
     channel.send({"pid": os.getpid()}, inputs.of_interpreter())
     # The daemon listens to these only for why we could not start.
     with open(os.devnull, "wb") as null:
         os.dup2(null.fileno(), 1)
         os.dup2(null.fileno(), 2)
     return functools.partial(_serve, channel)
+
+
+def _load_locale() -> None:
+    """Every AnsibleModule sets the environment's locale. libc reads its files only the first time."""
+    with contextlib.suppress(locale.Error):
+        before = locale.setlocale(locale.LC_ALL)
+        locale.setlocale(locale.LC_ALL, "")
+        locale.setlocale(locale.LC_ALL, before)
 
 
 def _serve(channel: Channel) -> Stage | None:
