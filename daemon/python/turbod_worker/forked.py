@@ -10,10 +10,12 @@ from . import ending, preload
 from .call import Call
 from .channel import Channel
 from .inspector import surroundings_now
+from .prefault import PageList
 
 
-def serve(channel: Channel) -> NoReturn:
+def serve(channel: Channel, pages: PageList) -> NoReturn:
     known = set(sys.modules)  # while we are still a spare, and nobody waits
+    pages.fault_in(channel)
     request = channel.receive()
     if request is None:
         ending.leave(0)
@@ -30,4 +32,5 @@ def serve(channel: Channel) -> NoReturn:
 
     learned = len(sys.modules) != len(known) and surroundings == surroundings_now()
     ending.report(channel, status, {"imports": preload.learnable(known) if learned else []})
+    pages.record()
     ending.leave(status)

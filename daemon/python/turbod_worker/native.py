@@ -12,7 +12,8 @@ try:
     import ctypes
 
     _libc: Any = ctypes.CDLL(None)
-    _fflush, _prctl = _libc.fflush, _libc.prctl
+    _fflush, _prctl, _madvise = _libc.fflush, _libc.prctl, _libc.madvise
+    _madvise.argtypes = ctypes.c_size_t, ctypes.c_size_t, ctypes.c_int
 except (ImportError, OSError, AttributeError):
     _libc = None
 
@@ -20,6 +21,11 @@ except (ImportError, OSError, AttributeError):
 def flush_c_streams() -> None:
     if _libc is not None:
         _fflush(None)
+
+
+def advise(address: int, length: int, advice: int) -> None:
+    if _libc is not None:
+        _madvise(address, length, advice)
 
 
 def adopt_orphans() -> None:

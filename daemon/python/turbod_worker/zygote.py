@@ -16,6 +16,7 @@ from . import adapters, forked, inputs, preload, resident
 from .channel import Channel, pack
 from .importer import IMPORTER
 from .inspector import Unsafe
+from .prefault import PageList
 
 _SOCKET_FD, _LIFELINE_FD = 3, 4  # where a base finds them
 
@@ -59,6 +60,7 @@ def _load_locale() -> None:
 
 def _serve(channel: Channel) -> Stage | None:
     """Fork until the daemon hangs up. In each child, return what it does next."""
+    pages = PageList()
     gc.freeze()  # a collection in a child would otherwise copy every page
     with _child_alarm() as alarm:
         while True:
@@ -71,7 +73,7 @@ def _serve(channel: Channel) -> Stage | None:
                 if request is None:
                     return None
                 if _fork(request.fds):
-                    return functools.partial(_become, request.fields, request.fds)
+                    return functools.partial(_become, request.fields, request.fds, pages)
 
 
 def _fork(fds: list[int]) -> bool:
@@ -87,12 +89,12 @@ def _fork(fds: list[int]) -> bool:
     return False
 
 
-def _become(order: dict[str, Any], fds: list[int]) -> Stage | None:
+def _become(order: dict[str, Any], fds: list[int], pages: PageList) -> Stage | None:
     os.setpgid(0, 0)
     channel = Channel(*fds)
     channel.send({"pid": os.getpid()})
     if order["role"] == "forked":
-        forked.serve(channel)
+        forked.serve(channel, pages)
     elif order["role"] == "resident":
         resident.serve(channel)
     try:
