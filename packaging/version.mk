@@ -1,1 +1,2 @@
-VERSION ?= $(shell git describe --tags --always --dirty 2>/dev/null || echo dev)
+# Evaluated once, so that everything in one run of make has the same version.
+VERSION := $(or $(TURBOD_VERSION),$(shell packaging/version))

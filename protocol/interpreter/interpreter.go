@@ -13,6 +13,13 @@ import (
 	"turbod/protocol/settings"
 )
 
+// pinSuffix, added to the path by which the client was called, names a symlink
+// whose text is that client's Python. Ansible passes an interpreter no
+// arguments, and no variables across SSH or become, so the choice has to be on
+// disk. A link called python3 would not do: a virtualenv's Python leaves its
+// virtualenv when it is run through a link from elsewhere.
+const pinSuffix = ".python"
+
 // Find returns the absolute path of the Python that env selects for the client
 // that was called as invoked and whose file is client. Symlinks stay as they
 // are: a virtualenv is recognised by the link's own location.
@@ -26,6 +33,9 @@ func Find(env []string, invoked, client string) (string, error) {
 	case name == "":
 		dirs := append([]string{filepath.Dir(client)}, path...)
 		if strings.Contains(invoked, "/") {
+			if target, err := os.Readlink(invoked + pinSuffix); err == nil {
+				return pinned(invoked+pinSuffix, target, client)
+			}
 			dirs = append([]string{filepath.Dir(invoked)}, dirs...)
 		}
 		if found := search(dirs, "python3", client); found != "" {
@@ -42,6 +52,17 @@ func Find(env []string, invoked, client string) (string, error) {
 		return "", fmt.Errorf("TURBO_PYTHON is not valid: %s: %w; set it to the real Python", name, err)
 	}
 	return filepath.Abs(name)
+}
+
+// pinned never falls back to another Python, which would have other libraries.
+func pinned(link, target, client string) (string, error) {
+	if !filepath.IsAbs(target) {
+		target = filepath.Join(filepath.Dir(link), target)
+	}
+	if err := usable(target, client); err != nil {
+		return "", fmt.Errorf("%s points to %s: %w; point it to the real Python, or set TURBO_PYTHON", link, target, err)
+	}
+	return filepath.Abs(target)
 }
 
 func search(dirs []string, name, client string) string {
