@@ -145,6 +145,9 @@ func (d *daemon) open() (err error) {
 	if d.socket, err = lockSocket(d.Place, d.Activated); err != nil {
 		return err
 	}
+	for _, dead := range home.Sweep(d.Place) {
+		d.journal.recordDeath(dead.Process.PID)
+	}
 	d.home, err = home.Create(d.Place, home.Record{
 		Collection: d.Place.Collection, Process: process, Started: time.Now(), Socket: d.Place.Socket(),
 		Build: protocol.Build(), Activated: d.Activated != nil, TTL: d.TTL.Seconds(),

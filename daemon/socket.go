@@ -10,6 +10,7 @@ import (
 
 	"golang.org/x/sys/unix"
 
+	"turbod/daemon/home"
 	"turbod/protocol/rundir"
 )
 
@@ -29,12 +30,9 @@ type socket struct {
 }
 
 func lockSocket(place rundir.Place, activated *os.File) (*socket, error) {
-	if activated == nil {
-		// systemd listens without the lock, so the lock alone does not make a socket stale.
-		if conn, err := rundir.Connect(place.Socket(), os.Geteuid(), lockPatience); err == nil {
-			_ = conn.Close()
-			return nil, fmt.Errorf("%w: %s is in use", ErrRunning, place.Socket())
-		}
+	// systemd listens without the lock, so the lock alone does not make a socket stale.
+	if activated == nil && home.Bound(place.Socket()) {
+		return nil, fmt.Errorf("%w: %s is in use", ErrRunning, place.Socket())
 	}
 	s := &socket{place: place, activated: activated}
 	var err error

@@ -2,10 +2,20 @@ package reaper
 
 import (
 	"bytes"
+	"context"
+	"errors"
 	"fmt"
+	"io/fs"
 	"os"
 	"strconv"
+	"strings"
+	"time"
+
+	"golang.org/x/sys/unix"
 )
+
+// exitInterval paces the wait for a stranger's exit on kernels without pidfds.
+const exitInterval = 10 * time.Millisecond
 
 // A ProcessID names one process for good: a pid is reused, but not with the
 // same start time.
@@ -14,19 +24,144 @@ type ProcessID struct {
 	Start uint64 `json:"start_ticks"`
 }
 
+// A Process is what /proc said of a process at one moment.
+type Process struct {
+	ProcessID
+	Parent  int
+	Stopped bool // by a signal
+	Ended   bool // only its exit status is left
+}
+
 // Identify returns the identity of the process that has pid now.
 func Identify(pid int) (ProcessID, error) {
-	path := "/proc/" + strconv.Itoa(pid) + "/stat"
+	p, err := look(pid)
+	return p.ProcessID, err
+}
+
+func look(pid int) (Process, error) {
+	path := ProcessID{PID: pid}.Path("stat")
 	text, err := os.ReadFile(path)
 	if err != nil {
-		return ProcessID{}, err
+		return Process{}, err
 	}
 	// The second field is the command's name, which may hold anything.
-	const startField = 19
-	fields := bytes.Fields(text[bytes.LastIndexByte(text, ')')+1:])
-	if len(fields) <= startField {
-		return ProcessID{}, fmt.Errorf("%s is too short", path)
+	const state, parent, threads, start = 0, 1, 17, 19
+	fields := strings.Fields(string(text[bytes.LastIndexByte(text, ')')+1:]))
+	if len(fields) <= start {
+		return Process{}, fmt.Errorf("%s is too short", path)
 	}
-	start, err := strconv.ParseUint(string(fields[startField]), 10, 64)
-	return ProcessID{PID: pid, Start: start}, err
+	// The first thread shows as a zombie while others still hold the files open.
+	ended := fields[state] == "X" || (fields[state] == "Z" && fields[threads] == "1")
+	p := Process{ProcessID: ProcessID{PID: pid}, Stopped: fields[state] == "T", Ended: ended}
+	p.Parent, _ = strconv.Atoi(fields[parent])
+	p.Start, err = strconv.ParseUint(fields[start], 10, 64)
+	return p, err
+}
+
+// Processes returns every live process that /proc shows.
+func Processes() []Process {
+	entries, _ := os.ReadDir("/proc")
+	var all []Process
+	for _, entry := range entries {
+		if pid, err := strconv.Atoi(entry.Name()); err == nil {
+			if p, err := look(pid); err == nil && !p.Ended {
+				all = append(all, p)
+			}
+		}
+	}
+	return all
+}
+
+// Look reports false if the process has ended, whoever has its pid now.
+func (id ProcessID) Look() (Process, bool) {
+	p, err := look(id.PID)
+	return p, err == nil && p.ProcessID == id && !p.Ended
+}
+
+// Path returns the path of one of the process's files in /proc.
+func (id ProcessID) Path(name string) string { return "/proc/" + strconv.Itoa(id.PID) + "/" + name }
+
+// Args returns the process's command line, or nothing if it has gone.
+func (id ProcessID) Args() []string {
+	text, _ := os.ReadFile(id.Path("cmdline"))
+	return strings.FieldsFunc(string(text), func(r rune) bool { return r == 0 })
+}
+
+// UID returns the process's effective uid, or -1 if it has gone.
+func (id ProcessID) UID() int {
+	var stat unix.Stat_t
+	if unix.Stat(id.Path(""), &stat) != nil {
+		return -1
+	}
+	return int(stat.Uid)
+}
+
+// Descendants returns the process's children, their children and so on.
+func (id ProcessID) Descendants() []Process {
+	children := map[int][]Process{}
+	for _, p := range Processes() {
+		children[p.Parent] = append(children[p.Parent], p)
+	}
+	found := children[id.PID]
+	delete(children, id.PID) // each list is used once, so pids reused during the scan make no loop
+	for i := 0; i < len(found); i++ {
+		found = append(found, children[found[i].PID]...)
+		delete(children, found[i].PID)
+	}
+	return found
+}
+
+// pidfdOpen is a variable so that tests can stand in for an old kernel.
+var pidfdOpen = unix.PidfdOpen
+
+// pin returns a descriptor that stays with this process, or nil if the kernel
+// has none to give. The check comes second: what passes it is what was opened.
+func (id ProcessID) pin() (pidfd *os.File, alive bool) {
+	if fd, err := pidfdOpen(id.PID, 0); err == nil {
+		_ = unix.SetNonblock(fd, true) // so that deadlines work
+		pidfd = os.NewFile(uintptr(fd), "pidfd")
+	}
+	_, alive = id.Look()
+	return pidfd, alive
+}
+
+// Kill sends SIGKILL to the process, and never to another that has its pid.
+// One that has ended already is no error.
+func (id ProcessID) Kill() error {
+	pidfd, alive := id.pin()
+	defer func() { _ = pidfd.Close() }()
+	var err error
+	switch {
+	case !alive:
+	case pidfd != nil:
+		err = unix.PidfdSendSignal(int(pidfd.Fd()), unix.SIGKILL, nil, 0)
+	default:
+		err = unix.Kill(id.PID, unix.SIGKILL)
+	}
+	if err != nil && !errors.Is(err, unix.ESRCH) {
+		return fmt.Errorf("kill pid %d: %w", id.PID, err)
+	}
+	return nil
+}
+
+// Wait returns nil once the process, which need not be our child, has ended.
+func (id ProcessID) Wait(ctx context.Context) error {
+	pidfd, alive := id.pin()
+	defer func() { _ = pidfd.Close() }()
+	ended := func(uintptr) bool {
+		_, alive = id.Look()
+		return !alive
+	}
+	if raw, err := pidfd.SyscallConn(); !errors.Is(err, fs.ErrInvalid) && alive {
+		defer context.AfterFunc(ctx, func() { _ = pidfd.SetReadDeadline(time.Now()) })()
+		_ = raw.Read(ended) // if the descriptor cannot be polled, the loop below waits
+	}
+	for !ended(0) {
+		select {
+		case <-ctx.Done():
+			return context.Cause(ctx)
+		case <-time.After(exitInterval):
+		}
+	}
+	return nil
 }

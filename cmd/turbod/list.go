@@ -1,45 +1,72 @@
 package main
 
 import (
-	"encoding/json"
 	"fmt"
-	"os"
-	"text/tabwriter"
+	"io"
 
 	"github.com/spf13/cobra"
 
 	"turbod/daemon/ops"
+	"turbod/protocol"
 )
 
 func init() { commands = append(commands, listCommand) }
 
 func listCommand() *cobra.Command {
-	var asJSON bool
+	var flags opsFlags
+	var everyone bool
 	cmd := &cobra.Command{
-		Use:   "list",
-		Short: "List this user's daemons",
-		Args:  cobra.NoArgs,
+		Use:     "list",
+		Aliases: []string{"ls", "ps"},
+		Short:   "List the running daemons",
+		Long: `List this user's daemons. The state is idle, busy, draining (finishing its
+calls, and taking no more) or unresponsive (stopped, or silent for a second).
+MEMORY is the resident memory of the daemon and all its Python processes.`,
+		Example: `  turbod list
+  turbod list --json | jq -r '.[] | select(.state == "busy").collection'
+  sudo turbod list --all-users`,
+		Args:              cobra.NoArgs,
+		ValidArgsFunction: cobra.NoFileCompletions,
 		RunE: func(cmd *cobra.Command, _ []string) error {
-			dir, err := runtimeDir()
+			find := func() ([]ops.Daemon, error) { return flags.daemons() }
+			if everyone {
+				find = ops.FindEveryones
+			}
+			daemons, err := find()
 			if err != nil {
 				return err
 			}
-			daemons, err := ops.Find(dir, os.Geteuid())
-			if err != nil {
-				return err
+			if flags.asJSON {
+				return printJSON(cmd.OutOrStdout(), ops.List(daemons))
 			}
-			list := ops.List(daemons)
-			if asJSON {
-				return json.NewEncoder(cmd.OutOrStdout()).Encode(list)
-			}
-			table := tabwriter.NewWriter(cmd.OutOrStdout(), 0, 0, 2, ' ', 0)
-			_, _ = fmt.Fprintln(table, "COLLECTION\tPID\tSTATE\tCALLS")
-			for _, s := range list {
-				_, _ = fmt.Fprintf(table, "%s\t%d\t%s\t%d\n", s.Collection, s.PID, s.State, s.Calls)
-			}
-			return table.Flush()
+			return printList(cmd.OutOrStdout(), ops.List(daemons), everyone)
 		},
 	}
-	cmd.Flags().BoolVar(&asJSON, "json", false, "print JSON")
+	flags.add(cmd)
+	cmd.Flags().BoolVarP(&everyone, "all-users", "A", false, "as root, list every user's daemons")
+	cmd.MarkFlagsMutuallyExclusive("user", "all-users")
 	return cmd
+}
+
+func printList(to io.Writer, list []protocol.Summary, withUser bool) error {
+	if len(list) == 0 {
+		_, err := fmt.Fprintln(to, "No daemon is running.")
+		return err
+	}
+	var t table
+	add := func(user string, cells ...any) {
+		if withUser {
+			cells = append([]any{user}, cells...)
+		}
+		t.add(cells...)
+	}
+	add("USER", "COLLECTION", "PID", "STATE", "UPTIME", "EXITS IN", "RUNNING", "QUEUED", "CALLS", "WORKERS", "MEMORY")
+	for _, s := range list {
+		if user := ops.UserName(s.UID); s.State == protocol.StateUnresponsive {
+			add(user, s.Collection, s.PID, s.State, span(s.Uptime), "", "", "", "", "", size(s.RSS))
+		} else {
+			add(user, s.Collection, s.PID, s.State, span(s.Uptime), exitsIn(s), s.Active, s.Queued, s.Calls, s.Workers, size(s.RSS))
+		}
+	}
+	return t.print(to)
 }

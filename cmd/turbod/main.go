@@ -2,11 +2,17 @@
 package main
 
 import (
+	"errors"
 	"fmt"
+	"io"
 	"os"
+	"strings"
 
 	"github.com/spf13/cobra"
 
+	"turbod/daemon/ops"
+	"turbod/protocol"
+	"turbod/protocol/eventlog"
 	"turbod/protocol/rundir"
 	"turbod/protocol/settings"
 )
@@ -14,23 +20,72 @@ import (
 // commands make the subcommands. Each file adds its own.
 var commands []func() *cobra.Command
 
+// An exitStatus, returned as a command's error, ends turbod with that status
+// and no message. Joined to another error, it sets the status for that one.
+type exitStatus int
+
+func (exitStatus) Error() string { return "" }
+
+const (
+	statusFailed   exitStatus = 1
+	statusUsage    exitStatus = 2
+	statusNotFound exitStatus = 3
+)
+
 func main() { os.Exit(run()) }
 
 func run() int {
-	if err := rootCommand().Execute(); err != nil {
-		fmt.Fprintln(os.Stderr, "turbod:", err)
-		return 1
+	root := rootCommand()
+	parsed := false
+	root.PersistentPreRunE = func(cmd *cobra.Command, _ []string) error {
+		err := errors.Join(cmd.ValidateRequiredFlags(), cmd.ValidateFlagGroups())
+		parsed = err == nil
+		return err
 	}
-	return 0
+	cmd, err := root.ExecuteC()
+	if err == nil {
+		return 0
+	}
+	complain(os.Stderr, err)
+	status := statusFailed
+	switch {
+	case errors.As(err, &status):
+	case !parsed:
+		fmt.Fprintf(os.Stderr, "See '%s --help'.\n", cmd.CommandPath())
+		status = statusUsage
+	case errors.Is(err, ops.ErrNotFound):
+		status = statusNotFound
+	}
+	return int(status)
+}
+
+// complain prints each line of an error, which may quote what a user typed.
+func complain(to io.Writer, err error) {
+	for line := range strings.Lines(err.Error()) {
+		if line = strings.TrimSpace(line); line != "" {
+			_, _ = fmt.Fprintln(to, "turbod:", eventlog.Printable(line))
+		}
+	}
 }
 
 func rootCommand() *cobra.Command {
 	root := &cobra.Command{
-		Use:           "turbod",
-		Short:         "Keep Ansible modules and their API sessions warm",
+		Use:   "turbod",
+		Short: "Keep Ansible modules and their API sessions warm",
+		Long: `turbod keeps Ansible modules and their API sessions warm. Each collection gets
+one daemon, which starts with its first task and exits when it has been idle
+for TURBO_TTL. The commands that operate daemons never start one, and never
+make one stay longer.
+
+Exit status: 0 done, 1 failed, 2 bad usage, 3 no such daemon, call or log.`,
+		Example: `  turbod run ansible-playbook site.yml
+  turbod list
+  turbod stop --all`,
+		Version:       protocol.Build(),
 		SilenceErrors: true,
 		SilenceUsage:  true,
 	}
+	root.SetVersionTemplate("turbod {{.Version}}\n")
 	for _, command := range commands {
 		root.AddCommand(command())
 	}
@@ -38,5 +93,16 @@ func rootCommand() *cobra.Command {
 }
 
 func runtimeDir() (string, error) {
-	return rundir.Locate(settings.Lookup(os.Environ(), "TURBO_RUNTIME_DIR"))
+	setting, err := runtimeSetting()
+	if err != nil {
+		return "", err
+	}
+	return rundir.Locate(setting)
+}
+
+// runtimeSetting reads TURBO_RUNTIME_DIR alone: a mistake in another setting
+// must not keep an operator from a daemon.
+func runtimeSetting() (string, error) {
+	set, err := settings.Parse([]string{"TURBO_RUNTIME_DIR=" + os.Getenv("TURBO_RUNTIME_DIR")})
+	return set.RuntimeDir, err
 }

@@ -7,10 +7,13 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"io"
 	"os"
 	"path/filepath"
 	"strings"
 	"time"
+
+	"golang.org/x/sys/unix"
 
 	"turbod/protocol"
 	"turbod/protocol/rundir"
@@ -20,6 +23,7 @@ import (
 const (
 	recordName = "daemon.json"
 	socketName = "ops.sock"
+	maxRecord  = 64 << 10
 )
 
 // A Record is what can be known of a daemon that does not answer.
@@ -56,17 +60,9 @@ func (r Record) Summary(uid int) protocol.Summary {
 	}
 }
 
-// Create makes this process's home, and sweeps up those of dead predecessors.
-// The caller holds the socket lock, so no other home is half made.
+// Create makes this process's home. The caller holds the socket lock.
 func Create(place rundir.Place, record Record) (*Home, error) {
 	prefix := filepath.Base(place.HomePrefix())
-	entries, _ := os.ReadDir(place.Dir)
-	for _, entry := range entries {
-		if dir := filepath.Join(place.Dir, entry.Name()); strings.HasPrefix(entry.Name(), prefix) && !(&Home{Dir: dir}).Alive() {
-			_ = Remove(dir) // the next daemon tries again
-		}
-	}
-
 	dir, err := os.MkdirTemp(place.Dir, prefix)
 	if err != nil {
 		return nil, err
@@ -89,12 +85,43 @@ func Remove(dir string) error {
 
 // Alive reports whether the home's daemon still exists.
 func (h *Home) Alive() bool {
-	f, err := os.Open(h.RecordPath())
+	f, err := h.open()
 	if err != nil {
 		return !errors.Is(err, os.ErrNotExist) // when in doubt, sweep nothing
 	}
 	defer func() { _ = f.Close() }()
 	return rundir.Held(f)
+}
+
+// open neither follows a link nor waits on a FIFO: root reads other users' records.
+func (h *Home) open() (*os.File, error) {
+	return os.OpenFile(h.RecordPath(), os.O_RDONLY|unix.O_NOFOLLOW|unix.O_NONBLOCK, 0)
+}
+
+// read fills in the record, and reports whether there is a sound one.
+func (h *Home) read() bool {
+	f, err := h.open()
+	if err != nil {
+		return false
+	}
+	defer func() { _ = f.Close() }()
+	if info, err := f.Stat(); err != nil || !info.Mode().IsRegular() {
+		return false
+	}
+	return json.NewDecoder(io.LimitReader(f, maxRecord)).Decode(&h.Record) == nil && rundir.CheckCollection(h.Collection) == nil
+}
+
+// Place is where the daemon's collection has its files.
+func (h *Home) Place() rundir.Place {
+	return rundir.Place{Dir: filepath.Dir(h.Dir), Collection: h.Collection}
+}
+
+// RuntimeDirOf returns the runtime directory of the record at path, or "" if that is no record's path.
+func RuntimeDirOf(path string) string {
+	if filepath.Base(path) != recordName {
+		return ""
+	}
+	return filepath.Dir(filepath.Dir(path))
 }
 
 // Find returns the homes of the live daemons in a runtime directory.
@@ -109,8 +136,7 @@ func Find(runtimeDir string) ([]*Home, error) {
 			continue
 		}
 		h := &Home{Dir: filepath.Join(runtimeDir, entry.Name())}
-		text, err := os.ReadFile(h.RecordPath())
-		if err == nil && json.Unmarshal(text, &h.Record) == nil && h.Alive() {
+		if h.read() && h.Alive() {
 			homes = append(homes, h)
 		}
 	}

@@ -3,20 +3,37 @@
 package ops
 
 import (
-	"cmp"
 	"errors"
-	"io/fs"
+	"fmt"
+	"os"
 	"slices"
 	"sync"
 	"time"
 
 	"turbod/daemon/home"
+	"turbod/daemon/pool"
 	"turbod/protocol"
+	"turbod/protocol/eventlog"
 	"turbod/protocol/rundir"
 )
 
-// patience is the silence after which a daemon counts as unresponsive.
-const patience = time.Second
+// glance is the silence after which a list shows a daemon as unresponsive.
+// Requests that fail on silence wait longer, for protocol.Patience.
+const glance = time.Second
+
+var (
+	// ErrNotFound matches every error that says that the thing named does not exist.
+	ErrNotFound = errors.New("not found")
+	// ErrUnresponsive means that a daemon lives but does not answer.
+	ErrUnresponsive = errors.New("it does not answer")
+
+	errGone = notFound("it has exited")
+)
+
+type notFound string
+
+func (e notFound) Error() string      { return string(e) }
+func (notFound) Is(target error) bool { return target == ErrNotFound }
 
 // A Daemon is one live daemon.
 type Daemon struct {
@@ -24,39 +41,22 @@ type Daemon struct {
 	UID int
 }
 
-// Find returns the live daemons in uid's runtime directory, by collection and age.
-func Find(dir string, uid int) ([]Daemon, error) {
-	if err := rundir.Check(dir, uid); errors.Is(err, fs.ErrNotExist) {
-		return nil, nil
-	} else if err != nil {
-		return nil, err
-	}
-	homes, err := home.Find(dir)
-	var daemons []Daemon
-	for _, h := range homes {
-		daemons = append(daemons, Daemon{h, uid})
-	}
-	slices.SortFunc(daemons, func(a, b Daemon) int {
-		return cmp.Or(cmp.Compare(a.Collection, b.Collection), a.Started.Compare(b.Started))
-	})
-	return daemons, err
-}
+func (d Daemon) String() string { return fmt.Sprintf("%s (pid %d)", d.Collection, d.Process.PID) }
 
-// Ask sends one request and returns the daemon's status after it.
-func (d Daemon) Ask(kind protocol.Kind, body any) (status protocol.Status, err error) {
-	socket, err := rundir.Connect(d.OpsSocket(), d.UID, patience)
-	if err != nil {
-		return status, err
+// ask sends one request and returns the daemon's status after it.
+func (d Daemon) ask(kind protocol.Kind, body any, patience time.Duration) (status protocol.Status, err error) {
+	if p, visible := d.Process.Look(); visible && p.Stopped {
+		return status, fmt.Errorf("%w: a signal has stopped it", ErrUnresponsive)
 	}
-	defer func() { _ = socket.Close() }()
-	_ = socket.SetDeadline(time.Now().Add(patience))
-	conn := protocol.NewConn(socket)
-	if err := conn.Write(kind, body, nil); err != nil {
-		return status, err
-	}
-	frame, err := conn.Read()
-	if err != nil {
-		return status, err
+	frame, err := d.exchange(kind, body, time.Now().Add(patience))
+	switch {
+	case err == nil:
+	case errors.Is(err, os.ErrDeadlineExceeded) && d.Alive():
+		return status, fmt.Errorf("%w after %s", ErrUnresponsive, patience)
+	case d.leaving(err):
+		return status, errGone
+	default:
+		return status, fmt.Errorf("%w: %w", ErrUnresponsive, err)
 	}
 	if frame.Kind == protocol.KindDecline {
 		var decline protocol.Decline
@@ -66,23 +66,94 @@ func (d Daemon) Ask(kind protocol.Kind, body any) (status protocol.Status, err e
 		return status, errors.New(decline.Reason)
 	}
 	err = frame.Decode(&status)
-	return status, err
+	return printable(status), err
+}
+
+func (d Daemon) exchange(kind protocol.Kind, body any, deadline time.Time) (protocol.Frame, error) {
+	socket, err := rundir.Connect(d.OpsSocket(), d.UID, time.Until(deadline))
+	if err != nil {
+		return protocol.Frame{}, err
+	}
+	defer func() { _ = socket.Close() }()
+	_ = socket.SetDeadline(deadline)
+	conn := protocol.NewConn(socket)
+	if err := conn.Write(kind, body, nil); err != nil {
+		return protocol.Frame{}, err
+	}
+	return conn.Read()
+}
+
+// leaving reports whether err came from a daemon in its first or last moments,
+// when it has a record but no ops socket.
+func (d Daemon) leaving(err error) bool {
+	if rundir.Absent(err) || !d.Alive() {
+		return true
+	}
+	return !home.Bound(d.OpsSocket())
+}
+
+// Inspect returns the daemon's status. With ErrUnresponsive comes what can be
+// known without its help.
+func (d Daemon) Inspect() (protocol.Status, error) { return d.inspect(protocol.Patience) }
+
+func (d Daemon) inspect(patience time.Duration) (protocol.Status, error) {
+	status, err := d.ask(protocol.KindStatus, nil, patience)
+	if err == nil || errors.Is(err, errGone) {
+		return status, err
+	}
+	status = protocol.Status{Summary: d.Summary(d.UID)}
+	status.State = protocol.StateUnresponsive
+	if _, visible := d.Process.Look(); visible {
+		status.RSS = pool.RSS(d.Process.PID)
+		for _, p := range d.pythons() {
+			status.RSS += pool.RSS(p.PID)
+		}
+	}
+	return printable(status), err
 }
 
 // List asks all daemons at once, and leaves out those that have ended meanwhile.
 func List(daemons []Daemon) []protocol.Summary {
-	list := make([]protocol.Summary, len(daemons))
-	var asking sync.WaitGroup
-	for i, d := range daemons {
-		asking.Go(func() {
-			if status, err := d.Ask(protocol.KindStatus, nil); err == nil {
-				list[i] = status.Summary
-			} else if !rundir.Absent(err) && d.Alive() {
-				list[i] = d.Summary(d.UID)
-				list[i].State = protocol.StateUnresponsive
-			}
-		})
-	}
-	asking.Wait()
+	list := Each(daemons, func(d Daemon) protocol.Summary {
+		status, _ := d.inspect(glance)
+		return status.Summary
+	})
 	return slices.DeleteFunc(list, func(s protocol.Summary) bool { return s.State == "" })
+}
+
+// Each runs do for all daemons at once, so that a silent one delays no other.
+func Each[T any](daemons []Daemon, do func(Daemon) T) []T {
+	results := make([]T, len(daemons))
+	var all sync.WaitGroup
+	for i, d := range daemons {
+		all.Go(func() { results[i] = do(d) })
+	}
+	all.Wait()
+	return results
+}
+
+// printable makes a status safe to show, as text or as JSON, whoever wrote it.
+func printable(s protocol.Status) protocol.Status {
+	clean(&s.Collection, &s.State, &s.Socket, &s.Build)
+	s.Processes = cleanAll(s.Processes, func(p *protocol.Process) { clean(&p.Role, &p.Python, &p.Module) })
+	s.Running = cleanAll(s.Running, func(c *protocol.RunningCall) { clean(&c.Module, &c.Phase) })
+	s.Modules = cleanAll(s.Modules, func(m *protocol.ModuleStats) { clean(&m.Module) })
+	s.Events = cleanAll(s.Events, cleanEvent)
+	return s
+}
+
+func cleanEvent(e *protocol.Event) { clean(&e.Time, &e.Kind, &e.Module, &e.Reason) }
+
+// cleanAll never returns nil, which JSON would show as null.
+func cleanAll[T any](items []T, cleanOne func(*T)) []T {
+	for i := range items {
+		cleanOne(&items[i])
+	}
+	return append([]T{}, items...)
+}
+
+func clean(texts ...*string) {
+	for _, text := range texts {
+		*text = eventlog.Printable(*text)
+	}
 }
