@@ -135,6 +135,7 @@ func (d *daemon) run(c *call, worker *pool.Worker) protocol.Exit {
 			return exit
 		case <-c.ctx.Done():
 			worker.Signal(unix.SIGKILL)
+			_ = c.socket.SetWriteDeadline(time.Now().Add(protocol.Patience)) // a client that does not read must not keep it
 			why := context.Cause(c.ctx).Error()
 			exit := <-ended
 			if exit.Signal != int(unix.SIGKILL) && exit.Error == "" {

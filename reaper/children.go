@@ -1,9 +1,12 @@
 package reaper
 
 import (
+	"bytes"
 	"errors"
 	"os"
 	"os/signal"
+	"strconv"
+	"strings"
 	"sync"
 	"time"
 
@@ -113,6 +116,7 @@ func (c *Child) Exited() <-chan struct{} { return c.exited }
 
 // Wait returns how the process ended. known is false if its parent reaped it
 // and died before telling us, which only looking for the pid can reveal.
+// A stopped parent reaps nothing, so Wait also reads a zombie's status itself.
 func (c *Child) Wait() (status unix.WaitStatus, known bool) {
 	ticker := time.NewTicker(lostInterval)
 	defer ticker.Stop()
@@ -125,14 +129,24 @@ func (c *Child) Wait() (status unix.WaitStatus, known bool) {
 		if errors.Is(unix.Kill(c.PID, 0), unix.ESRCH) {
 			misses++
 		}
-		if misses == 5 { // a report on its way has had time to arrive
-			c.set.mu.Lock()
-			if c.set.tracked[c.PID] == c {
-				c.set.end(c.PID, 0, false)
-			}
-			c.set.mu.Unlock()
+		c.set.mu.Lock()
+		// By the fifth miss, a report on its way has had time to arrive.
+		if status, dead := zombieStatus(c.PID); c.set.tracked[c.PID] == c && (dead || misses == 5) {
+			c.set.end(c.PID, status, dead)
 		}
+		c.set.mu.Unlock()
 	}
+}
+
+func zombieStatus(pid int) (status unix.WaitStatus, dead bool) {
+	text, _ := os.ReadFile("/proc/" + strconv.Itoa(pid) + "/stat")
+	fields := strings.Fields(string(text[bytes.LastIndexByte(text, ')')+1:]))
+	const threads, exitCode = 17, 49
+	if len(fields) <= exitCode || fields[0] != "Z" || fields[threads] != "1" {
+		return 0, false
+	}
+	code, err := strconv.Atoi(fields[exitCode])
+	return unix.WaitStatus(code), err == nil
 }
 
 // Signal signals the process, or the whole group that it leads, unless it has ended.

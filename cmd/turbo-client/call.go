@@ -13,19 +13,19 @@ import (
 )
 
 // maxAttempts bounds how often we find a daemon just as it leaves. Each loss
-// means that some daemon ran and ended, so this is no busy loop.
+// takes a round trip to a daemon that is about to give up its socket.
 const maxAttempts = 20
 
 // errCancelled means that the call must not run at all, not even cold.
 var errCancelled = errors.New("cancelled")
 
-// An offer is a daemon's promise of a ready worker.
+// An offer is a daemon's worker, to which we have committed the call.
 type offer struct {
-	conn    *protocol.Conn
-	signals *forwarder
+	conn *protocol.Conn
 }
 
-// negotiate returns an offer, or why the call must run cold. Nothing has run either way.
+// negotiate commits the call to a daemon, or says why it must run cold, in
+// which case nothing has run.
 func negotiate(place rundir.Place, set settings.Settings, call protocol.Call, payload []byte) (*offer, error) {
 	if len(payload) > protocol.MaxData {
 		return nil, fmt.Errorf("the payload has %d bytes, over the limit of %d MiB", len(payload), protocol.MaxData>>20)
@@ -37,7 +37,10 @@ func negotiate(place rundir.Place, set settings.Settings, call protocol.Call, pa
 		if socket, err = dial.Dial(place, set.TTLOr(settings.DefaultTTL)); err == nil {
 			conn := protocol.NewConn(socket)
 			if err = ask(socket, conn, call, payload); err == nil {
-				return &offer{conn: conn, signals: signals}, nil
+				if err = signals.commit(conn); err == nil {
+					return &offer{conn: conn}, nil
+				}
+				err = fmt.Errorf("%w: %w", dial.ErrRetry, err) // the commit was never delivered
 			}
 			_ = socket.Close()
 		}
@@ -85,7 +88,7 @@ func ask(socket *dial.Connection, conn *protocol.Conn, call protocol.Call, paylo
 	}
 }
 
-// commit runs the call and relays its output. There is no way back to cold from here.
+// commit relays the output of the running call. There is no way back to cold from here.
 func (o *offer) commit() protocol.Exit {
 	exit, err := o.relay()
 	if err != nil {
@@ -95,9 +98,6 @@ func (o *offer) commit() protocol.Exit {
 }
 
 func (o *offer) relay() (exit protocol.Exit, err error) {
-	if err := o.signals.commit(o.conn); err != nil {
-		return exit, err
-	}
 	for {
 		frame, err := o.conn.Read()
 		if err != nil {

@@ -45,8 +45,11 @@ func (f *forwarder) commit(conn *protocol.Conn) error {
 	<-f.caught
 	f.mu.Lock()
 	defer f.mu.Unlock()
-	f.conn = conn
-	return conn.Write(protocol.KindCommit, nil, nil)
+	err := conn.Write(protocol.KindCommit, nil, nil)
+	if err == nil {
+		f.conn = conn
+	}
+	return err
 }
 
 func (f *forwarder) forward(number int) {

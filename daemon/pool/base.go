@@ -176,7 +176,7 @@ func (b *base) learn(names []string) {
 func (p *Pool) derive(parent *process, o order, module string) (*process, reply, error) {
 	for o.Skip = []string{}; len(o.Skip) <= maxSkips; {
 		began := time.Now()
-		zygote, err := parent.fork(o, o.Role, module)
+		zygote, err := parent.fork(context.Background(), o, o.Role, module)
 		if err != nil {
 			return nil, reply{}, err
 		}

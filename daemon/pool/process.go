@@ -117,7 +117,7 @@ func (proc *process) await(ctx context.Context, patience time.Duration) (reply, 
 }
 
 // fork has the zygote proc make a child. A zygote that fails to answer is killed.
-func (proc *process) fork(o order, role, module string) (*process, error) {
+func (proc *process) fork(ctx context.Context, o order, role, module string) (*process, error) {
 	ch, theirs, err := newChannel()
 	if err != nil {
 		return nil, err
@@ -134,7 +134,7 @@ func (proc *process) fork(o order, role, module string) (*process, error) {
 		return nil, errGone
 	}
 	child := proc.pool.adopt(proc.base, ch, nil, role, module)
-	if _, err := child.await(context.Background(), answerPatience); err != nil {
+	if _, err := child.await(ctx, answerPatience); err != nil {
 		child.kill()
 		if errors.Is(err, errGone) {
 			proc.pool.lose(proc)

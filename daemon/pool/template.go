@@ -50,7 +50,7 @@ func (p *Pool) fromTemplate(ctx context.Context, b *base, req *Request) (*proces
 		zygote := t.zygote
 		p.mu.Unlock()
 		var err error
-		proc, err = zygote.fork(order{Role: role}, role, t.module)
+		proc, err = zygote.fork(ctx, order{Role: role}, role, t.module)
 		if p.mu.Lock(); err != nil {
 			return nil, err
 		}
@@ -141,7 +141,8 @@ func (p *Pool) addSpare(t *template) {
 	}
 	t.sparing = true
 	go func(zygote *process) {
-		spare, _ := zygote.fork(order{Role: protocol.RoleForked}, protocol.RoleSpare, t.module) // on failure the call forks its own
+		// On failure, the next call forks its own.
+		spare, _ := zygote.fork(context.Background(), order{Role: protocol.RoleForked}, protocol.RoleSpare, t.module)
 		p.mu.Lock()
 		defer p.mu.Unlock()
 		if t.sparing, t.spare = false, spare; zygote != t.zygote || t.dropped {

@@ -10,7 +10,7 @@ PACKAGE = "turbod_worker"
 def boot():
     # type: () -> None
     if sys.version_info[:2] < OLDEST:
-        sys.exit("Python %d.%d is older than %d.%d" % (sys.version_info[:2] + OLDEST))
+        sys.exit("Python %d.%d is older than %d.%d" % (sys.version_info[:2] + OLDEST))  # noqa: UP031
 
     # Ansible's wrapper drops the same entries.
     here = os.path.dirname(os.path.realpath(__file__))

@@ -3,13 +3,17 @@ package store
 import (
 	"archive/zip"
 	"bytes"
+	"context"
 	"crypto/sha256"
 	"encoding/hex"
+	"errors"
 	"fmt"
 	"io"
 	"io/fs"
 	"slices"
 	"strings"
+
+	"golang.org/x/sync/semaphore"
 )
 
 // Limits on one payload. The largest real ones have some 150 files and 3 MiB.
@@ -17,6 +21,9 @@ const (
 	MaxFiles    = 10_000
 	MaxUnzipped = 128 << 20
 )
+
+// unzipping bounds the memory of all concurrent reads to twice that of the largest.
+var unzipping = semaphore.NewWeighted(2 * MaxUnzipped)
 
 // Contents is what the daemon needs to know of a payload's files.
 type Contents struct {
@@ -40,7 +47,7 @@ func Read(fqn string, data []byte) (Contents, error) {
 	}
 	files := archive.File
 	slices.SortFunc(files, func(a, b *zip.File) int { return strings.Compare(a.Name, b.Name) })
-	var total uint64
+	var total, packed uint64
 	for i, file := range files {
 		if !fs.ValidPath(strings.TrimSuffix(file.Name, "/")) || (i > 0 && files[i-1].Name == file.Name) {
 			return Contents{}, fmt.Errorf("the entry name %.100q is unsafe or repeated", file.Name)
@@ -48,7 +55,13 @@ func Read(fqn string, data []byte) (Contents, error) {
 		if total += min(file.UncompressedSize64, MaxUnzipped+1); total > MaxUnzipped {
 			return Contents{}, fmt.Errorf("it unzips to more than %d MiB", MaxUnzipped>>20)
 		}
+		// Entries that share their bytes could make a small zip slow to read.
+		if packed += min(file.CompressedSize64, uint64(len(data))+1); packed > uint64(len(data)) {
+			return Contents{}, errors.New("its entries overlap")
+		}
 	}
+	_ = unzipping.Acquire(context.Background(), int64(total)) // fails only when a context ends
+	defer unzipping.Release(int64(total))
 
 	contents := Contents{Imports: map[string]bool{}}
 	id := sha256.New()
@@ -56,6 +69,7 @@ func Read(fqn string, data []byte) (Contents, error) {
 	var text bytes.Buffer
 	for _, file := range files {
 		text.Reset()
+		text.Grow(int(file.UncompressedSize64) + bytes.MinRead)
 		if err := extract(&text, file); err != nil {
 			return Contents{}, fmt.Errorf("%.100q: %w", file.Name, err)
 		}

@@ -109,6 +109,9 @@ func (s *Store) Release(code *Code) {
 	s.evict()
 }
 
+// Close deletes the stored code. No call may be running.
+func (s *Store) Close() { _ = os.RemoveAll(s.dir) } // what is left goes with the daemon's directory
+
 func (s *Store) pinKnown(alias digest) *Code {
 	s.mu.Lock()
 	defer s.mu.Unlock()

@@ -24,6 +24,7 @@ const (
 
 	lockPatience = 2 * StartPatience
 	failureAge   = 5 * time.Second // how long a failed start stops others from trying
+	lastLook     = 100 * time.Millisecond
 	maxSpawns    = 3
 )
 
@@ -59,12 +60,15 @@ func Dial(place rundir.Place, ttl time.Duration) (*Connection, error) {
 		return c, err
 	}
 	lock, err := rundir.Lock(place.StartLock(), lockPatience)
-	if err != nil {
-		return nil, retryIfMissing(err)
+	if err == nil {
+		defer func() { _ = lock.Close() }()
 	}
-	defer func() { _ = lock.Close() }()
+	// Even without the lock: its holder may be stopped while its daemon listens.
 	if c, err := connect(place, nil); !rundir.Absent(err) {
 		return c, err
+	}
+	if err != nil {
+		return nil, retryIfMissing(err)
 	}
 	starter, err := start(place, ttl, lock)
 	if err != nil {

@@ -85,8 +85,16 @@ func spawn(turbod string, place rundir.Place, ttl time.Duration, lock *os.File) 
 }
 
 func awaitReady(f *os.File) error {
-	_ = f.SetReadDeadline(time.Now().Add(StartPatience))
-	line, err := bufio.NewReader(f).ReadString('\n')
+	var line string
+	var err error
+	// The second look is for when it was we who were stopped. A ready daemon may
+	// have other clients by now, and must not be killed.
+	for _, patience := range []time.Duration{StartPatience, lastLook} {
+		_ = f.SetReadDeadline(time.Now().Add(patience))
+		if line, err = bufio.NewReader(f).ReadString('\n'); !errors.Is(err, os.ErrDeadlineExceeded) {
+			break
+		}
+	}
 	switch line = strings.TrimSpace(line); {
 	case errors.Is(err, os.ErrDeadlineExceeded):
 		return fmt.Errorf("it was not ready after %s", StartPatience)

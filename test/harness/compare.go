@@ -12,7 +12,7 @@ import (
 
 // The normalisations that Diff documents. A difference that turbod causes never belongs here.
 var (
-	temporaryName = regexp.MustCompile(`(ansible-(?:tmp|moduletmp|local)-)[\w.-]+|(_payload_|^tmp|/tmp|\.ansible_tmp)[a-z0-9_]{8}`)
+	temporaryName = regexp.MustCompile(`/\S*_payload\.zip|(ansible-(?:tmp|moduletmp|local)-)[\w.-]+|(_payload_|^tmp|/tmp|\.ansible_tmp)[a-z0-9_]{8}`)
 	frames        = regexp.MustCompile(`(?m)^  File ".*", line \d+.*\n(?:    .*\n)*`)
 	clockKeys     = []string{"start", "end", "delta", "elapsed", "atime", "mtime", "ctime"}
 )

@@ -21,7 +21,8 @@ def compiled(source: bytes, filename: str, cache_dir: str) -> CodeType:
     try:
         with open(path, "rb") as cached:
             code = marshal.loads(cached.read())
-        _imp._fix_co_filename(code, filename)  # as importlib does for a moved .pyc
+        # As importlib does for a moved .pyc.
+        _imp._fix_co_filename(code, filename)  # type: ignore[attr-defined]
         return code
     except (OSError, EOFError, ValueError):
         pass
