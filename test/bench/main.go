@@ -1,0 +1,127 @@
+// Command bench measures turbod beside stock Ansible, Mitogen and cloud.common's turbo mode, and
+// judges the project's speed and memory targets. docs/benchmarks.md describes the method.
+//
+// It fails if a run fails or gives a wrong result. A missed target is reported, and is no failure.
+package main
+
+import (
+	"context"
+	"errors"
+	"flag"
+	"fmt"
+	"os"
+	"os/signal"
+	"path/filepath"
+	"slices"
+	"strings"
+	"syscall"
+	"time"
+)
+
+type options struct {
+	workloads, contenders []string
+	rounds                int
+	tasks                 int // Zero leaves each workload its own counts.
+	calls                 int
+	memory, write         bool
+	bin                   string
+}
+
+func main() {
+	if err := run(); err != nil {
+		fmt.Fprintln(os.Stderr, "bench:", err)
+		os.Exit(1)
+	}
+}
+
+func run() error {
+	opts, err := parseOptions(os.Args[1:])
+	if err != nil {
+		return err
+	}
+	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM, syscall.SIGHUP)
+	defer stop()
+	began := time.Now()
+	found, err := measure(ctx, opts)
+	if err != nil {
+		return err
+	}
+	text := report(found)
+	fmt.Print("\n", text)
+	progress("done in %s", time.Since(began).Round(time.Second))
+	if opts.write {
+		if err := writeDocs(opts, found, text); err != nil {
+			return err
+		}
+	}
+	if len(found.failed) > 0 {
+		return fmt.Errorf("%d of the measurements failed; the reasons are above the tables", len(found.failed))
+	}
+	return nil
+}
+
+func parseOptions(args []string) (options, error) {
+	var allWorkloads, allContenders []string
+	for _, w := range workloads {
+		allWorkloads = append(allWorkloads, w.name)
+	}
+	allWorkloads = append(allWorkloads, callsWorkload)
+	for _, c := range contenders {
+		allContenders = append(allContenders, string(c))
+	}
+	opts := options{workloads: allWorkloads, contenders: allContenders}
+	flags := flag.NewFlagSet("bench", flag.ExitOnError)
+	flags.Func("workloads", "some of "+strings.Join(allWorkloads, ","), chooser(&opts.workloads))
+	flags.Func("contenders", "some of "+strings.Join(allContenders, ","), chooser(&opts.contenders))
+	flags.IntVar(&opts.rounds, "rounds", 3, "timed runs of each playbook")
+	flags.IntVar(&opts.tasks, "tasks", 0, "tasks in each playbook (hosts, for sleep), in place of the workload's own counts")
+	flags.IntVar(&opts.calls, "calls", 5000, "calls that the older of the two daemons has served when they are compared")
+	flags.BoolVar(&opts.memory, "memory", true, "begin with the untimed round that samples memory and fills caches")
+	flags.BoolVar(&opts.write, "write", false, "rewrite the results in docs/benchmarks.md, and docs/benchmarks.svg")
+	_ = flags.Parse(args) // It exits on an error.
+
+	switch {
+	case flags.NArg() > 0:
+		return opts, fmt.Errorf("unexpected argument %q; see -help", flags.Arg(0))
+	case opts.rounds < 1:
+		return opts, errors.New("-rounds must be at least 1")
+	case opts.tasks < 0 || opts.tasks == 1:
+		return opts, errors.New("-tasks must be at least 2, because the first task is not steady state")
+	case opts.calls < 10:
+		return opts, errors.New("-calls must be at least 10")
+	case opts.write && (!slices.Equal(opts.workloads, allWorkloads) || !slices.Equal(opts.contenders, allContenders) ||
+		opts.tasks != 0 || opts.calls != 5000 || !opts.memory):
+		return opts, errors.New("-write replaces every figure, so it takes no other flag than -rounds")
+	case os.Getenv("TURBOD_BIN") == "":
+		return opts, errors.New("set TURBOD_BIN to the directory of turbod and turbo-client, or use make bench")
+	}
+	var err error
+	if opts.bin, err = filepath.Abs(os.Getenv("TURBOD_BIN")); err != nil {
+		return opts, err
+	}
+	for _, program := range []string{opts.turbod(), opts.client()} {
+		if _, err := os.Stat(program); err != nil {
+			return opts, fmt.Errorf("TURBOD_BIN: %w", err)
+		}
+	}
+	return opts, nil
+}
+
+// chooser returns a flag's parser, which narrows list to the names given.
+func chooser(list *[]string) func(string) error {
+	all := *list
+	return func(value string) error {
+		*list = strings.Split(value, ",")
+		for _, name := range *list {
+			if !slices.Contains(all, name) {
+				return fmt.Errorf("%q is not one of %s", name, strings.Join(all, ", "))
+			}
+		}
+		return nil
+	}
+}
+
+func (o options) turbod() string { return filepath.Join(o.bin, "turbod") }
+func (o options) client() string { return filepath.Join(o.bin, "turbo-client") }
+
+func progress(format string, args ...any) { fmt.Fprintf(os.Stderr, format+"\n", args...) }

@@ -1,0 +1,93 @@
+package main
+
+import (
+	"encoding/xml"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+)
+
+func TestMedianLeavesItsInputAlone(t *testing.T) {
+	values := []float64{9, 1, 4, 2}
+	assert.Equal(t, 3.0, median(values))
+	assert.Equal(t, 4.0, median(values[:3]))
+	assert.Equal(t, []float64{9, 1, 4, 2}, values)
+}
+
+func TestSteadyStateLeavesOutTheFirstTask(t *testing.T) {
+	first, steady := taskTimes([]float64{2, 2.5, 2.625, 2.75})
+	assert.Equal(t, 2000.0, first)
+	assert.Equal(t, 125.0, steady)
+}
+
+func TestGoalsAtTheirBounds(t *testing.T) {
+	for g, want := range map[goal][3]bool{
+		atLeast(2): {false, true, true},
+		above(2):   {false, false, true},
+		atMost(2):  {true, true, false},
+		below(2):   {true, false, false},
+	} {
+		assert.Equal(t, want, [3]bool{g.met(1), g.met(2), g.met(3)}, "%v", g)
+	}
+}
+
+func sampleResults() *results {
+	r := newResults()
+	for _, value := range []float64{1000, 1300, 900} {
+		r.add(cell{"k8s", stock}, taskMillis, value)
+	}
+	r.add(cell{"k8s", turbodRun}, taskMillis, 40)
+	r.add(cell{"k8s", floor}, taskMillis, 8)
+	r.add(cell{"k8s", mitogen}, taskMillis, 60)
+	r.failed[cell{"k8s", mitogen}] = true
+	return r
+}
+
+func TestReportShowsMetMissedAndFailed(t *testing.T) {
+	assert.Equal(t, `### Time per task (ms)
+
+| Workload | Stock           | Mitogen | turbod run | Floor |
+| -------- | --------------- | ------- | ---------- | ----- |
+| k8s_info | 1000 (900–1300) | failed  | 40.0       | 8.00  |
+
+### Targets
+
+| Figure                                       | Target  | Measured | Verdict    |
+| -------------------------------------------- | ------- | -------- | ---------- |
+| k8s_info: turbod run, speed-up over Stock    | ≥ 20×   | 25.00×   | met        |
+| k8s_info: turbod run, speed-up over Mitogen  | ≥ 1.25× |          | **failed** |
+| k8s_info: turbod run, time relative to Floor | ≤ 1.3×  | 5.00×    | **missed** |
+`, report(sampleResults()))
+}
+
+func TestEveryTargetIsMeasured(t *testing.T) {
+	for _, target := range targets(5000) {
+		for _, f := range target.figures {
+			if f.workload != callsWorkload {
+				assert.Positive(t, workloadNamed(f.workload).sizes[f.contender], target.what)
+			}
+		}
+	}
+}
+
+func TestBarsAreToScale(t *testing.T) {
+	var svg struct {
+		Rects []struct {
+			Width int `xml:"width,attr"`
+		} `xml:"rect"`
+	}
+	require.NoError(t, xml.Unmarshal([]byte(chart(sampleResults())), &svg))
+	require.Len(t, svg.Rects, 4, "the background, and no bar for the contender that failed")
+	assert.Equal(t, barLength, svg.Rects[1].Width)
+	assert.InDelta(t, barLength/25.0, svg.Rects[2].Width, 0.5)
+}
+
+func TestSpliceKeepsTheTextAroundIt(t *testing.T) {
+	page, err := splice("before\n"+beginMark+"old\n"+endMark+"after\n", "new\n")
+	require.NoError(t, err)
+	assert.Equal(t, "before\n"+beginMark+"\nnew\n\n"+endMark+"after\n", page)
+
+	_, err = splice(endMark+beginMark, "new\n")
+	assert.ErrorContains(t, err, "want the line")
+}

@@ -1,0 +1,128 @@
+package main
+
+import (
+	"fmt"
+	"os"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"golang.org/x/sys/unix"
+)
+
+const sampleInterval = 20 * time.Millisecond
+
+// adoptOrphans keeps every process that we cause among our descendants, however it detaches.
+// That is how daemons, turbo mode's servers and SSH masters are counted, and how we know that
+// they are ours to end.
+func adoptOrphans() error { return unix.Prctl(unix.PR_SET_CHILD_SUBREAPER, 1, 0, 0, 0) }
+
+// A tree is the descendants that we have gained since it was made.
+type tree struct {
+	before map[int]bool // The back ends.
+}
+
+type process struct{ pid, parent int }
+
+func newTree() tree {
+	t := tree{before: map[int]bool{}}
+	for _, p := range descendants() {
+		t.before[p.pid] = true
+	}
+	return t
+}
+
+func (t tree) members() []process {
+	return slices.DeleteFunc(descendants(), func(p process) bool { return t.before[p.pid] })
+}
+
+// kill ends and reaps the members. No exec.Cmd among them may still be waited for.
+func (t tree) kill() error {
+	for deadline := time.Now().Add(30 * time.Second); ; time.Sleep(5 * time.Millisecond) {
+		left := t.members()
+		if len(left) == 0 {
+			return nil
+		}
+		if time.Now().After(deadline) {
+			return fmt.Errorf("processes survived SIGKILL: %v", left)
+		}
+		for _, p := range left {
+			_ = unix.Kill(p.pid, unix.SIGKILL)
+			if p.parent == os.Getpid() {
+				_, _ = unix.Wait4(p.pid, nil, unix.WNOHANG, nil)
+			}
+		}
+	}
+}
+
+// watchPSS samples until the function that it returns is called, which gives the peak in MiB.
+func (t tree) watchPSS() func() float64 {
+	stop, peak := make(chan struct{}), make(chan float64)
+	go func() {
+		highest := 0.0
+		for {
+			sum := 0.0
+			for _, p := range t.members() {
+				sum += memoryMiB(p.pid, "Pss")
+			}
+			highest = max(highest, sum)
+			select {
+			case <-stop:
+				peak <- highest
+				return
+			case <-time.After(sampleInterval):
+			}
+		}
+	}()
+	return func() float64 {
+		close(stop)
+		return <-peak
+	}
+}
+
+func (p process) isTurboServer() bool {
+	return strings.Contains(readProc(p.pid, "cmdline"), ".turbo.server\x00")
+}
+
+func descendants() []process {
+	children := map[int][]process{}
+	entries, _ := os.ReadDir("/proc")
+	for _, entry := range entries {
+		pid, err := strconv.Atoi(entry.Name())
+		if err != nil {
+			continue
+		}
+		// The command's name may itself hold spaces and brackets.
+		stat := readProc(pid, "stat")
+		if fields := strings.Fields(stat[strings.LastIndexByte(stat, ')')+1:]); len(fields) > 1 {
+			parent, _ := strconv.Atoi(fields[1])
+			children[parent] = append(children[parent], process{pid, parent})
+		}
+	}
+	found := children[os.Getpid()]
+	for i := 0; i < len(found); i++ {
+		found = append(found, children[found[i].pid]...)
+	}
+	return found
+}
+
+// memoryMiB returns "Pss" or "Rss", or zero for a process that has ended.
+func memoryMiB(pid int, field string) float64 {
+	_, rest, _ := strings.Cut(readProc(pid, "smaps_rollup"), "\n"+field+":")
+	var kib float64
+	_, _ = fmt.Sscan(rest, &kib)
+	return kib / 1024
+}
+
+// cpuTime is exact, where /proc counts in ticks of 10 ms.
+func cpuTime(pid int) (time.Duration, error) {
+	var used unix.Timespec
+	err := unix.ClockGettime(int32(^pid<<3|2), &used) // As clock_getcpuclockid(3) names it.
+	return time.Duration(used.Nano()), err
+}
+
+func readProc(pid int, name string) string {
+	content, _ := os.ReadFile(fmt.Sprintf("/proc/%d/%s", pid, name))
+	return string(content)
+}
