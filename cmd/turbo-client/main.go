@@ -18,12 +18,12 @@ func main() { os.Exit(run()) }
 
 func run() int {
 	restoreFileLimit()
-	env := os.Environ()
+	brief, env := takeBriefing(os.Environ())
 	script, err := readScript(os.Args[1:])
 	if err != nil {
 		return failTask(err)
 	}
-	python, err := findPython(env)
+	python, err := findPython(brief.apply(env))
 	payload, unknown := ansiballz.Parse(script.text)
 	if errors.Is(unknown, ansiballz.ErrNotWrapper) {
 		if err == nil {
@@ -35,7 +35,7 @@ func run() int {
 	if err != nil {
 		return failTask(err)
 	}
-	set, err := settings.Parse(env)
+	set, err := settings.Parse(brief.apply(env))
 	if err != nil {
 		return failTask(err)
 	}
@@ -55,6 +55,7 @@ func run() int {
 		call := protocol.Call{Build: protocol.Build(), Python: python, Env: env}
 		var offer *offer
 		if offer, whyCold = negotiate(place, set, call, script.text); whyCold == nil {
+			brief.count(nil)
 			return finish(offer.commit())
 		}
 		if errors.Is(whyCold, errCancelled) {
@@ -64,6 +65,7 @@ func run() int {
 	if set.Mode != settings.Off && rundir.CheckCollection(place.Collection) == nil && rundir.Ensure(dir) == nil {
 		eventlog.Append(place.Log(), eventlog.New(protocol.EventCold, payload.Module(), whyCold.Error()))
 	}
+	brief.count(whyCold)
 	if set.Strict {
 		return failTask(fmt.Errorf("TURBO_STRICT is set and this call would run cold: %w", whyCold))
 	}

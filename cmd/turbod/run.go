@@ -1,0 +1,41 @@
+package main
+
+import (
+	"errors"
+	"fmt"
+	"os"
+
+	"github.com/spf13/cobra"
+
+	"turbod/collection/launch"
+)
+
+func init() { commands = append(commands, runCommand) }
+
+func runCommand() *cobra.Command {
+	cmd := &cobra.Command{
+		Use:   "run COMMAND [ARGUMENT...]",
+		Short: "Run an Ansible command with its local tasks warm",
+		Long: `Run an Ansible command with its local tasks warm.
+
+COMMAND is ansible-playbook, ansible, ansible-runner, or anything that starts
+them. Tasks on remote hosts are left alone. The exit status is COMMAND's.`,
+		Example: "  turbod run ansible-playbook site.yml",
+		RunE: func(cmd *cobra.Command, argv []string) error {
+			if len(argv) == 0 {
+				return errors.New("run needs a command, as in: turbod run ansible-playbook site.yml")
+			}
+			status, err := launch.Run(argv)
+			if failed, ok := errors.AsType[*launch.StartError](err); ok {
+				_, _ = fmt.Fprintln(cmd.ErrOrStderr(), "turbod:", failed)
+				os.Exit(failed.Status)
+			}
+			if err == nil {
+				launch.ExitAs(status)
+			}
+			return err
+		},
+	}
+	cmd.Flags().SetInterspersed(false) // flags after COMMAND are its own
+	return cmd
+}

@@ -1,0 +1,101 @@
+"""Ansible's housekeeping commands, done without a shell.
+
+Each chore returns the command's output, or None to leave the command to the shell, which then
+reports any error in its own words.
+"""
+
+from __future__ import annotations
+
+import contextlib
+import os
+import pwd
+import re
+import shutil
+import stat
+from typing import Callable
+
+_PATH = r"/[\w@%+=:,./-]*"  # nothing in it means anything to a shell
+_PLAIN_PATH = re.compile(_PATH, re.ASCII)
+
+
+def _home(user: str) -> str | None:
+    home = pwd.getpwnam(user).pw_dir if user else os.environ["HOME"]
+    return home + "\n" if _PLAIN_PATH.fullmatch(home) else None
+
+
+def _make_private(path: str, exist_ok: bool) -> None:
+    umask = os.umask(0o077)  # a mode would not reach the parents
+    try:
+        os.makedirs(path, exist_ok=exist_ok)
+    finally:
+        os.umask(umask)
+
+
+def _make_directory(parent: str, path: str, name: str) -> str | None:
+    if os.path.dirname(path) != parent.rstrip("/"):
+        return None
+    _make_private(path, exist_ok=False)
+    return f"{name}={path}\n"
+
+
+def _permit(letters: str, paths: str) -> str:
+    bits = stat.S_IXUSR if letters == "x" else stat.S_IRWXU
+    for path in paths.split():
+        os.chmod(path, stat.S_IMODE(os.stat(path).st_mode) | bits)
+    return ""
+
+
+def _remove(path: str) -> str:
+    try:
+        os.rmdir(path)
+    except OSError:
+        shutil.rmtree(path)
+    return ""
+
+
+def _discover(platform: str | None, queries: str) -> str | None:
+    """Answers `command -v` only where all shells agree."""
+    folders = os.environ["PATH"].split(":")
+    if not all(folder.startswith("/") and not folder.endswith("/") for folder in folders):
+        return None
+    lines = ["PLATFORM", os.uname().sysname, "FOUND"] if platform else ["FOUND"]
+    for name in queries.split("'")[1::2]:
+        if not os.path.basename(name).startswith("python") or name.find("/") > 0:
+            return None
+        candidates = [name] if "/" in name else [f"{folder}/{name}" for folder in folders]
+        path = next((path for path in candidates if os.access(path, os.F_OK)), None)
+        if path is not None:
+            if not os.path.isfile(path) or not os.access(path, os.X_OK):
+                return None
+            lines.append(path)
+    return "\n".join([*lines, "ENDFOUND\n"])
+
+
+_PATTERNS: dict[str, Callable[..., str | None]] = {
+    r"echo ~((?:[A-Za-z_][\w.-]*)?)": _home,
+    rf'\( umask 77 && mkdir -p "` echo ({_PATH}) `" ?&& mkdir "` echo ({_PATH}) `"'
+    r' && echo ([\w.-]+)="` echo \2 `" \)': _make_directory,
+    rf"chmod u\+(x|rwx)((?: {_PATH})+)": _permit,
+    rf"rm -f -r ({_PATH}/ansible-tmp-[\d.-]+/?) > /dev/null 2>&1": _remove,
+    r"(echo PLATFORM; uname; )?echo FOUND; ((?:command -v '[\w./-]+'; )+)echo ENDFOUND": _discover,
+}
+_CHORES = [(re.compile(pattern, re.ASCII), chore) for pattern, chore in _PATTERNS.items()]
+
+
+def perform(script: str) -> str | None:
+    for pattern, chore in _CHORES:
+        found = pattern.fullmatch(script)
+        if found:
+            try:
+                return chore(*found.groups())
+            except (OSError, KeyError):
+                return None
+    return None
+
+
+def ensure_directory(setting: str) -> None:
+    """Makes the directory that a module will take `remote_tmp` to mean, if it can."""
+    path = os.path.expanduser(os.path.expandvars(setting))
+    if os.path.isabs(path) and not os.path.isdir(path):
+        with contextlib.suppress(OSError):
+            _make_private(path, exist_ok=True)

@@ -1,0 +1,111 @@
+"""Reads the shell commands that Ansible builds. Whatever a shell might expand is not recognised."""
+
+from __future__ import annotations
+
+import os
+import re
+import shlex
+from typing import Callable, NamedTuple, Tuple
+
+Result = Tuple[int, bytes, bytes]  # exit status, stdout, stderr
+
+# Older releases end every command with this.
+SLEEP = " && sleep 0"
+
+_SHELL = re.compile(r"(/[\w./-]*/(?:ba|da|a)?sh) -c ", re.ASCII)
+_WORD = re.compile(r"""((?:[\w@%+=:,./-]|'[^'\0]*'|"'")+)(?: +|\Z)""", re.ASCII)
+_QUOTED = re.compile("'([^']*)'|\"(')\"")
+_ASSIGNMENT = re.compile(r"[A-Za-z_]\w*=", re.ASCII)
+
+
+def _unquote(word: str) -> str:
+    return _QUOTED.sub(lambda part: part[1] or part[2] or "", word) if "'" in word else word
+
+
+class ShellLine(NamedTuple):
+    """`SHELL -c 'SCRIPT TAIL'`, the outside of every command."""
+
+    shell: str
+    script: str
+    tail: str  # SLEEP or nothing
+
+    @classmethod
+    def parse(cls, text: str) -> ShellLine | None:
+        head = _SHELL.match(text)
+        if not head:
+            return None
+        quoted = text[head.end() :]
+        script = quoted[1:-1].replace("'\"'\"'", "'") if quoted.startswith("'") else quoted
+        if shlex.quote(script) != quoted:
+            return None
+        tail = SLEEP if script.endswith(SLEEP) else ""
+        return cls(head[1], script[: len(script) - len(tail)], tail)
+
+    def running(self, script: str) -> str:
+        """Returns the same line around another script."""
+        return f"{self.shell} -c {shlex.quote(script + self.tail)}"
+
+
+class Command(NamedTuple):
+    """`NAME=value… PROGRAM ARGUMENT…`"""
+
+    variables: dict[str, str]
+    argv: list[str]
+
+    @classmethod
+    def parse(cls, script: str) -> Command | None:
+        command = cls({}, [])
+        script, position = script.lstrip(" "), 0
+        while position < len(script):
+            word = _WORD.match(script, position)
+            if not word:
+                return None
+            if not command.argv and _ASSIGNMENT.match(word[1]):
+                name, _, value = word[1].partition("=")
+                command.variables[name] = _unquote(value)
+            else:
+                command.argv.append(_unquote(word[1]))
+            position = word.end()
+        return command if command.argv else None
+
+    def text(self) -> str:
+        words = [f"{name}={shlex.quote(value)}" for name, value in self.variables.items()]
+        return " ".join(words + [shlex.quote(word) for word in self.argv])
+
+
+def inside_become(text: str, marker: str) -> tuple[str, Callable[[str], str]] | None:
+    """Finds the script that a become plugin wrapped, and how to wrap another in its place.
+
+    Every such plugin quotes `echo MARKER ; SCRIPT`, once or several times.
+    """
+    opening = f"echo {marker} ; "
+    if text.startswith(opening):
+        return text[len(opening) :], lambda script: opening + script
+    try:
+        words = [word for word in shlex.split(text) if marker in word]
+    except ValueError:
+        return None
+    if len(words) != 1:
+        return None
+    before, found, after = text.partition(shlex.quote(words[0]))
+    inner = inside_become(words[0], marker) if found and words[0] != text else None
+    if inner is None:
+        return None
+    script, wrap = inner
+    return script, lambda other: before + shlex.quote(wrap(other)) + after
+
+
+def is_payload(head: bytes) -> bool:
+    return head.find(b"\n_ANSIBALLZ_WRAPPER = True", 0, 4096) >= 0
+
+
+def read_payload(path: str) -> bytes | None:
+    """Returns the module payload that Ansible wrote to path, if that is what is there."""
+    if not os.path.isabs(path) or not os.path.basename(path).startswith("AnsiballZ_"):
+        return None
+    try:
+        with open(path, "rb") as file:
+            head = file.read(4096)
+            return head + file.read() if is_payload(head) else None
+    except OSError:
+        return None

@@ -1,0 +1,81 @@
+"""The environment that a module would have had after Ansible's two shells.
+
+Shells differ in what they add and drop, so the real ones are asked, once in the controller.
+"""
+
+from __future__ import annotations
+
+import os
+import re
+import subprocess
+
+import ansible.constants as C
+
+from .commands import SLEEP, Command, ShellLine
+
+_PROBE = "/bin/cat /proc/self/environ"
+# Assignments to these are not simply passed on by every shell.
+_SPECIAL = re.compile(r"BASH.*|E?UID|GROUPS|PPID|SHELLOPTS|SHLVL|OPTIND|LINENO|RANDOM|SECONDS|_")
+
+_asked_under: dict[bytes, bytes] = {}
+_answers: dict[tuple[str, str], dict[bytes, bytes] | None] = {}
+
+
+def _ask(line: ShellLine) -> dict[bytes, bytes] | None:
+    try:
+        output = subprocess.check_output(
+            line.running(_PROBE),
+            shell=True,
+            executable=C.DEFAULT_EXECUTABLE.split()[0],
+            stdin=subprocess.DEVNULL,
+            stderr=subprocess.STDOUT,
+        )
+    except (OSError, IndexError, subprocess.SubprocessError):
+        return None
+    entries = [entry.partition(b"=") for entry in output.split(b"\0")]
+    if entries.pop() != (b"", b"", b""):  # the shell had something to say
+        return None
+    return {name: value for name, _, value in entries}
+
+
+def _inherited(line: ShellLine) -> dict[bytes, bytes] | None:
+    # The public mapping decodes every entry, which costs more than all the rest of this file.
+    current = getattr(os.environb, "_data", os.environb)
+    if current != _asked_under:
+        _answers.clear()
+        _asked_under.clear()
+        _asked_under.update(current)
+    key = line.shell, line.tail
+    if key not in _answers:
+        _answers[key] = _ask(line)
+    return _answers[key]
+
+
+def preload() -> None:
+    for tail in ("", SLEEP):
+        _inherited(ShellLine(C.DEFAULT_EXECUTABLE, "", tail))
+
+
+def _shell_pwd(cwd: str) -> bytes:
+    given = os.environb.get(b"PWD", b"")
+    try:
+        if given.startswith(b"/") and os.path.samefile(given, cwd):
+            return given
+    except OSError:
+        pass
+    return os.fsencode(os.path.realpath(cwd))
+
+
+def of(line: ShellLine, command: Command, cwd: str) -> dict[bytes, bytes] | None:
+    """Returns None if only the shell can tell."""
+    inherited = _inherited(line)
+    if inherited is None or any(map(_SPECIAL.fullmatch, command.variables)):
+        return None
+    env = dict(inherited)
+    if b"PWD" in env:
+        env[b"PWD"] = _shell_pwd(cwd)
+    if env.get(b"_") == b"/bin/cat":
+        env[b"_"] = os.fsencode(command.argv[0])
+    for name, value in command.variables.items():
+        env[name.encode()] = os.fsencode(value)
+    return env
