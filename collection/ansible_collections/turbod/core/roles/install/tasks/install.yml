@@ -1,0 +1,80 @@
+- name: Check the prefix
+  ansible.builtin.assert:
+    that: _turbod_client is match('/\S+$')
+    fail_msg: >-
+      Ansible cannot run "{{ _turbod_client }}" as an interpreter. turbod_prefix must be an absolute
+      path, and neither it nor the Python's path may have spaces.
+    quiet: true
+
+- name: Copy the binaries
+  when: turbod_copy_binaries | bool
+  block:
+    - name: Find the binaries on the controller
+      ansible.builtin.set_fact:
+        _turbod_found: "{{ lookup('ansible.builtin.pipe', _turbod_find | map('quote') | join(' ')) | from_json }}"
+      vars:
+        _turbod_find:
+          - "{{ ansible_playbook_python }}"
+          - "{{ role_path }}/files/find_binaries.py"
+          - "{{ _turbod_arch }}"
+          - "{{ lookup('ansible.builtin.config', 'DEFAULT_LOCAL_TMP') }}"
+          - "{{ turbod_source }}"
+
+    - name: Check that there are binaries for this architecture
+      ansible.builtin.assert:
+        that: "'directory' in _turbod_found"
+        fail_msg: "{{ _turbod_found.error | default('none') }}"
+        quiet: true
+
+    # With a trailing slash, copy makes missing directories and leaves the mode of others alone.
+    # It replaces a file by a rename, which is what makes an upgrade safe while tasks run.
+    - name: Copy turbod and turbo-client
+      ansible.builtin.copy:
+        src: "{{ _turbod_found.directory }}/{{ item }}"
+        dest: "{{ _turbod_root }}/bin/"
+        mode: "0755"
+        directory_mode: "0755"
+      loop: [turbod, turbo-client]
+      diff: false
+
+- name: Make a directory for this Python's client
+  ansible.builtin.file:
+    path: "{{ _turbod_client | dirname }}"
+    state: directory
+    mode: "0755"
+
+# The client takes its Python from the link that has its own name and ".python".
+- name: Link the client and its Python
+  ansible.builtin.file:
+    path: "{{ _turbod_client }}{{ item.suffix }}"
+    src: "{{ item.target }}"
+    state: link
+    follow: false
+    force: "{{ ansible_check_mode }}" # The binary may not be there yet.
+  loop:
+    - {suffix: .python, target: "{{ _turbod_python }}"}
+    - {suffix: "", target: "{{ _turbod_root }}/bin/turbo-client"}
+  loop_control:
+    label: "{{ item.target }}"
+  register: _turbod_links
+
+- name: Switch to the client
+  when: not (ansible_check_mode and _turbod_links is changed)
+  block:
+    # A broken interpreter would fail every later task, with a worse message.
+    - name: Check that the client runs
+      ansible.builtin.command:
+        argv: ["{{ _turbod_client }}", -c, ""]
+      changed_when: false
+
+    - name: Point the interpreter at the client
+      ansible.builtin.set_fact:
+        ansible_python_interpreter: "{{ _turbod_client }}"
+
+    - name: Check that nothing overrides the interpreter
+      ansible.builtin.assert:
+        that: ansible_python_interpreter == _turbod_client
+        fail_msg: >-
+          An extra variable sets ansible_python_interpreter to {{ ansible_python_interpreter }}, and
+          no role can override that. Move it to the inventory, or set it to {{ _turbod_client }}.
+        quiet: true
