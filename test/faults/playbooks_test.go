@@ -1,0 +1,174 @@
+package faults
+
+import (
+	"slices"
+	"strconv"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"turbod/protocol"
+	"turbod/test/harness"
+)
+
+// meet is a task that marks "held" with its worker's pid and waits at "gate".
+const meet = "- shell: echo $PPID >>{{ playbook_dir }}/held; flock -s {{ playbook_dir }}/gate true\n"
+
+func TestFiftyForksFromAColdStartLeaveNothing(t *testing.T) { fiftyForks(t, harness.Interpreter) }
+
+func fiftyForks(t *testing.T, way harness.Way) {
+	t.Parallel()
+	b := newBox(t)
+	b.Setenv("TURBO_TTL", "2")
+	open := b.gate("gate")
+	play := b.StartPlay(harness.Playbook{
+		Env: harness.Env(t, "old"), Way: way, Pipelining: true, Hosts: 50, Tasks: meet,
+		Environ: []string{"ANSIBLE_INTERNAL_POLL_INTERVAL=0.05"},
+	})
+	workers := b.awaitPIDs("held", 50)
+	daemon := b.daemon()
+	assert.Equal(t, 50, daemon.Active)
+	assert.Len(t, b.Daemons(), 1)
+
+	open()
+	b.awaitDeath(workers...)
+	b.assertGoneBy(time.Now().Add(2*time.Second), daemon.PID)
+	report := play.Wait()
+	assert.Len(t, report.Tasks, 50)
+	assert.Empty(t, report.Failed())
+	assert.Len(t, b.reasons(protocol.EventStart), 1)
+	b.WaitGone()
+}
+
+func TestL12DelegatedTasksRunSideBySide(t *testing.T) {
+	t.Parallel()
+	eachWay(t, func(t *testing.T, b box, way harness.Way) {
+		open := b.gate("gate")
+		play := b.StartPlay(harness.Playbook{
+			Env: harness.Env(t, "old"), Way: way, Pipelining: true, Hosts: 10, Tasks: meet + "  delegate_to: localhost",
+		})
+		b.awaitPIDs("held", 10)
+		assert.Equal(t, 10, b.daemon().Active)
+		open()
+		assert.Len(t, play.Wait().Tasks, 10)
+	})
+}
+
+func TestNohupProcessOutlivesTheDaemon(t *testing.T) {
+	t.Parallel()
+	eachWay(t, func(t *testing.T, b box, way harness.Way) {
+		open := b.gate("gate")
+		b.Play(harness.Playbook{Env: harness.Env(t, "old"), Way: way, Environ: []string{"TURBO_TTL=1"}, Tasks: `
+- shell: nohup flock -s gate sh -c 'echo $$ >survived' >/dev/null 2>&1 & echo $! >started
+`})
+		require.Len(t, b.reasons(protocol.EventStart), 1)
+		b.WaitFor("the daemon to exit", func() bool { return len(b.Daemons())+len(b.Pythons()) == 0 })
+		assert.True(t, harness.Alive(b.awaitPIDs("started", 1)[0]))
+		open()
+		b.awaitPIDs("survived", 1)
+	})
+}
+
+func TestL11AsyncTimeoutKillsTheProcessGroup(t *testing.T) {
+	t.Parallel()
+	eachWay(t, func(t *testing.T, b box, way harness.Way) {
+		b.gate("gate")
+		// The first task warms up, so that the second has started when its time is up.
+		report := b.Play(harness.Playbook{Env: harness.Env(t, "old"), Way: way, MayFail: true, Tasks: `
+- command: "true"
+- name: slow
+  shell: echo $PPID $$ >held; exec flock -s gate true
+  async: 5
+  poll: 2
+`})
+		assert.Equal(t, "failed", report.Task("slow").Status)
+		pids := b.awaitPIDs("held", 2)
+		b.awaitDeath(pids...)
+		b.WaitFor("the call to be logged as cancelled", func() bool { return len(b.reasons(protocol.EventCancel)) == 1 })
+	})
+}
+
+// compare plays a book stock and in each warm way. It must make at least so many warm calls.
+func compare(t *testing.T, book harness.Playbook, calls int, prepare func(box, *harness.Playbook)) {
+	play := func(b box, way harness.Way) *harness.Report {
+		book := book
+		book.Way = way
+		prepare(b, &book)
+		report := b.Play(book)
+		assertOutcomes(b.t, report)
+		return report
+	}
+	stock := play(newBox(t), harness.Stock)
+	eachWay(t, func(t *testing.T, b box, way harness.Way) {
+		assertSame(t, stock, play(b, way))
+		assert.GreaterOrEqual(t, b.warmCalls(), calls)
+	})
+}
+
+func TestP6AsyncAndOldStyleModules(t *testing.T) { oddModules(t, "old") }
+
+func oddModules(t *testing.T, env string) {
+	t.Parallel()
+	const rest = "import json, sys\nprint(json.dumps(dict(python=sys.executable, given='hello' in open(sys.argv[1]).read())))\n"
+	compare(t, harness.Playbook{Env: harness.Env(t, env), Tasks: `
+- old_style: {word: hello}
+- want_json: {word: hello}
+- probe: {code: "result.update(python=sys.executable, umask=os.umask(0))"}
+  async: 120
+  poll: 1
+  vars: {volatile: [ansible_job_id, results_file]}
+`}, 2, func(b box, _ *harness.Playbook) {
+		b.Install(libraryProbe)
+		b.Install(harness.Module{Name: "old_style", Source: "#!/usr/bin/python\n" + rest})
+		b.Install(harness.Module{Name: "want_json", Source: "#!/usr/bin/python\n# WANT_JSON\n" + rest})
+	})
+}
+
+func TestAnsibleOptionsThatChangeThePayload(t *testing.T) { payloadOptions(t, "old") }
+
+// payloadOptions keeps remote files, stores them without compression, sets the limit on open files,
+// and runs with --check and --diff.
+func payloadOptions(t *testing.T, env string) {
+	t.Parallel()
+	const limit = 777
+	compare(t, harness.Playbook{
+		Env:     harness.Env(t, env),
+		Args:    []string{"--check", "--diff"},
+		Environ: []string{"ANSIBLE_KEEP_REMOTE_FILES=1"},
+		Vars:    map[string]any{"ansible_module_compression": "ZIP_STORED", "ansible_python_module_rlimit_nofile": limit},
+		Tasks: strings.ReplaceAll(`
+- probe:
+    code: |
+      import glob, resource, zipfile
+      assert module.check_mode and module._diff and module._keep_remote_files
+      assert resource.getrlimit(resource.RLIMIT_NOFILE)[0] == LIMIT
+      assert {file.compress_type for file in zipfile.ZipFile(_modlib_path).infolist()} == {zipfile.ZIP_STORED}
+      result.update(kept=len(glob.glob(os.environ["HOME"] + "/.ansible/tmp/*/AnsiballZ_probe.py")))
+  loop: [1, 2]
+`, "LIMIT", strconv.Itoa(limit)),
+	}, 2, func(b box, _ *harness.Playbook) { b.Install(libraryProbe) })
+}
+
+func TestSettingsInATasksEnvironment(t *testing.T) {
+	t.Parallel()
+	eachWay(t, func(t *testing.T, b box, way harness.Way) {
+		b.gate("gate")
+		report := b.Play(harness.Playbook{Env: harness.Env(t, "old"), Way: way, Pipelining: true, Tasks: ignoringErrors(`
+- {name: typed, command: touch data/typed, environment: {TURBO_TTL: 7200, TURBO_STRICT: yes, TURBO_MODE: Fork}}
+- {name: TURBO_TTL, command: touch data/bad, environment: {TURBO_TTL: soon}}
+- {name: TURBO_STRICT, command: touch data/strict, environment: {TURBO_MODE: off}}
+- {name: TURBO_CALL_TIMEOUT, command: flock -s gate true, environment: {TURBO_CALL_TIMEOUT: 0.2}}
+`)})
+		assert.Equal(t, "changed", report.Task("typed").Status)
+		for _, task := range slices.Delete(report.Tasks, 0, 1) {
+			assert.Equal(t, "failed", task.Status, task.Name)
+			assert.Contains(t, task.Result["msg"], task.Name)
+			assert.Empty(t, task.Disk, task.Name)
+		}
+		assert.Equal(t, 2, b.daemon().Calls)
+		assert.Greater(t, b.daemon().ExitsInSeconds, 3600.0)
+	})
+}

@@ -1,0 +1,148 @@
+package faults
+
+import (
+	"fmt"
+	"os"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"turbod/test/harness"
+)
+
+var (
+	warmWays = []harness.Way{harness.Interpreter, harness.Run}
+
+	// Each row has a file in testdata/rows, whose tasks' names start with the row's. A task must fail
+	// if its name goes on with "fails", and succeed otherwise.
+	rows = strings.Fields("R1 R2 R3 R4 R5 R6 R7 S1 S2 S3 S5 S6 S8")
+	// residentRows are about state that a resident worker must reset.
+	residentRows = strings.Fields("R2 R4 R5 S1 S2 S3 S5 S8")
+)
+
+// secret is the marker that R7 passes to a module.
+const secret = "hushhush"
+
+const threadedLibrary = `
+import queue, threading
+questions, answers = queue.Queue(), queue.Queue()
+def work():
+    while True:
+        answers.put(2 * questions.get())
+threading.Thread(target=work, daemon=True).start()
+def ask(number):
+    questions.put(number)
+    return answers.get(timeout=30)
+`
+
+// A cell is one combination of what R and S rows must hold under.
+type cell struct {
+	env        string
+	pipelining bool
+}
+
+func (c cell) String() string { return fmt.Sprintf("%s,pipelining=%t", c.env, c.pipelining) }
+
+// defaultCell runs without the "backends" tag, and otherCells with it.
+var (
+	defaultCell = cell{"new", true}
+	otherCells  = []cell{{"new", false}, {"old", true}, {"old", false}}
+)
+
+func TestRowsGiveStockResults(t *testing.T) { compareRows(t, defaultCell) }
+
+func compareRows(t *testing.T, c cell) {
+	t.Parallel()
+	_, stock := playRows(t, c, harness.Stock, "auto", rows)
+	for _, way := range warmWays {
+		for mode, rows := range map[string][]string{"fork": rows, "resident": residentRows} {
+			t.Run(way.String()+"/"+mode, func(t *testing.T) {
+				t.Parallel()
+				b, warm := playRows(t, c, way, mode, rows)
+				for _, row := range rows {
+					t.Run(row, func(t *testing.T) { assertSame(t, only(stock, row), only(warm, row)) })
+				}
+				pids := b.marks(b.Home + "/pids")
+				if mode == "fork" {
+					assert.Equal(t, len(pids), distinct(pids), "workers")
+					assert.Equal(t, len(pids)-1, b.warmCalls(), "R6 runs its module twice in one call")
+					b.assertSecretIsNowhere(b.RuntimeDir, b.Tmp)
+				} else {
+					assert.LessOrEqual(t, distinct(pids), len(pids)*2/3, "workers must be reused")
+					assert.Equal(t, len(pids), b.warmCalls())
+				}
+			})
+		}
+	}
+}
+
+func playRows(t *testing.T, c cell, way harness.Way, mode string, rows []string) (box, *harness.Report) {
+	b := newBox(t)
+	for _, module := range playModules {
+		b.Install(module)
+	}
+	b.Write("a/sdk.py", `version = "a"`)
+	b.Write("b/sdk.py", `version = "b"`)
+	b.Write("site/README", "")
+	b.Write("threaded/sdk.py", threadedLibrary)
+	var tasks strings.Builder
+	for _, row := range rows {
+		tasks.WriteString(testdata(t, "rows/"+row+".yml"))
+	}
+	report := b.Play(harness.Playbook{
+		Env: harness.Env(t, c.env), Way: way, Pipelining: c.pipelining, Tasks: ignoringErrors(tasks.String()),
+		Environ: []string{"TURBO_MODE=" + mode, "TZ=UTC"},
+		Vars:    map[string]any{"size": 200_000, "other_python": harness.SystemPython},
+	})
+	assertOutcomes(t, report)
+	return b, report
+}
+
+func testdata(t *testing.T, name string) string {
+	text, err := os.ReadFile("testdata/" + name)
+	require.NoError(t, err)
+	return string(text)
+}
+
+func ignoringErrors(tasks string) string {
+	return "- ignore_errors: true\n  block:" + strings.ReplaceAll("\n"+tasks, "\n", "\n    ")
+}
+
+// only returns the part of a report that belongs to one row.
+func only(report *harness.Report, row string) *harness.Report {
+	part := *report
+	part.Tasks = slices.DeleteFunc(slices.Clone(report.Tasks), func(task harness.TaskResult) bool {
+		return !strings.HasPrefix(task.Name, row+" ")
+	})
+	return &part
+}
+
+// assertOutcomes keeps two runs from agreeing only because both are broken.
+func assertOutcomes(t *testing.T, report *harness.Report) {
+	t.Helper()
+	for _, task := range report.Tasks {
+		assert.Equal(t, strings.Contains(task.Name, " fails "), task.Status == "failed",
+			"%q is %s: %.3000s", task.Name, task.Status, fmt.Sprint(task.Result))
+	}
+}
+
+func assertSame(t *testing.T, stock, warm *harness.Report) {
+	t.Helper()
+	assert.NotEmpty(t, stock.Tasks)
+	for _, difference := range harness.Diff(stock, warm) {
+		t.Error(difference)
+	}
+}
+
+// eachWay runs test side by side for each way to run a playbook warm.
+func eachWay(t *testing.T, test func(*testing.T, box, harness.Way)) {
+	for _, way := range warmWays {
+		t.Run(way.String(), func(t *testing.T) {
+			t.Parallel()
+			test(t, newBox(t), way)
+		})
+	}
+}

@@ -1,0 +1,186 @@
+package faults
+
+import (
+	"fmt"
+	"io"
+	"os"
+	"strings"
+	"syscall"
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"turbod/protocol"
+	"turbod/test/harness"
+)
+
+// together runs count calls whose clients all reach the end of their input at once.
+func (b box) together(count int, s script) {
+	b.t.Helper()
+	var calls []*harness.Process
+	var inputs []*os.File
+	for range count {
+		reader, writer, err := os.Pipe()
+		require.NoError(b.t, err)
+		cmd := b.client(s)
+		cmd.Stdin = reader
+		calls, inputs = append(calls, b.Start(cmd)), append(inputs, writer)
+		_ = reader.Close()
+		_, err = writer.Write(b.scriptPayload(s))
+		require.NoError(b.t, err)
+	}
+	for _, input := range inputs {
+		_ = input.Close()
+	}
+	for _, call := range calls {
+		b.succeeded(call.Wait())
+	}
+}
+
+func TestL1FiftyClientsStartOneDaemon(t *testing.T) {
+	t.Parallel()
+	b := newBox(t)
+	for round := 1; round <= 2; round++ {
+		b.together(50, script{code: `mark("ran")`})
+		daemon := b.daemon()
+		assert.Equal(t, 50, daemon.Calls)
+		assert.Len(t, b.marks("ran"), 50*round)
+		assert.Len(t, b.Daemons(), 1)
+		assert.Len(t, b.reasons(protocol.EventStart), round)
+		assert.Len(t, b.glob("*@*"), 1, "a killed daemon's directory is swept up")
+
+		require.NoError(t, syscall.Kill(daemon.PID, syscall.SIGKILL))
+		b.WaitGone()
+		require.FileExists(t, daemon.Socket, "the next round must meet a stale socket")
+	}
+}
+
+// goesCold runs a script ten times, and returns how many starts a back-off of five seconds allows.
+func (b box) goesCold(s script, reason string) (allowed int) {
+	b.t.Helper()
+	began := time.Now()
+	s.code = `mark("ran")`
+	for range 10 {
+		b.printed(s.lenient())
+	}
+	strict := b.run(s)
+	assert.Equal(b.t, 1, strict.Exit)
+	assert.Contains(b.t, strict.JSON(b.t)["msg"], reason)
+	assert.Len(b.t, b.marks("ran"), 10)
+	cold := b.reasons(protocol.EventCold)
+	require.NotEmpty(b.t, cold)
+	assert.Contains(b.t, cold[0], reason)
+	return 1 + int(time.Since(began)/(5*time.Second))
+}
+
+func TestL7DaemonCannotStart(t *testing.T) {
+	t.Parallel()
+	b := newBox(t)
+	require.NoError(t, os.Mkdir(b.RuntimeDir+"/acme.demo.lock", 0o700))
+	allowed := b.goesCold(script{}, "is a directory")
+	failures := b.reasons(protocol.EventError)
+	assert.NotEmpty(t, failures)
+	assert.LessOrEqual(t, len(failures), allowed, "starts")
+	assert.Empty(t, b.Daemons())
+}
+
+func TestL7PythonCannotStartUnderTheDaemon(t *testing.T) {
+	t.Parallel()
+	b := newBox(t)
+	python := b.Write("python", fmt.Sprintf("#!/bin/sh\n[ $# = 0 ] && exec %s\necho tried >>%s\nexit 42\n",
+		harness.Env(t, "new").Python, b.Path("starts")))
+	allowed := b.goesCold(script{python: python}, "42")
+	assert.NotEmpty(t, b.marks("starts"))
+	assert.LessOrEqual(t, len(b.marks("starts")), allowed)
+}
+
+func TestL7TemplateCannotStart(t *testing.T) {
+	t.Parallel()
+	b := newBox(t)
+	// Only a cold call is the test's own child.
+	helper := fmt.Sprintf("import os\nif os.getppid() != %d:\n    open(%q, 'a').write('tried ')\n    os._exit(42)\n", os.Getpid(), b.Path("starts"))
+	allowed := b.goesCold(script{helper: helper}, "42")
+	assert.NotEmpty(t, b.marks("starts"))
+	assert.LessOrEqual(t, len(b.marks("starts")), allowed)
+	assert.Equal(t, "fine", b.printed(script{code: `print("fine")`}), "other code still runs warm")
+}
+
+func TestL8DaemonKeepsNoPipeOfItsStarter(t *testing.T) {
+	t.Parallel()
+	b := newBox(t)
+	reader, writer, err := os.Pipe()
+	require.NoError(t, err)
+	defer reader.Close()
+	cmd := b.command(script{code: `print("done")`})
+	cmd.ExtraFiles = make([]*os.File, 300)
+	for _, index := range []int{0, 1, 2, 299} {
+		cmd.ExtraFiles[index] = writer
+	}
+	assert.Equal(t, "done", b.succeeded(b.Run(cmd)))
+	require.NoError(t, writer.Close())
+	require.NoError(t, reader.SetReadDeadline(time.Now().Add(30*time.Second)))
+	_, err = io.ReadAll(reader)
+	require.NoError(t, err, "something still holds the pipe")
+	assert.Equal(t, 1, b.daemon().Calls)
+}
+
+func TestL8ChildThatHoldsStdout(t *testing.T) {
+	eachMode(t, func(t *testing.T, b box) {
+		open := b.gate("gate")
+		assert.Equal(t, "done", b.printed(script{code: `
+if os.fork() == 0:
+    mark("child")
+    gate("gate")
+    os.write(1, b"late" * 100000)
+    mark("survived")
+    os._exit(0)
+print("done")`}))
+		assert.True(t, harness.Alive(b.awaitPIDs("child", 1)[0]))
+		assert.Zero(t, b.daemon().Active)
+		next := b.printed(script{code: `print("next")`})
+		open()
+		b.awaitPIDs("survived", 1)
+		assert.Equal(t, "next", next)
+	})
+}
+
+func TestOneWarmUpHoweverManyCallsWait(t *testing.T) {
+	t.Parallel()
+	b := newBox(t)
+	open := b.gate("gate")
+	slow := script{code: `print("warm")`, helper: fmt.Sprintf(`
+import fcntl, os
+with open(%q, "a") as file:
+    file.write("%%d\n" %% os.getpid())
+with open(%q) as file:
+    fcntl.flock(file, fcntl.LOCK_SH)
+`, b.Path("imports"), b.Path("gate"))}
+	var calls []*harness.Process
+	for range 12 {
+		calls = append(calls, b.start(slow))
+	}
+	b.awaitPIDs("imports", 1)
+	b.WaitFor("all calls to wait", func() bool { d := b.daemon(); return d.Active+d.Queued == len(calls) })
+	assert.Equal(t, "other", b.printed(script{code: `print("other")`}), "a warm-up blocks only its own calls")
+	open()
+	for _, call := range calls {
+		assert.Equal(t, "warm", b.succeeded(call.Wait()))
+	}
+	assert.Len(t, b.marks("imports"), 1)
+}
+
+func TestEditTakesEffectWhileALongCallFinishesOnOldCode(t *testing.T) {
+	eachMode(t, func(t *testing.T, b box) {
+		open := b.gate("gate")
+		long := b.start(script{helper: `word = "old"`, code: held + `; from . import late; print(helper.word, late.word)`})
+		b.awaitPIDs("held", 1)
+		for _, word := range []string{"new", "old", "new"} {
+			assert.Equal(t, word, b.printed(script{helper: fmt.Sprintf("word = %q", word), code: `print(helper.word)`}))
+		}
+		open()
+		assert.Equal(t, []string{"through", "old", "late"}, strings.Fields(b.succeeded(long.Wait())))
+		assert.Equal(t, 4, b.daemon().Calls)
+	})
+}

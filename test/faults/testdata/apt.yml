@@ -1,0 +1,18 @@
+# APT_CONFIG points apt at the test's own package lists, which are empty but for one package.
+- environment: {APT_CONFIG: "{{ playbook_dir }}/apt.conf"}
+  block:
+    - name: R6 package_facts respawns
+      package_facts: {manager: apt}
+      failed_when: packages.ansible_facts.packages | list != ["first"]
+      register: packages
+    - name: R6 apt respawns
+      apt: {name: first}
+    - vars: {task_python: "{{ other_python }}"}
+      environment: {TURBO_PYTHON: "{{ other_python }}"}
+      block:
+        - name: S8 apt finds the package
+          apt: {name: first}
+        - name: S8 change apt.conf
+          probe: {code: "os.system('sed -i s/first/second/ apt.conf')"}
+        - name: S8 apt finds the other package
+          apt: {name: second}

@@ -1,0 +1,7 @@
+- name: R3 more than a pipe holds, in and out
+  acme.demo.probe:
+    value: "{{ 'x' * size }}"
+    code: |
+      assert len(module.params["value"]) == {{ size }}
+      sys.stderr.write("e" * 100000)
+      result.update(value=module.params["value"].upper())
