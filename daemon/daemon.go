@@ -27,6 +27,7 @@ import (
 	"turbod/daemon/pool"
 	"turbod/daemon/queue"
 	"turbod/daemon/store"
+	"turbod/daemon/systemd"
 	"turbod/protocol"
 	"turbod/protocol/dial"
 	"turbod/protocol/rundir"
@@ -43,6 +44,8 @@ type Config struct {
 	Activated *os.File
 	// Console, if set, gets a copy of the log, as text.
 	Console io.Writer
+	// Ignored, if set, is a bad setting that the daemon starts without, for its log.
+	Ignored error
 }
 
 type daemon struct {
@@ -86,8 +89,13 @@ func Serve(config Config) error {
 	d.idle, starting = reaper.NewIdle(config.TTL)
 	defer reaper.ArmLastResort(d.idle.Drained())()
 	d.journal.record(protocol.EventStart, "", fmt.Sprintf("%s; build %s, TTL %s", starter.reason, protocol.Build(), config.TTL))
+	if config.Ignored != nil {
+		d.journal.record(protocol.EventError, "", "ignoring a setting: "+config.Ignored.Error())
+	}
+	systemd.Ready("Serving " + d.Place.Collection)
 
 	var loops sync.WaitGroup
+	loops.Go(func() { systemd.Watchdog(d.idle.Drained(), d.statusLine) })
 	loops.Go(func() { d.accept(d.socket.listener, d.serveCall) })
 	loops.Go(func() { d.accept(d.ops, d.serveOps) })
 	loops.Go(d.watchPlace)
@@ -103,9 +111,14 @@ func Serve(config Config) error {
 	d.socket.close()
 	if d.calls.count() > 0 {
 		d.journal.record(protocol.EventDrain, "", reason)
+		systemd.Status("Draining: " + reason)
+	}
+	if d.Activated != nil {
+		d.coverDrain()
 	}
 
 	<-d.idle.Drained()
+	systemd.Stopping("Exiting: " + reason) // not sooner, or the stop timeout would cut long calls short
 	d.pool.Close()
 	d.journal.record(protocol.EventExit, "", reason)
 	_ = d.ops.Close()

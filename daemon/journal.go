@@ -9,6 +9,7 @@ import (
 	"strings"
 	"sync"
 
+	"turbod/daemon/systemd"
 	"turbod/protocol"
 	"turbod/protocol/eventlog"
 )
@@ -40,7 +41,7 @@ func (j *journal) record(kind, module, reason string) {
 		eventlog.AppendIfExists(j.path, event)
 	}
 	if j.console != nil {
-		_, _ = fmt.Fprintf(j.console, "%s: %s\n", strings.TrimSpace(event.Kind+" "+event.Module), event.Reason)
+		_, _ = fmt.Fprintf(j.console, "%s%s: %s\n", systemd.LogPrefix(kind), strings.TrimSpace(event.Kind+" "+event.Module), event.Reason)
 	}
 }
 

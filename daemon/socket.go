@@ -34,6 +34,11 @@ func lockSocket(place rundir.Place, activated *os.File) (*socket, error) {
 	if activated == nil && home.Bound(place.Socket()) {
 		return nil, fmt.Errorf("%w: %s is in use", ErrRunning, place.Socket())
 	}
+	if activated != nil {
+		if err := checkActivated(activated, place.Socket()); err != nil {
+			return nil, err
+		}
+	}
 	s := &socket{place: place, activated: activated}
 	var err error
 	if s.dir, err = os.Open(place.Dir); err != nil {
@@ -57,16 +62,18 @@ func lockSocket(place rundir.Place, activated *os.File) (*socket, error) {
 
 func (s *socket) listen() (err error) {
 	path := s.inDir(s.place.Socket())
-	file := s.activated
-	if file == nil {
+	switch {
+	case s.activated != nil:
+		s.listener, err = listenerOn(s.activated)
+	case home.Bound(path): // systemd took it while we waited for the lock
+		err = fmt.Errorf("%w: %s is in use", ErrRunning, s.place.Socket())
+	default:
 		if err := unix.Unlink(path); err != nil && !errors.Is(err, unix.ENOENT) {
 			return fmt.Errorf("remove %s: %w", s.place.Socket(), err)
 		}
-		if file, err = rundir.Listen(s.place.Socket()); err != nil {
-			return err
-		}
+		s.listener, err = listener(rundir.Listen(s.place.Socket()))
 	}
-	if s.listener, err = listener(file, nil); err != nil {
+	if err != nil {
 		return err
 	}
 	if s.bound, err = os.Lstat(path); err != nil {
@@ -116,6 +123,11 @@ func listener(file *os.File, err error) (*net.UnixListener, error) {
 		return nil, err
 	}
 	defer func() { _ = file.Close() }()
+	return listenerOn(file)
+}
+
+// listenerOn leaves file open.
+func listenerOn(file *os.File) (*net.UnixListener, error) {
 	l, err := net.FileListener(file)
 	if err != nil {
 		return nil, err

@@ -1,12 +1,15 @@
 package main
 
 import (
+	"cmp"
 	"fmt"
 	"os"
+	"time"
 
 	"github.com/spf13/cobra"
 
 	"turbod/daemon"
+	"turbod/daemon/systemd"
 	"turbod/protocol/rundir"
 	"turbod/protocol/settings"
 )
@@ -17,30 +20,27 @@ func serveCommand() *cobra.Command {
 	var config daemon.Config
 	var ttl string
 	cmd := &cobra.Command{
-		Use:     "serve --collection NS.NAME",
-		Short:   "Run one collection's daemon in the foreground",
-		Example: "  turbod serve --collection kubernetes.core --ttl 10m",
-		Args:    cobra.NoArgs,
-		RunE: func(*cobra.Command, []string) error {
-			if err := rundir.CheckCollection(config.Place.Collection); err != nil {
-				return fmt.Errorf("--collection: %w", err)
+		Use:   "serve --collection NS.NAME",
+		Short: "Run one collection's daemon in the foreground",
+		Long: `Run one collection's daemon in the foreground, with its log on stderr, until it
+has been idle for its TTL. turbo-client and systemd run this for you.
+
+SIGTERM and SIGINT drain it, a second SIGINT cancels its calls, and SIGHUP
+reloads it. Under systemd it uses the socket that it is passed, and reports
+its state. To have systemd start it on demand:
+
+  systemctl --user enable --now turbod@NS.NAME.socket`,
+		Example:           "  turbod serve --collection kubernetes.core --ttl 10m",
+		Args:              cobra.NoArgs,
+		ValidArgsFunction: cobra.NoFileCompletions,
+		RunE: func(*cobra.Command, []string) (err error) {
+			if config.Activated, err = systemd.Socket(); err == nil {
+				err = serve(config, ttl)
 			}
-			set, err := settings.Parse(os.Environ())
-			if err != nil {
-				return err
+			if err != nil && config.Activated != nil {
+				daemon.Refuse(config.Activated, err)
 			}
-			if config.TTL = set.TTLOr(settings.DefaultTTL); ttl != "" {
-				if config.TTL, err = settings.ParseDuration(ttl); err != nil {
-					return fmt.Errorf("--ttl %q is not valid: %w", ttl, err)
-				}
-			}
-			if config.Place.Dir, err = runtimeDir(); err != nil {
-				return err
-			}
-			if !config.Spawned {
-				config.Console = os.Stderr
-			}
-			return daemon.Serve(config)
+			return err
 		},
 	}
 	cmd.Flags().StringVar(&config.Place.Collection, "collection", "", "the collection to serve")
@@ -48,5 +48,46 @@ func serveCommand() *cobra.Command {
 	cmd.Flags().BoolVar(&config.Spawned, "spawned", false, "set by turbo-client")
 	_ = cmd.Flags().MarkHidden("spawned")
 	_ = cmd.MarkFlagRequired("collection")
+	// A mistyped flag in a unit file must not fail the socket either.
+	cmd.SetFlagErrorFunc(func(_ *cobra.Command, err error) error {
+		if activated, _ := systemd.Socket(); activated != nil {
+			daemon.Refuse(activated, err)
+		}
+		return err
+	})
 	return cmd
+}
+
+func serve(config daemon.Config, ttl string) (err error) {
+	if err := rundir.CheckCollection(config.Place.Collection); err != nil {
+		return fmt.Errorf("--collection: %w", err)
+	}
+	if config.Place.Dir, err = runtimeDir(); err != nil {
+		return err
+	}
+	// Under systemd nobody watches the start, and the default TTL beats no daemon.
+	if config.TTL, config.Ignored = ownTTL(ttl); config.Ignored != nil && config.Activated == nil {
+		return config.Ignored
+	}
+	if !config.Spawned {
+		config.Console = os.Stderr
+	}
+	return daemon.Serve(config)
+}
+
+// ownTTL returns a usable TTL even with an error.
+func ownTTL(flag string) (time.Duration, error) {
+	set, err := settings.Parse(os.Environ())
+	ttl := set.TTLOr(settings.DefaultTTL)
+	if err != nil && ttl == 0 {
+		ttl = settings.DefaultTTL
+	}
+	if flag == "" {
+		return ttl, err
+	}
+	flagged, flagErr := settings.ParseDuration(flag)
+	if flagErr != nil {
+		return ttl, cmp.Or(err, fmt.Errorf("--ttl %q is not valid: %w", flag, flagErr))
+	}
+	return flagged, err
 }

@@ -1,0 +1,190 @@
+// Package doctor finds out why calls would not run warm, and says what to do.
+// It leaves the user's daemons as they are.
+package doctor
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"slices"
+	"strings"
+	"time"
+
+	"golang.org/x/sys/unix"
+
+	"turbod/daemon/ops"
+	"turbod/protocol"
+	"turbod/protocol/eventlog"
+	"turbod/protocol/interpreter"
+	"turbod/protocol/rundir"
+	"turbod/protocol/settings"
+)
+
+// patience bounds each program that a check runs.
+const patience = time.Minute
+
+// The verdicts of a check.
+const (
+	OK   = "ok"
+	Warn = "warn" // tasks work, but something deserves a look
+	Fail = "fail" // no call can run warm
+)
+
+// A Finding is the result of one check. Its JSON names are a public interface.
+type Finding struct {
+	Check   string `json:"check"`
+	Verdict string `json:"status"`
+	Detail  string `json:"detail"`
+	Fix     string `json:"fix,omitempty"`
+}
+
+// A Report is all that the doctor found.
+type Report struct {
+	Findings   []Finding   `json:"checks"`
+	OldServers []OldServer `json:"turbo_servers"`
+}
+
+// Failed reports whether any check did.
+func (r *Report) Failed() bool {
+	return slices.ContainsFunc(r.Findings, func(f Finding) bool { return f.Verdict == Fail })
+}
+
+func (r *Report) add(check, verdict, detail, fix string) {
+	r.Findings = append(r.Findings, Finding{check, verdict, eventlog.Printable(detail), eventlog.Printable(fix)})
+}
+
+// Examine runs every check for a task that would have env. It ends the old
+// turbo servers that end selects.
+func Examine(env []string, end func(pid int) bool) *Report {
+	r := &Report{}
+	client := r.checkBinaries()
+	set := r.checkSettings(env)
+	python := r.checkPython(env, client)
+	dir := r.checkRuntimeDir(set.RuntimeDir)
+	if r.Failed() {
+		r.add("warm call", Fail, "not tried, because of the above", "")
+	} else {
+		r.checkWarmCall(env, client, dir)
+	}
+	if scope, err := ops.NewScope("", set.RuntimeDir); err == nil && dir != "" {
+		r.checkDaemons(scope)
+		r.checkColdCalls(scope)
+	}
+	r.checkCloudCommon(env, python.Path)
+	r.checkOldServers(end)
+	return r
+}
+
+// checkBinaries returns the client's path, or "".
+func (r *Report) checkBinaries() string {
+	self, _ := os.Executable()
+	for _, name := range []string{filepath.Join(filepath.Dir(self), "turbo-client"), "turbo-client"} {
+		if client, err := exec.LookPath(name); err == nil {
+			r.add("binaries", OK, fmt.Sprintf("turbod %s, with %s", protocol.Build(), client), "")
+			return client
+		}
+	}
+	r.add("binaries", Fail, "turbo-client is neither beside "+self+" nor on PATH", "Install both programs in one directory.")
+	return ""
+}
+
+func (r *Report) checkSettings(env []string) settings.Settings {
+	set, err := settings.Parse(env)
+	switch {
+	case err != nil:
+		r.add("settings", Fail, err.Error(), "Correct or unset it: every task fails until then.")
+	case set.Mode == settings.Off:
+		r.add("settings", Warn, "TURBO_MODE is off, so every call runs cold", "Unset TURBO_MODE.")
+	default:
+		r.add("settings", OK, fmt.Sprintf("mode %s, TTL %s", set.Mode, set.TTLOr(settings.DefaultTTL)), "")
+	}
+	return set
+}
+
+type pythonFacts struct {
+	Version [3]int
+	Path    []string
+}
+
+func (r *Report) checkPython(env []string, client string) (facts pythonFacts) {
+	const fix = "Set TURBO_PYTHON to a Python of 3.8 or later that has your modules' libraries."
+	python, err := interpreter.Find(env, client, client)
+	if err != nil {
+		r.add("python", Fail, err.Error(), "")
+		return facts
+	}
+	out, err := output(env, nil, python, "-c", `import json, sys; print(""); print(json.dumps(dict(version=sys.version_info[:3], path=sys.path)))`)
+	if err == nil && json.Unmarshal([]byte(lastLine(out)), &facts) != nil {
+		err = errors.New("it does not answer as Python would")
+	}
+	version := fmt.Sprintf("%s is Python %d.%d.%d", python, facts.Version[0], facts.Version[1], facts.Version[2])
+	switch {
+	case err != nil:
+		r.add("python", Fail, fmt.Sprintf("%s does not run: %v", python, err), fix)
+	case slices.Compare(facts.Version[:], []int{3, 8}) < 0:
+		r.add("python", Fail, version+", which is too old to run warm", fix)
+	default:
+		r.add("python", OK, version, "")
+	}
+	return facts
+}
+
+// checkRuntimeDir returns the directory, or "" if it cannot be used.
+func (r *Report) checkRuntimeDir(setting string) string {
+	dir, err := rundir.Locate(setting)
+	if err == nil {
+		err = rundir.Ensure(dir)
+	}
+	if err == nil && unix.Access(dir, unix.W_OK|unix.X_OK) != nil {
+		err = fmt.Errorf("%s is not writable", dir)
+	}
+	if err != nil {
+		r.add("runtime directory", Fail, err.Error(), fixRuntimeDir)
+		return ""
+	}
+	r.add("runtime directory", OK, dir, "")
+	return dir
+}
+
+func (r *Report) checkDaemons(scope ops.Scope) {
+	daemons, err := scope.Find()
+	if err != nil {
+		r.add("daemons", Warn, err.Error(), "")
+		return
+	}
+	list, before := ops.List(daemons), len(r.Findings)
+	for _, s := range list {
+		name := fmt.Sprintf("%s (pid %d)", s.Collection, s.PID)
+		if s.State == protocol.StateUnresponsive {
+			r.add("daemons", Warn, name+" does not answer, so its calls wait and then run cold", "Run turbod kill "+s.Collection+".")
+		} else if s.Build != protocol.Build() && s.State != protocol.StateDraining {
+			r.add("daemons", Warn, name+" is build "+s.Build+", and declines this build's calls", "Run turbod stop "+s.Collection+".")
+		}
+	}
+	if len(r.Findings) == before {
+		r.add("daemons", OK, fmt.Sprintf("%d running", len(list)), "")
+	}
+}
+
+// output runs a program. Its stderr is dropped, because it may quote the environment.
+func output(env []string, stdin []byte, program string, args ...string) (string, error) {
+	ctx, cancel := context.WithTimeout(context.Background(), patience)
+	defer cancel()
+	cmd := exec.CommandContext(ctx, program, args...)
+	// Python must not import from the directory that the operator happens to be in.
+	cmd.Dir, cmd.Env, cmd.Stdin, cmd.WaitDelay = "/", env, strings.NewReader(string(stdin)), time.Second
+	out, err := cmd.Output()
+	if ctx.Err() != nil {
+		err = fmt.Errorf("no result after %s", patience)
+	}
+	return string(out), err
+}
+
+func lastLine(text string) string {
+	text = strings.TrimSpace(text)
+	return text[strings.LastIndexByte(text, '\n')+1:]
+}
