@@ -17,7 +17,10 @@ type Caller struct {
 	Identity Identity
 	Limits   Limits
 	Umask    int
-	Cwd      *os.File // for fchdir only; Close closes it
+	// Ignored lists, by number, which of HUP and INT it ignores, as under nohup.
+	// A Go client cannot show us any others.
+	Ignored string
+	Cwd     *os.File // for fchdir only; Close closes it
 }
 
 // Identity is what a worker cannot change about itself, one value for each of traits.
@@ -94,6 +97,12 @@ func Inspect(pid int, cwd string) (*Caller, error) {
 		return c, fmt.Errorf("%s/status has no umask; turbod needs Linux 4.7 or later", path)
 	}
 	c.Umask = int(umask)
+	ignored, _ := strconv.ParseUint(field(status, "SigIgn"), 16, 64)
+	for _, sig := range []unix.Signal{unix.SIGHUP, unix.SIGINT} {
+		if ignored&(1<<(sig-1)) != 0 {
+			c.Ignored += strconv.Itoa(int(sig)) + " "
+		}
+	}
 	if c.Limits, err = limitsOf(pid); err != nil {
 		return c, err
 	}

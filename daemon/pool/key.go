@@ -15,10 +15,11 @@ import (
 // A baseKey is everything that selects a base. Each call carries only its
 // directory, its umask and its noise variables.
 type baseKey struct {
-	python string
-	env    [sha256.Size]byte // all but the noise, since libraries read variables as they are imported
-	limits caller.Limits
-	cwd    string // empty unless it decides which Python starts, or what that imports
+	python  string
+	env     [sha256.Size]byte // all but the noise, since libraries read variables as they are imported
+	limits  caller.Limits
+	ignored string // signals
+	cwd     string // empty unless it decides which Python starts, or what that imports
 }
 
 // noise are the variables that differ from call to call and that nothing reads at import.
@@ -46,7 +47,10 @@ func splitEnv(env []string) (stable, perCall []string) {
 func keyOf(req *Request) baseKey {
 	stable, _ := splitEnv(req.Env)
 	slices.Sort(stable)
-	key := baseKey{python: req.Python, env: sha256.Sum256([]byte(strings.Join(stable, "\x00"))), limits: req.Caller.Limits}
+	key := baseKey{
+		python: req.Python, env: sha256.Sum256([]byte(strings.Join(stable, "\x00"))),
+		limits: req.Caller.Limits, ignored: req.Caller.Ignored,
+	}
 	if slices.ContainsFunc(stable, searchesCwd) || !interpreter.IsPlain(req.Python) {
 		key.cwd, _ = os.Readlink("/proc/self/fd/" + strconv.Itoa(int(req.Caller.Cwd.Fd())))
 	}

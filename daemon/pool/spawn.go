@@ -71,7 +71,7 @@ func (p *Pool) exec(b *base, env []string) (*process, *os.File, error) {
 			Sys:   &syscall.SysProcAttr{Setsid: true},
 		}
 		child, startErr := p.children.Start(func() (int, error) {
-			return syscall.ForkExec(b.key.python, []string{b.key.python, p.script}, attr)
+			return syscall.ForkExec(b.key.python, append([]string{b.key.python, p.script}, strings.Fields(b.key.ignored)...), attr)
 		})
 		if err = startErr; err == nil {
 			return p.adopt(b, ch, child, protocol.RoleBase, ""), complaints, nil

@@ -22,7 +22,8 @@ var (
 // these normalisations:
 //
 //  1. Each run's sandbox directory has one name.
-//  2. The random part of a temporary name from Ansible or Python is dropped.
+//  2. The random part of a temporary name from Ansible or Python is dropped, and
+//     so is the whole path of the payload's zip.
 //  3. The frames of a traceback are dropped. Its exception and message stay.
 //  4. Of clock readings (start, end, delta, elapsed, atime, mtime, ctime), only the type counts.
 //  5. So too for the keys that a task lists in its variable "volatile", because they differ

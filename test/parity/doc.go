@@ -13,6 +13,6 @@
 //
 // A task that could change anything outside the sandbox runs in check mode.
 //
-// The build tag "backends" adds become and Kubernetes. The tag "matrix" adds other releases of
-// ansible-core and Python, all of them or those named in MATRIX.
+// The build tag "backends" adds become and Kubernetes. The tag "matrix" runs every default
+// group, on every release of ansible-core and Python or on those named in MATRIX.
 package parity

@@ -5,11 +5,14 @@ package parity
 import (
 	"cmp"
 	"os"
+	"slices"
 	"strings"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
 
+	"turbod/test/backend"
 	"turbod/test/harness"
 )
 
@@ -57,4 +60,32 @@ func TestMatrixUnsupportedPythonGoesCold(t *testing.T) {
 			assert.Contains(t, strict.Result["msg"], "3.8", "TURBO_STRICT should give the reason")
 		})
 	}
+}
+
+// defaultSuite runs every default group.
+func defaultSuite(t *testing.T, env harness.Environment) suite {
+	moto := backend.Must(t, backend.StartMoto)
+	vcenter := backend.Must(t, backend.StartVCenter)
+	s := webSuite(t, env)
+	s.environ = slices.Concat(moto.Environ(), vcenter.Environ())
+	s.prepare = func(t *testing.T, _ *harness.Sandbox) { require.NoError(t, moto.Reset()) }
+	return s
+}
+
+// assertBreadth keeps the default groups from shrinking unnoticed.
+func assertBreadth(t *testing.T, stock *harness.Report) {
+	builtin, others := map[string]bool{}, map[string]bool{}
+	for _, task := range stock.Tasks {
+		if !ranModule(task) {
+			continue
+		}
+		if strings.HasPrefix(task.Action, "ansible.builtin.") {
+			builtin[task.Action] = true
+		} else if strings.Count(task.Action, ".") >= 2 && !strings.HasPrefix(task.Action, "ansible.legacy.") {
+			others[task.Action] = true
+		}
+	}
+	t.Logf("%d tasks, %d builtin modules, %d from collections", len(stock.Tasks), len(builtin), len(others))
+	assert.GreaterOrEqual(t, len(builtin), 40, "builtin modules")
+	assert.GreaterOrEqual(t, len(others), 20, "modules from collections")
 }

@@ -44,6 +44,7 @@ def of_interpreter() -> bytes:
     """Return what Python's own start depended on, in the form of take()."""
     for path in (sys.executable, os.path.join(sys.prefix, "pyvenv.cfg"), *_SYSTEM_FILES):
         note(path)
+    note(os.environ.get("SSL_CERT_FILE", ""))
     if site.ENABLE_USER_SITE:
         note(site.getusersitepackages() + "/")  # on sys.path only if it exists
     for entry in filter(os.path.isdir, sys.path):

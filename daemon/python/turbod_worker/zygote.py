@@ -41,6 +41,8 @@ def start() -> None:
 def _begin() -> Stage:
     channel = Channel(_SOCKET_FD, _LIFELINE_FD)
     IMPORTER.bytecode_dir = os.path.join(os.path.dirname(os.path.dirname(sys.argv[0])), "bytecode")
+    while len(sys.argv) > 1:  # the signals that the caller ignores
+        signal.signal(int(sys.argv.pop()), signal.SIG_IGN)
     _load_locale()
     channel.send({"pid": os.getpid()}, inputs.of_interpreter())
     # The daemon listens to these only for why we could not start.
