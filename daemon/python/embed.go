@@ -6,6 +6,8 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+
+	"turbod/collection/ansible_collections/cloud"
 )
 
 //go:embed boot.py turbod_worker/*.py turbod_worker/adapters/*.py
@@ -13,7 +15,18 @@ var source embed.FS
 
 // Install writes the code to dir and returns the script that starts a base.
 func Install(dir string) (script string, err error) {
-	err = fs.WalkDir(source, ".", func(name string, entry fs.DirEntry, err error) error {
+	standIn, err := fs.Sub(cloud.StandIn, cloud.StandInDir)
+	if err == nil {
+		err = write(source, dir)
+	}
+	if err == nil {
+		err = write(standIn, filepath.Join(dir, "turbod_worker", "stand_in"))
+	}
+	return filepath.Join(dir, "boot.py"), err
+}
+
+func write(files fs.FS, dir string) error {
+	return fs.WalkDir(files, ".", func(name string, entry fs.DirEntry, err error) error {
 		if err != nil {
 			return err
 		}
@@ -23,11 +36,10 @@ func Install(dir string) (script string, err error) {
 			}
 			return nil
 		}
-		text, err := source.ReadFile(name)
+		text, err := fs.ReadFile(files, name)
 		if err != nil {
 			return err
 		}
 		return os.WriteFile(filepath.Join(dir, name), text, 0o600)
 	})
-	return filepath.Join(dir, "boot.py"), err
 }

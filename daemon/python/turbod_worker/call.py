@@ -13,9 +13,10 @@ import sys
 import tempfile
 from typing import Any
 
-from . import inspector
+from . import inspector, turbo_mode
 from .channel import Channel, Message
 from .importer import IMPORTER
+from .payload import TURBO_MODULE
 
 _NO_EXIT = '{"msg": "New-style module did not handle its own exit", "failed": true}'
 
@@ -100,6 +101,8 @@ class Call:
             with contextlib.suppress(ValueError):
                 resource.setrlimit(resource.RLIMIT_NOFILE, (min(hard, self._fields["nofile"]), hard))
 
+        turbo = IMPORTER.payload is not None and IMPORTER.payload.holds(TURBO_MODULE)
+        IMPORTER.entry = turbo_mode.enter if turbo else None
         if self._fields["profile"]:
             self._through_loader()
             return

@@ -7,14 +7,15 @@ import sys
 import traceback
 from typing import Any, Callable
 
-from .importer import IMPORTER
+from . import turbo_mode
 from .payload import is_core
 
 
 class ExitHooks:
     """Hooks that the module itself or core's module_utils register (module.tmpdir's, say) run after
     the call. Those of libraries and other helpers may guard what a cached client needs, such as its
-    certificate files, so they stay with atexit until the worker ends."""
+    certificate files, so they stay with atexit until the worker ends. So do those of a turbo-mode
+    module, whose globals last as a helper's do."""
 
     def __init__(self) -> None:
         self._hooks: list[tuple[Callable[..., Any], tuple[Any, ...], dict[str, Any]]] = []
@@ -23,7 +24,7 @@ class ExitHooks:
 
     def register(self, func: Callable[..., Any], /, *args: Any, **kwargs: Any) -> Callable[..., Any]:
         caller = sys._getframe(1).f_globals.get("__name__", "")
-        if caller == "__main__" or is_core(caller) or (IMPORTER.payload and caller == IMPORTER.payload.fqn):
+        if is_core(caller) or (caller == "__main__" and not turbo_mode.in_use()):
             self._hooks.append((func, args, kwargs))
         else:
             self._register(func, *args, **kwargs)

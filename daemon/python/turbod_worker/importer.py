@@ -10,10 +10,12 @@ import os
 import sys
 import zipimport
 from types import CodeType, ModuleType
-from typing import Any, Iterator
+from typing import Any, Callable, Iterator
 
 from . import bytecode, imprint
 from .payload import Payload
+
+_TO_ENTRY = compile("__loader__.enter(globals())", "<turbod>", "exec", dont_inherit=True)
 
 
 class Importer:
@@ -25,6 +27,8 @@ class Importer:
         self.root = ""
         self.bytecode_dir = ""
         self.files: dict[str, bytes] = {}
+        # If set, runpy runs this in place of the payload's module, and gives it the module's globals.
+        self.entry: Callable[[dict[str, Any]], None] | None = None
         self._code: dict[str, tuple[bytes, CodeType]] = {}
         self._imported: dict[str, bytes] = {}
         self._missed: set[str] = set()
@@ -107,7 +111,13 @@ class _Finder:
         IMPORTER.execute(self._file(module.__name__), module)
 
     def get_code(self, fullname: str) -> CodeType:
+        if IMPORTER.entry and IMPORTER.payload and fullname == IMPORTER.payload.fqn:
+            return _TO_ENTRY
         return IMPORTER.code(self._file(fullname))
+
+    def enter(self, names: dict[str, Any]) -> None:
+        assert IMPORTER.entry is not None
+        IMPORTER.entry(names)
 
     def get_filename(self, fullname: str) -> str:
         return f"{IMPORTER.root}/{self._file(fullname)}"

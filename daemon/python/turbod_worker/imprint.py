@@ -50,6 +50,10 @@ def recording(file: str) -> Iterator[None]:
         conditional = conditional or _inside_function()
 
 
+def forget(file: str) -> None:
+    _imprints[:] = [imprint for imprint in _imprints if imprint.file != file]
+
+
 def replay(files: Container[str]) -> None:
     """Repeat the imprints of those imported files that the call's payload holds."""
     for imprint in _imprints:

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import contextlib
+import os
 import zipfile
 
 # The top-level names in ansible-core's own module_utils. A playbook's or a
@@ -13,6 +15,21 @@ _CORE_UTILS = frozenset(
     """.split()
 )
 
+_TURBO = "ansible_collections.cloud.common.plugins.module_utils.turbo"
+TURBO_MODULE = _TURBO + ".module"
+
+
+def _read(path: str) -> bytes:
+    with open(path, "rb") as file:
+        return file.read()
+
+
+# Our cloud.common's files, by their names in a payload. The original's would start its server.
+_STAND_IN = {
+    f"{_TURBO.replace('.', '/')}/{name}": _read(f"{os.path.dirname(__file__)}/stand_in/{name}")
+    for name in ("module.py", "exceptions.py")
+}
+
 
 class Payload:
     """Reading everything up front lets a call finish even if the runtime directory is deleted."""
@@ -22,6 +39,13 @@ class Payload:
         self.fqn = fqn
         with zipfile.ZipFile(path) as archive:
             self.files = {name: archive.read(name) for name in archive.namelist()}
+        if self.holds(TURBO_MODULE):
+            self.files.update(_STAND_IN)
+        # Set for a lookup, whose collection is not in the zip but under this directory.
+        self.lookup_root = os.fsdecode(self.files.get("turbod_lookup_root", b""))
+
+    def holds(self, module: str) -> bool:
+        return module.replace(".", "/") + ".py" in self.files
 
     @property
     def builtin(self) -> bool:
@@ -30,6 +54,9 @@ class Payload:
     def source(self, module: str) -> bytes:
         """Return the source of a module by its dotted name; empty if the payload lacks it."""
         stem = module.replace(".", "/")
+        if self.lookup_root and ".plugins.module_utils." in module:
+            with contextlib.suppress(OSError):
+                return _read(f"{self.lookup_root}/{stem}.py")
         return self.files.get(stem + "/__init__.py") or self.files.get(stem + ".py", b"")
 
 

@@ -7,7 +7,7 @@ import os
 import sys
 from typing import Any
 
-from . import inputs
+from . import adapters, inputs
 from .importer import IMPORTER
 from .inspector import Inspector, surroundings_now
 from .leading import Group, Import, leading_imports
@@ -32,6 +32,8 @@ def warm(order: dict[str, Any]) -> list[str]:
         else:
             groups = [Group([Import(name)], guarded=True) for name in order["imports"]]
         _run(groups, frozenset(order["skip"]), inspector)
+        if "zip" in order and IMPORTER.payload is not None:
+            adapters.preload(IMPORTER.payload)
     if surroundings != surroundings_now():
         return []
     return [name for name in learnable(known) if not is_payload_code(name)]

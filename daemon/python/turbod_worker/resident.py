@@ -78,7 +78,7 @@ class _Resident:
         return self._payloads[call.zip]
 
     def _run(self, call: Call, payload: Payload) -> bool:
-        with self._adapters.around(payload) as trouble:
+        with self._adapters.around(payload, call.forced) as trouble:
             status = call.run(replay_output=payload is self._first)
             if self._channel.inherited:
                 ending.join_threads()

@@ -7,10 +7,22 @@ import functools
 from typing import Iterator
 
 from ..payload import Payload
+from .aws import Aws
 from .base import Adapter
+from .cloud_common import TurboLookups, TurboModules
 from .kubernetes_core import KubernetesCore
+from .vmware_rest import VmwareRest
+from .vmware_rest_aiohttp import VmwareRestAiohttp
 
-ADAPTERS: tuple[type[Adapter], ...] = (KubernetesCore,)
+# before_call runs in this order. A lookup's helpers cannot be imported until TurboLookups has run.
+ADAPTERS: tuple[type[Adapter], ...] = (
+    TurboLookups,
+    TurboModules,
+    Aws,
+    KubernetesCore,
+    VmwareRest,
+    VmwareRestAiohttp,
+)
 
 
 @functools.lru_cache(maxsize=32)
@@ -20,6 +32,12 @@ def _recognising(payload: Payload) -> list[type[Adapter]]:
 
 def keeps_sessions(payload: Payload) -> bool:
     return bool(_recognising(payload))
+
+
+def preload(payload: Payload) -> None:
+    for adapter in _recognising(payload):
+        with contextlib.suppress(Exception):
+            adapter.preload(payload)
 
 
 class Trouble:
@@ -42,7 +60,7 @@ class Active:
         self._made: dict[type[Adapter], Adapter] = {}
 
     @contextlib.contextmanager
-    def around(self, payload: Payload) -> Iterator[Trouble]:
+    def around(self, payload: Payload, forced: bool) -> Iterator[Trouble]:
         trouble = Trouble()
         for kind in _recognising(payload):
             if kind not in self._made:
@@ -55,6 +73,8 @@ class Active:
         for adapter in reversed(adapters):
             with trouble.catching(adapter):
                 adapter.after_call()
+        if not forced and not any(adapter.wants_worker() for adapter in adapters):
+            trouble.reason = "its module did not use turbo mode"
 
     def close(self) -> None:
         for adapter in reversed(self._made.values()):

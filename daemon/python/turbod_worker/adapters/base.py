@@ -20,11 +20,22 @@ class Adapter:
         """
         raise NotImplementedError
 
+    @classmethod
+    def preload(cls, payload: Payload) -> None:
+        """Do work in the template that all its workers share. It has run the module's imports.
+
+        No task is known yet. Open no connection and start no thread. An exception is ignored.
+        """
+
     def before_call(self, payload: Payload) -> None:
         """Clear what the last call must not pass on. The task's environment and directory are in place."""
 
     def after_call(self) -> None:
         """Tidy up while the caller still waits. Leave no thread running."""
+
+    def wants_worker(self) -> bool:
+        """Report, after a call, whether it ran the code that this adapter is for."""
+        return True
 
     def close(self) -> None:
         """Log out. The worker is killed if this takes longer than half a second."""
