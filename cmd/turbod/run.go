@@ -2,8 +2,6 @@ package main
 
 import (
 	"errors"
-	"fmt"
-	"os"
 
 	"github.com/spf13/cobra"
 
@@ -21,14 +19,16 @@ func runCommand() *cobra.Command {
 COMMAND is ansible-playbook, ansible, ansible-runner, or anything that starts
 them. Tasks on remote hosts are left alone. The exit status is COMMAND's.`,
 		Example: "  turbod run ansible-playbook site.yml",
-		RunE: func(cmd *cobra.Command, argv []string) error {
+		Args: func(_ *cobra.Command, argv []string) error {
 			if len(argv) == 0 {
 				return errors.New("run needs a command, as in: turbod run ansible-playbook site.yml")
 			}
+			return nil
+		},
+		RunE: func(_ *cobra.Command, argv []string) error {
 			status, err := launch.Run(argv)
 			if failed, ok := errors.AsType[*launch.StartError](err); ok {
-				_, _ = fmt.Fprintln(cmd.ErrOrStderr(), "turbod:", failed)
-				os.Exit(failed.Status)
+				return errors.Join(err, exitStatus(failed.Status))
 			}
 			if err == nil {
 				launch.ExitAs(status)

@@ -39,6 +39,9 @@ func (e *StartError) Error() string { return e.Err.Error() }
 func Run(argv []string) (syscall.WaitStatus, error) {
 	outer := undoOuter()
 	program, err := exec.LookPath(argv[0])
+	if errors.Is(err, exec.ErrNotFound) { // a virtualenv that is not activated
+		program, err = besideSelf(argv[0])
+	}
 	if err != nil && !errors.Is(err, exec.ErrDot) {
 		return 0, startError(argv[0], err)
 	}
@@ -108,12 +111,18 @@ func joinPaths(lists ...string) string {
 	return strings.Join(slices.DeleteFunc(lists, func(list string) bool { return list == "" }), ":")
 }
 
+func besideSelf(name string) (string, error) {
+	self, err := os.Executable()
+	if err != nil {
+		return "", err
+	}
+	return exec.LookPath(filepath.Join(filepath.Dir(self), name))
+}
+
 // findClient prefers the client that was installed with this turbod.
 func findClient() (string, error) {
-	if self, err := os.Executable(); err == nil {
-		if path, err := exec.LookPath(filepath.Join(filepath.Dir(self), "turbo-client")); err == nil {
-			return path, nil
-		}
+	if path, err := besideSelf("turbo-client"); err == nil {
+		return path, nil
 	}
 	path, err := exec.LookPath("turbo-client")
 	if err != nil {

@@ -14,7 +14,7 @@ author: The turbod project
 from typing import Any
 
 from ansible.plugins.callback import CallbackBase
-from ansible_collections.turbod.core.plugins.plugin_utils import environment
+from ansible_collections.turbod.core.plugins.plugin_utils import warmup
 
 
 class CallbackModule(CallbackBase):
@@ -23,5 +23,8 @@ class CallbackModule(CallbackBase):
     CALLBACK_NAME = "turbod.core.turbod_preload"
     CALLBACK_NEEDS_ENABLED = False
 
+    def v2_playbook_on_play_start(self, play: Any) -> None:
+        warmup.for_play()
+
     def v2_playbook_on_task_start(self, task: Any, is_conditional: bool) -> None:
-        environment.preload()
+        warmup.for_task(task)

@@ -17,7 +17,7 @@ import threading
 from types import FrameType
 from typing import Any, Iterator, NamedTuple
 
-from . import wire
+from . import lifeline, wire
 
 _FORWARDED = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
 _SEND_BUFFER = 1 << 20  # most payloads then leave in one write
@@ -113,7 +113,8 @@ def _commit(sock: socket.socket, stream: io.BufferedIOBase) -> Outcome:
 @contextlib.contextmanager
 def _signals_raised() -> Iterator[None]:
     def interrupt(number: int, _: FrameType | None) -> None:
-        for other in previous:  # Ansible follows an interrupt with TERM
+        # A controller that is told to end follows up with TERM, and then goes.
+        for other in (*previous, lifeline.ORPHANED):
             signal.signal(other, signal.SIG_IGN)
         raise _Signalled(number)
 

@@ -16,7 +16,7 @@ from typing import Any, Callable, Mapping
 
 from ansible.utils.display import Display
 
-from . import commands, controller, direct, environment, wire
+from . import commands, controller, direct, environment, lifeline, wire
 from .commands import Command, Result, ShellLine
 
 InShell = Callable[[Any], Result]
@@ -78,6 +78,7 @@ class Request:
     become_marker: str
     host: str
     in_shell: InShell
+    client: str = controller.CLIENT
 
     def run(self) -> Result:
         script, wrap = self.line.script, None
@@ -108,13 +109,16 @@ class Request:
             if wrap is None and not (os.access(python, os.X_OK) and os.path.isfile(python)):
                 return self._untouched()  # Ansible explains the shell's error
             if os.path.exists(python) and _is_client(python):
-                python = ""  # then TURBO_PYTHON does name the interpreter
+                self.client, python = python, ""  # it knows how to find the real one
 
+        lifeline.attach()
         env = None if wrap or is_async else environment.of(self.line, command, self.cwd)
         if env is not None:
             return self._without_shell(command, python, argv[1:], env, payload)
+        if is_async and not python:
+            return self._untouched()  # the wrapper starts that client anyway
         try:
-            warm = self._async_argv(argv) if is_async else [controller.CLIENT, *argv[1:]]
+            warm = self._async_argv(argv) if is_async else [self.client, *argv[1:]]
         except OSError:
             return _cold("the task's directory is not writable", command.variables, self._untouched)
         script = self._guarded(command, python, warm, becomes=wrap is not None)
@@ -154,7 +158,7 @@ class Request:
             for name, value in self._for_client(python).items():
                 env[name.encode()] = os.fsencode(value)
             done = subprocess.run(
-                [controller.CLIENT, *args],
+                [self.client, *args],
                 input=self.stdin or b"",
                 capture_output=True,
                 cwd=self.cwd,
@@ -177,14 +181,13 @@ class Request:
         told = {"TURBO_RUN_PYTHON": python, "TURBO_RUN_TALLY": controller.TALLY}
         return {name: value for name, value in told.items() if value}
 
-    @staticmethod
-    def _async_argv(argv: list[str]) -> list[str]:
+    def _async_argv(self, argv: list[str]) -> list[str]:
         """Makes Ansible's async wrapper, which is no payload, start the client."""
         if not os.path.isabs(argv[4]):  # from 2.21: JOB LIMIT KEEP MODULE PYTHON MODULE
-            return [*argv[:6], controller.CLIENT, argv[-1]]
+            return [*argv[:6], self.client, argv[-1]]
         # Before: JOB LIMIT PROGRAM ARGUMENT, and the wrapper deletes PROGRAM's directory.
         link = os.path.join(os.path.dirname(argv[4]), "turbo-client")
-        os.symlink(controller.CLIENT, link)
+        os.symlink(self.client, link)
         return [*argv[:4], link, argv[4], *argv[6:]]
 
     def _guarded(self, command: Command, python: str, argv: list[str], becomes: bool) -> str:
@@ -202,7 +205,7 @@ class Request:
             cold = f"echo {shlex.quote(_failure(_STRICT + reason))}; false"
         if controller.TALLY:
             cold = f"echo cold {reason} 2>/dev/null >>{shlex.quote(controller.TALLY)}; {cold}"
-        client = shlex.quote(controller.CLIENT)
+        client = shlex.quote(self.client)
         script = f"if [ -x {client} ] && [ -r {client} ]; then {warm}; else {cold}; fi"
         if "/" in python:  # without it, Ansible explains the shell's error
             script = f"if [ ! -x {shlex.quote(python)} ]; then {command.text()}; el{script}"
