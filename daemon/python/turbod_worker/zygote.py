@@ -12,7 +12,7 @@ import signal
 import sys
 from typing import Any, Callable, Iterator, Optional
 
-from . import adapters, forked, inputs, preload, resident
+from . import adapters, forked, inputs, preload, randomness, resident
 from .channel import Channel, pack
 from .importer import IMPORTER
 from .inspector import Unsafe
@@ -44,6 +44,7 @@ def _begin() -> Stage:
     while len(sys.argv) > 1:  # the signals that the caller ignores
         signal.signal(int(sys.argv.pop()), signal.SIG_IGN)
     _load_locale()
+    randomness.track()
     channel.send({"pid": os.getpid()}, inputs.of_interpreter())
     # The daemon listens to these only for why we could not start.
     with open(os.devnull, "wb") as null:
@@ -62,7 +63,7 @@ def _load_locale() -> None:
 
 def _serve(channel: Channel) -> Stage | None:
     """Fork until the daemon hangs up. In each child, return what it does next."""
-    pages = PageList()
+    pages, renew_randomness = PageList(), randomness.for_forks()
     gc.freeze()  # a collection in a child would otherwise copy every page
     with _child_alarm() as alarm:
         while True:
@@ -75,6 +76,7 @@ def _serve(channel: Channel) -> Stage | None:
                 if request is None:
                     return None
                 if _fork(request.fds):
+                    renew_randomness()
                     return functools.partial(_become, request.fields, request.fds, pages)
 
 

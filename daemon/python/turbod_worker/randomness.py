@@ -1,0 +1,48 @@
+"""Keeps forks of one zygote from drawing the same random numbers, unless the code asked for that.
+
+Python reseeds only the global generator in a fork, and does so even if it had a fixed seed.
+"""
+
+from __future__ import annotations
+
+import functools
+import random
+import sys
+import weakref
+from typing import Any, Callable
+
+_seed = random.Random.seed
+_global: random.Random = random.seed.__self__  # type: ignore[attr-defined]
+_from_entropy: weakref.WeakValueDictionary[int, random.Random] = weakref.WeakValueDictionary()
+
+
+@functools.wraps(_seed)
+def _noting_seed(self: random.Random, a: Any = None, version: int = 2) -> None:
+    if a is None:
+        _from_entropy[id(self)] = self
+    else:
+        _from_entropy.pop(id(self), None)
+    _seed(self, a, version)
+
+
+def track() -> None:
+    """From now on, note which generators are seeded from the system's entropy."""
+    random.Random.seed = _noting_seed  # type: ignore[method-assign, assignment]
+    random.seed = _global.seed
+    random.seed()
+
+
+def for_forks() -> Callable[[], None]:
+    """Call in a zygote. Each of its forks calls the result."""
+    fixed = None if id(_global) in _from_entropy else _global.getstate()
+
+    def renew() -> None:
+        for generator in list(_from_entropy.values()):
+            if generator is not _global:
+                _seed(generator)
+        if fixed is not None:
+            _global.setstate(fixed)
+        if "numpy.random" in sys.modules:
+            sys.modules["numpy.random"].seed()
+
+    return renew
