@@ -119,6 +119,7 @@ func Serve(config Config) error {
 
 	<-d.idle.Drained()
 	systemd.Stopping("Exiting: " + reason) // not sooner, or the stop timeout would cut long calls short
+	d.store.Close()                        // first, in case a slow logout leaves the exit to the last resort
 	d.pool.Close()
 	d.journal.record(protocol.EventExit, "", reason)
 	_ = d.ops.Close()
@@ -158,7 +159,7 @@ func (d *daemon) open() (err error) {
 	if d.socket, err = lockSocket(d.Place, d.Activated); err != nil {
 		return err
 	}
-	for _, dead := range home.Sweep(d.Place) {
+	for _, dead := range d.socket.sweep() {
 		d.journal.recordDeath(dead.Process.PID)
 	}
 	d.home, err = home.Create(d.Place, home.Record{

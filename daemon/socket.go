@@ -1,6 +1,7 @@
 package daemon
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"net"
@@ -71,7 +72,9 @@ func (s *socket) listen() (err error) {
 		if err := unix.Unlink(path); err != nil && !errors.Is(err, unix.ENOENT) {
 			return fmt.Errorf("remove %s: %w", s.place.Socket(), err)
 		}
-		s.listener, err = listener(rundir.Listen(s.place.Socket()))
+		if s.listener, err = listener(rundir.Listen(path)); err != nil {
+			err = fmt.Errorf("listen on %s: %w", s.place.Socket(), cmp.Or(errors.Unwrap(err), err))
+		}
 	}
 	if err != nil {
 		return err
@@ -105,6 +108,11 @@ func (s *socket) close() {
 	}
 	_ = s.lock.Close()
 	_ = s.dir.Close()
+}
+
+// sweep removes dead daemons' homes from the directory that we locked in.
+func (s *socket) sweep() []home.Record {
+	return home.Sweep(rundir.Place{Dir: s.inDir("."), Collection: s.place.Collection})
 }
 
 // inDir returns a path to the file of that name in the directory that we locked in.

@@ -49,7 +49,7 @@ func (s starter) ready(serving context.Context) {
 func (s starter) fail(err error) {
 	switch {
 	case s.client == nil:
-	case errors.Is(err, fs.ErrNotExist), errors.Is(err, ErrRunning) && !errors.Is(err, rundir.ErrLocked):
+	case errors.Is(err, fs.ErrNotExist), errors.Is(err, unix.EADDRINUSE), errors.Is(err, ErrRunning) && !errors.Is(err, rundir.ErrLocked):
 		s.tell(dial.Again) // the directory was deleted under us, or someone listens after all
 	default:
 		s.tell(strings.ReplaceAll(err.Error(), "\n", "; "))
