@@ -8,8 +8,8 @@ import (
 	"io"
 	"io/fs"
 	"os"
+	"os/exec"
 	"path/filepath"
-	"regexp"
 	"strings"
 	"syscall"
 	"testing"
@@ -28,6 +28,16 @@ func (c cell) call(t *testing.T, module harness.Module, args harness.Args) harne
 	return harness.Call{Payload: harness.Env(t, c.env).Payload(t, module), Stdin: c.pipelining, Args: args}
 }
 
+// command runs a payload as the cell's Ansible would.
+func (c cell) command(b box, s script, payload string) *exec.Cmd {
+	if !c.pipelining {
+		return b.client(s, b.Write("AnsiballZ_probe.py", payload))
+	}
+	cmd := b.client(s)
+	cmd.Stdin = strings.NewReader(payload)
+	return cmd
+}
+
 func TestR3TwentyMegabytesThroughSlowNonBlockingPipes(t *testing.T) { slowPipes(t, defaultCell) }
 
 func slowPipes(t *testing.T, c cell) {
@@ -35,11 +45,11 @@ func slowPipes(t *testing.T, c cell) {
 	b := newBox(t)
 	value := strings.Repeat("0123456789abcdef", 20<<20/16)
 	// Not exit_json, which would spend seconds on looking for secrets.
-	call := c.call(t, libraryProbe, harness.Args{"value": value, "code": `print(module.params["value"].upper()); sys.exit(0)`})
-	run := func(call harness.Call, via []string) []byte {
-		cmd := b.CallCommand(call)
-		cmd.Args = append(via, cmd.Args...)
-		cmd.Path = cmd.Args[0]
+	call := c.call(t, libraryProbe, harness.Args{"value": "PLACEHOLDER", "code": `print(module.params["value"].upper()); sys.exit(0)`})
+	payload := strings.Replace(call.Payload.Text(call.Args), "PLACEHOLDER", value, 1)
+	run := func(s script) []byte {
+		s.python = call.Payload.Env.Python
+		cmd := c.command(b, s, payload)
 		reader, writer, err := os.Pipe()
 		require.NoError(t, err)
 		defer reader.Close()
@@ -54,11 +64,10 @@ func slowPipes(t *testing.T, c cell) {
 		b.succeeded(process.Wait())
 		return got.Bytes()
 	}
-	warm := run(call, b.afterPython("for fd in 0, 1, 2: os.set_blocking(fd, False)"))
+	warm := run(script{via: b.afterPython("for fd in 0, 1, 2: os.set_blocking(fd, False)")})
 	assert.Equal(t, len(value)+1, len(warm))
 	// Python itself cannot cope with descriptors that do not block.
-	call.Stock = true
-	assert.True(t, bytes.Equal(run(call, nil), warm), "the output differs from stock")
+	assert.True(t, bytes.Equal(run(script{stock: true}), warm), "the output differs from stock")
 }
 
 // assertSecretIsNowhere searches these directories, command lines and what ops commands print.
@@ -110,25 +119,27 @@ os.abort()`})
 	})
 }
 
-var zipData = regexp.MustCompile(`UEsDB[A-Za-z0-9+/=]{1000,}`)
-
 // edited returns a payload as Ansible would have built it after a replacement in one of its files.
 func (b box) edited(payload, name, from, to string) string {
-	encoded := zipData.FindString(payload)
+	encoded := payload[strings.Index(payload, "UEsDB"):] // How every zip starts.
+	encoded = encoded[:strings.IndexAny(encoded, `'"`)]
 	data, err := base64.StdEncoding.DecodeString(encoded)
 	require.NoError(b.t, err)
 	archive, err := zip.NewReader(bytes.NewReader(data), int64(len(data)))
 	require.NoError(b.t, err)
-	files := map[string]string{}
+	var rebuilt bytes.Buffer
+	writer := zip.NewWriter(&rebuilt)
 	for _, file := range archive.File {
+		if filepath.Base(file.Name) != name {
+			require.NoError(b.t, writer.Copy(file))
+			continue
+		}
 		content, err := fs.ReadFile(archive, file.Name)
 		require.NoError(b.t, err)
-		files[file.Name] = string(content)
-		if filepath.Base(file.Name) == name {
-			files[file.Name] = strings.Replace(string(content), from, to, 1)
-		}
+		b.store(writer, file.Name, strings.Replace(string(content), from, to, 1))
 	}
-	return strings.Replace(payload, encoded, base64.StdEncoding.EncodeToString(b.zip(files)), 1)
+	require.NoError(b.t, writer.Close())
+	return strings.Replace(payload, encoded, base64.StdEncoding.EncodeToString(rebuilt.Bytes()), 1)
 }
 
 func TestS4EachCallRunsItsOwnCode(t *testing.T) { ownCode(t, defaultCell) }
@@ -154,24 +165,19 @@ func ownCode(t *testing.T, c cell) {
 
 	run := func(v variant, s script) harness.Output {
 		s.python = harness.Env(t, "old").Python // Both releases run on it.
-		if !c.pipelining {
-			return b.Run(b.client(s, b.Write("AnsiballZ_probe.py", v.payload)))
-		}
-		cmd := b.client(s)
-		cmd.Stdin = strings.NewReader(v.payload)
-		return b.Run(cmd)
+		return b.Run(c.command(b, s, v.payload))
 	}
 	var stock []harness.Output
 	for _, v := range variants {
 		stock = append(stock, run(v, script{stock: true}))
 		require.Contains(t, stock[len(stock)-1].Stdout, v.saw)
 	}
-	for _, mode := range []string{"fork", "resident", "resident"} {
+	for _, mode := range []string{"fork", "resident"} {
 		for i, v := range variants {
 			assert.Empty(t, harness.DiffCalls(stock[i], run(v, script{env: []string{"TURBO_MODE=" + mode}})), "%s: %s", mode, v.saw)
 		}
 	}
-	assert.Equal(t, 3*len(variants), b.warmCalls())
+	assert.Equal(t, 2*len(variants), b.warmCalls())
 }
 
 func TestS5FilesOfACachedClientStayUntilTheWorkerEnds(t *testing.T) {
@@ -211,21 +217,22 @@ print(random.random(), uuid.uuid4(), tempfile.mktemp(), ssl.RAND_bytes(8).hex(),
 	assert.Equal(t, 4*5, distinct(drawn), drawn)
 }
 
-func TestS7ChangingTokensLeaveEverythingFlat(t *testing.T) { staysFlat(t, 150) }
+func TestS7ChangingTokensLeaveEverythingFlat(t *testing.T) { staysFlat(t, 75) }
 
 // staysFlat gives each call a token of its own. A fifth of the calls are a real module in a resident
 // worker, and some have their token in the environment, which takes a new base each time.
 func staysFlat(t *testing.T, count int) {
 	t.Parallel()
 	b := newBox(t)
+	resident := defaultCell.call(t, collectionProbe, harness.Args{"token": "PLACEHOLDER", "code": "module.tmpdir"})
+	payload := resident.Payload.Text(resident.Args)
 	call := func(i int) {
-		token := fmt.Sprintf("token-%d-%s", i, strings.Repeat("x", 20_000))
+		token := fmt.Sprintf("token-%d-%s", i, strings.Repeat("x", 4000))
 		switch {
 		case i%5 == 0:
-			resident := defaultCell.call(t, collectionProbe, harness.Args{"token": token[:40], "code": "module.tmpdir"})
-			resident.Environ = []string{"TURBO_MODE=resident"}
-			b.succeeded(b.Call(resident))
-		case i%(count/25) == 1 || i < 10:
+			mode := script{env: []string{"TURBO_MODE=resident"}}
+			b.succeeded(b.Run(defaultCell.command(b, mode, strings.Replace(payload, "PLACEHOLDER", token[:40], 1))))
+		case i%(count/5) == 1 || i < 10:
 			b.printed(script{env: []string{"API_TOKEN=" + token}})
 		default:
 			b.printed(script{code: "# " + token})

@@ -79,8 +79,7 @@ func startClusterRun(b box, a, other *backend.Kube, env string, way harness.Way)
 	describe := func(k *backend.Kube) any { return map[string]any{"URL": k.URL, "CAFile": k.CAFile, "Tokens": k.Tokens} }
 	run.Playing = b.StartPlay(harness.Playbook{
 		Env: harness.Env(b.t, env), Way: way, Pipelining: true, Hosts: 2, Plays: testdata(b.t, "kubernetes.yml"),
-		Vars:    map[string]any{"a": describe(a), "b": describe(other), "object": "faults-" + env},
-		Environ: []string{"ANSIBLE_INTERNAL_POLL_INTERVAL=0.02"},
+		Vars: map[string]any{"a": describe(a), "b": describe(other), "object": "faults-" + env},
 	})
 	return run
 }

@@ -2,8 +2,6 @@ package faults
 
 import (
 	"slices"
-	"strconv"
-	"strings"
 	"testing"
 	"time"
 
@@ -26,7 +24,6 @@ func fiftyForks(t *testing.T, way harness.Way) {
 	open := b.gate("gate")
 	play := b.StartPlay(harness.Playbook{
 		Env: harness.Env(t, "old"), Way: way, Pipelining: true, Hosts: 50, Tasks: meet,
-		Environ: []string{"ANSIBLE_INTERNAL_POLL_INTERVAL=0.05"},
 	})
 	workers := b.awaitPIDs("held", 50)
 	daemon := b.daemon()
@@ -133,22 +130,21 @@ func TestAnsibleOptionsThatChangeThePayload(t *testing.T) { payloadOptions(t, "o
 // and runs with --check and --diff.
 func payloadOptions(t *testing.T, env string) {
 	t.Parallel()
-	const limit = 777
 	compare(t, harness.Playbook{
 		Env:     harness.Env(t, env),
 		Args:    []string{"--check", "--diff"},
 		Environ: []string{"ANSIBLE_KEEP_REMOTE_FILES=1"},
-		Vars:    map[string]any{"ansible_module_compression": "ZIP_STORED", "ansible_python_module_rlimit_nofile": limit},
-		Tasks: strings.ReplaceAll(`
+		Vars:    map[string]any{"ansible_module_compression": "ZIP_STORED", "ansible_python_module_rlimit_nofile": 777},
+		Tasks: `
 - probe:
     code: |
       import glob, resource, zipfile
       assert module.check_mode and module._diff and module._keep_remote_files
-      assert resource.getrlimit(resource.RLIMIT_NOFILE)[0] == LIMIT
+      assert resource.getrlimit(resource.RLIMIT_NOFILE)[0] == 777
       assert {file.compress_type for file in zipfile.ZipFile(_modlib_path).infolist()} == {zipfile.ZIP_STORED}
       result.update(kept=len(glob.glob(os.environ["HOME"] + "/.ansible/tmp/*/AnsiballZ_probe.py")))
   loop: [1, 2]
-`, "LIMIT", strconv.Itoa(limit)),
+`,
 	}, 2, func(b box, _ *harness.Playbook) { b.Install(libraryProbe) })
 }
 

@@ -59,20 +59,20 @@ func (b box) scriptPayload(s script) []byte {
 	}
 	params, err := json.Marshal(harness.Args{"ANSIBLE_MODULE_ARGS": harness.Args{"code": s.code}})
 	require.NoError(b.t, err)
-	return ansiballz.Wrap(pkg+".script", b.zip(files), string(params))
-}
-
-func (b box) zip(files map[string]string) []byte {
 	var archive bytes.Buffer
 	writer := zip.NewWriter(&archive)
 	for _, name := range slices.Sorted(maps.Keys(files)) {
-		file, err := writer.CreateHeader(&zip.FileHeader{Name: name, Method: zip.Store})
-		require.NoError(b.t, err)
-		_, err = file.Write([]byte(files[name]))
-		require.NoError(b.t, err)
+		b.store(writer, name, files[name])
 	}
 	require.NoError(b.t, writer.Close())
-	return archive.Bytes()
+	return ansiballz.Wrap(pkg+".script", archive.Bytes(), string(params))
+}
+
+func (b box) store(writer *zip.Writer, name, content string) {
+	file, err := writer.CreateHeader(&zip.FileHeader{Name: name, Method: zip.Store})
+	require.NoError(b.t, err)
+	_, err = file.Write([]byte(content))
+	require.NoError(b.t, err)
 }
 
 // client prepares a run of the client, or of the real Python if s is stock.

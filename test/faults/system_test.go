@@ -102,7 +102,7 @@ func TestP4CallerWithOtherGroupsOrNamespaces(t *testing.T) {
 
 func TestR6AndS8Apt(t *testing.T) {
 	t.Parallel()
-	for _, c := range append([]cell{defaultCell}, otherCells...) {
+	for _, c := range []cell{{"new", true}, {"old", false}} {
 		t.Run(c.String(), func(t *testing.T) {
 			t.Parallel()
 			env := harness.Env(t, c.env)

@@ -3,8 +3,8 @@
   block:
     - name: R6 package_facts respawns
       package_facts: {manager: apt}
-      failed_when: packages.ansible_facts.packages | list != ["first"]
-      register: packages
+      failed_when: found.ansible_facts.packages | list != ["first"]
+      register: found
     - name: R6 apt respawns
       apt: {name: first}
     - vars: {task_python: "{{ other_python }}"}

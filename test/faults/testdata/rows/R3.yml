@@ -5,3 +5,6 @@
       assert len(module.params["value"]) == {{ size }}
       sys.stderr.write("e" * 100000)
       result.update(value=module.params["value"].upper())
+  register: big
+  failed_when: big.value != "X" * size
+  vars: {volatile: [value]} # Too big to normalise; the line above compares it.
