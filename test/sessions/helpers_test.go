@@ -1,0 +1,85 @@
+package sessions
+
+import (
+	"encoding/json"
+	"os"
+	"path/filepath"
+	"testing"
+
+	"github.com/stretchr/testify/require"
+
+	"turbod/protocol"
+	"turbod/test/backend"
+	"turbod/test/harness"
+)
+
+func bothCores(t *testing.T, test func(t *testing.T, env harness.Environment)) {
+	t.Parallel()
+	for _, name := range []string{"old", "new"} {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			test(t, harness.Env(t, name))
+		})
+	}
+}
+
+// patient returns a sandbox whose daemons outlast any pause that a busy machine puts between two tasks.
+func patient(t *testing.T) *harness.Sandbox {
+	s := harness.NewSandbox(t)
+	s.Setenv("TURBO_TTL", "10m")
+	return s
+}
+
+// succeed makes a call that must succeed, and returns its result.
+func succeed(t *testing.T, s *harness.Sandbox, call harness.Call) map[string]any {
+	t.Helper()
+	out := s.Call(call)
+	require.Zero(t, out.Exit, out.String())
+	return out.JSON(t)
+}
+
+func stats(t *testing.T, v *backend.VCenter) backend.VCenterStats {
+	t.Helper()
+	counted, err := v.Stats()
+	require.NoError(t, err)
+	return counted
+}
+
+// calls returns how many calls a collection's daemon has served.
+func calls(s *harness.Sandbox, collection string) int {
+	for _, daemon := range s.List() {
+		if daemon.Collection == collection {
+			return daemon.Calls
+		}
+	}
+	return 0
+}
+
+func ourCloudCommon(t *testing.T) string {
+	return filepath.Join(harness.Root(t), "collection/ansible_collections/cloud/common")
+}
+
+func originalCloudCommon(t *testing.T) string {
+	return filepath.Join(harness.Env(t, "old").SitePackages(), "ansible_collections/cloud/common")
+}
+
+// installCloudCommon puts dir beside the playbook, where it wins over the environment's own.
+func installCloudCommon(t *testing.T, s *harness.Sandbox, dir string) {
+	require.NoError(t, os.CopyFS(s.Path("collections/ansible_collections/cloud/common"), os.DirFS(dir)))
+}
+
+// residents returns the process ids of the sandbox's resident workers.
+func residents(t *testing.T, s *harness.Sandbox) (pids []int) {
+	t.Helper()
+	for _, daemon := range s.List() {
+		var status struct{ Processes []protocol.Process }
+		out := s.Turbod("inspect", daemon.Collection, "--json")
+		require.NoError(t, json.Unmarshal([]byte(out.Stdout), &status), out.String())
+		for _, process := range status.Processes {
+			if process.Role == protocol.RoleResident {
+				pids = append(pids, process.PID)
+			}
+		}
+	}
+	return pids
+}
