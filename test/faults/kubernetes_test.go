@@ -107,6 +107,7 @@ func (r clusterRun) report(t *testing.T) *harness.Report {
 		if _, user, named := strings.Cut(task.Name, ", as "); named {
 			assert.Contains(t, string(text), `"username":"`+user+`"`, task.Name)
 		}
+		report.Tasks[i].Volatile = []string{"uid", "resourceVersion", "creationTimestamp", "time", "extra"}
 		report.Tasks[i].Result = nil
 		require.NoError(t, json.Unmarshal(objectAddress.ReplaceAll(text, nil), &report.Tasks[i].Result))
 	}

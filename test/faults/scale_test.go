@@ -5,6 +5,8 @@ package faults
 import (
 	"testing"
 
+	"github.com/stretchr/testify/assert"
+
 	"turbod/test/harness"
 )
 
@@ -31,9 +33,14 @@ func TestRowsInTheOtherCells(t *testing.T) {
 	}
 }
 
-func TestR3TwentyMegabytesInAPlaybook(t *testing.T) {
+// The task checks its own result. Only here does so much pass through the connection plugin.
+func TestR3TwentyMegabytesUnderTurbodRun(t *testing.T) {
 	t.Parallel()
-	compare(t, harness.Playbook{
-		Env: harness.Env(t, "old"), Pipelining: true, Tasks: testdata(t, "rows/R3.yml"), Vars: map[string]any{"size": 20 << 20},
-	}, 1, func(b box, _ *harness.Playbook) { b.Install(collectionProbe) })
+	b := newBox(t)
+	b.Install(collectionProbe)
+	b.Play(harness.Playbook{
+		Env: harness.Env(t, "old"), Way: harness.Run, Vars: map[string]any{"size": 20 << 20},
+		Tasks: "- acme.demo.probe:\n" + testdata(t, "rows/R3.yml") + "  no_log: true\n",
+	})
+	assert.Equal(t, 2, b.daemon().Calls)
 }

@@ -110,7 +110,7 @@ func TestR6AndS8Apt(t *testing.T) {
 			compare(t, book, 5, func(b box, book *harness.Playbook) {
 				b.Install(libraryProbe)
 				b.writeAptState()
-				book.Vars = map[string]any{"other_python": harness.SystemPython, "volatile": []string{"cache_update_time"}}
+				book.Vars = map[string]any{"other_python": harness.SystemPython}
 				if book.Way != harness.Interpreter {
 					book.Vars["ansible_python_interpreter"] = "{{ task_python | default('" + env.Python + "') }}"
 				}

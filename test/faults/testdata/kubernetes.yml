@@ -2,7 +2,6 @@
   gather_facts: false
   ignore_errors: true
   vars:
-    volatile: [uid, resourceVersion, creationTimestamp, time, extra]
     where: {name: "{{ object }}", namespace: default}
     review: {apiVersion: authentication.k8s.io/v1, kind: SelfSubjectReview, metadata: {generateName: who}}
   tasks:
@@ -55,7 +54,6 @@
 - hosts: all
   gather_facts: false
   vars:
-    volatile: [uid, creationTimestamp, time, extra]
     review: {apiVersion: authentication.k8s.io/v1, kind: SelfSubjectReview, metadata: {generateName: who}}
   tasks:
     - name: C4
