@@ -1,5 +1,6 @@
 # APT_CONFIG points apt at the test's own package lists, which are empty but for one package.
 - environment: {APT_CONFIG: "{{ playbook_dir }}/apt.conf"}
+  vars: {volatile: [cache_update_time]}
   block:
     - name: R6 package_facts respawns
       package_facts: {manager: apt}

@@ -4,4 +4,4 @@
       import datetime
       result.update(raw=b"caf\xc3\xa9", set={7}, when=datetime.datetime(2001, 2, 3, 4, 5, 6))
 - name: R2 fails with an object that has no JSON form
-  acme.demo.probe: {code: "result.update(odd=range(3).__iter__)"}
+  acme.demo.probe: {code: "result.update(odd=int)"}

@@ -1,8 +1,9 @@
+# The code has no quotes and one line, because older releases mangle escapes in a respawned module's arguments.
 - name: R6 respawn
   acme.demo.probe:
     value: "{{ other_python }}"
-    code: |
-      if not respawn.has_respawned():
-          respawn.respawn_module(module.params["value"])
-      assert sys.executable == module.params["value"]
+    code: >-
+      [other] = [value for value in module.params.values() if str(value).startswith(os.sep)];
+      respawn.has_respawned() or respawn.respawn_module(other);
+      assert sys.executable == other;
       result.update(version=list(sys.version_info[:2]), word=helper.word)
