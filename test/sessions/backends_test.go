@@ -4,6 +4,7 @@ package sessions
 
 import (
 	"fmt"
+	"os"
 	"strconv"
 	"strings"
 	"testing"
@@ -94,13 +95,13 @@ func TestMixedAWSPlaybookGivesStockResults(t *testing.T) {
   block:
     - {name: bucket, amazon.aws.s3_bucket: {name: demo, tags: {a: b}}}
     - {name: vpc, amazon.aws.ec2_vpc_net: {name: demo, cidr_block: 10.1.0.0/16}}
-    - {name: user, amazon.aws.iam_user: {name: demo}}
+    - {name: user, amazon.aws.iam_user: {name: demo, state: present}}
     - {name: put, amazon.aws.s3_object: {bucket: demo, object: note, content: hello, mode: put}}
     - {name: get, amazon.aws.s3_object: {bucket: demo, object: note, mode: getstr}}
     - {name: missing, amazon.aws.s3_object: {bucket: demo, object: none, mode: getstr}, ignore_errors: true}
     - {name: vpcs, amazon.aws.ec2_vpc_net_info: {filters: {"tag:Name": demo}, debug_botocore_endpoint_logs: true}}
     - {name: elsewhere, amazon.aws.ec2_vpc_net_info: {filters: {"tag:Name": demo}, region: eu-west-1}}
-    - {name: user again, amazon.aws.iam_user: {name: demo}}`}
+    - {name: user again, amazon.aws.iam_user: {name: demo, state: present}}`}
 	require.NoError(t, moto.Reset())
 	stock := harness.NewSandbox(t).Play(book)
 	require.NoError(t, moto.Reset())
@@ -120,4 +121,17 @@ func TestResidentRetiresOnCallCount(t *testing.T) {
 	}
 	assert.Equal(t, "1", c.call(""))
 	assert.Contains(t, c.log(), "it served 1000 calls")
+}
+
+func TestTurbodRunKeepsTheInstalledDemoModuleAndLookupCounting(t *testing.T) {
+	bothCores(t, func(t *testing.T, env harness.Environment) {
+		s := patient(t)
+		require.NoError(t, os.CopyFS(s.Home+"/.ansible/collections/ansible_collections/cloud/common", os.DirFS(originalCloudCommon(t))))
+		report := s.Play(harness.Playbook{Env: env, Way: harness.Run, Tasks: strings.Repeat(`
+- {name: module, cloud.common.turbo_demo: }
+- {name: lookup, debug: {msg: "{{ query('cloud.common.turbo_demo')[-1].split()[-1] }}"}}`, 3)})
+		assert.Equal(t, "[1 2 3]", column(report, "module", "counter"))
+		assert.Equal(t, "[1 2 3]", column(report, "lookup", "msg"))
+		assert.Empty(t, s.OldTurboServers())
+	})
 }

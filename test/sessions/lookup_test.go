@@ -41,7 +41,10 @@ func TestLookupCountsInItsCollectionsDaemon(t *testing.T) {
 		s.Write(countingPath, countingLookup)
 		report := s.Play(harness.Playbook{
 			Env: env, Environ: []string{"TURBO_CLIENT=" + harness.Client(t), "TURBO_STRICT=1", "TURBO_TTL"},
-			Vars: map[string]any{"colour": "red", "term": `it's \ é`, "plugin": s.Path(countingPath)},
+			Vars: map[string]any{
+				"colour": "red", "term": `it's \ é`, "plugin": s.Path(countingPath),
+				"unused": []string{"{{ lookup('acme.demo.counting') }}", "{{ undefined }}"}, // Sending it must not template it.
+			},
 			Tasks: `
 - environment: {ANSIBLE_TURBO_LOOKUP_TTL: 600}
   block:

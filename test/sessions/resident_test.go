@@ -20,7 +20,7 @@ func TestResidentExample(t *testing.T) {
 	t.Parallel()
 	s := patient(t)
 	require.NoError(t, os.CopyFS(s.Work, os.DirFS(filepath.Join(harness.Root(t), "examples/resident"))))
-	report := s.Play(harness.Playbook{Env: harness.Env(t, "new"), Way: harness.Interpreter, Plays: s.Read("site.yml")})
+	report := s.Play(harness.Playbook{Env: harness.Env(t, "new"), Way: harness.Run, Plays: s.Read("site.yml")})
 	assert.Equal(t, "[[1 2 3]]", column(report, "Show how often the connection had been used", "msg"))
 }
 

@@ -99,7 +99,9 @@ class Call:
         if self._fields["nofile"]:
             hard = resource.getrlimit(resource.RLIMIT_NOFILE)[1]
             with contextlib.suppress(ValueError):
-                resource.setrlimit(resource.RLIMIT_NOFILE, (min(hard, self._fields["nofile"]), hard))
+                resource.setrlimit(
+                    resource.RLIMIT_NOFILE, (min(hard, self._fields["nofile"]), hard)
+                )
 
         turbo = IMPORTER.payload is not None and IMPORTER.payload.holds(TURBO_MODULE)
         IMPORTER.entry = turbo_mode.enter if turbo else None

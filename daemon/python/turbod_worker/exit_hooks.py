@@ -20,9 +20,11 @@ class ExitHooks:
     def __init__(self) -> None:
         self._hooks: list[tuple[Callable[..., Any], tuple[Any, ...], dict[str, Any]]] = []
         self._register, self._unregister = atexit.register, atexit.unregister
-        atexit.register, atexit.unregister = self.register, self.unregister  # type: ignore[assignment]
+        atexit.register, atexit.unregister = self.register, self.unregister
 
-    def register(self, func: Callable[..., Any], /, *args: Any, **kwargs: Any) -> Callable[..., Any]:
+    def register(
+        self, func: Callable[..., Any], /, *args: Any, **kwargs: Any
+    ) -> Callable[..., Any]:
         caller = sys._getframe(1).f_globals.get("__name__", "")
         if is_core(caller) or (caller == "__main__" and not turbo_mode.in_use()):
             self._hooks.append((func, args, kwargs))

@@ -93,7 +93,9 @@ class _Finder:
             raise ImportError(f"can't find module {fullname!r}", name=fullname)
         return name
 
-    def find_spec(self, fullname: str, target: ModuleType | None = None) -> importlib.machinery.ModuleSpec | None:
+    def find_spec(
+        self, fullname: str, target: ModuleType | None = None
+    ) -> importlib.machinery.ModuleSpec | None:
         try:
             path = self.get_filename(fullname)
         except ImportError:

@@ -48,7 +48,9 @@ def learnable(known: set[str]) -> list[str]:
         if origin is None:
             continue
         if is_payload_code(name):
-            if name.startswith("ansible.module_utils._internal."):  # a helper's import may depend on the task
+            if name.startswith(
+                "ansible.module_utils._internal."
+            ):  # a helper's import may depend on the task
                 names.append(name)
         elif not stdlib_only or inputs.is_stdlib(origin):
             names.append(name)
@@ -59,9 +61,13 @@ def _module_imports() -> list[Group]:
     payload = IMPORTER.payload
     assert payload is not None
     # The wrapper imports these before the module.
-    groups = [Group([Import(name)], guarded=False) for name in (_LOADER, _BASIC) if payload.source(name)]
+    groups = [
+        Group([Import(name)], guarded=False) for name in (_LOADER, _BASIC) if payload.source(name)
+    ]
     for group in leading_imports(payload.source(payload.fqn), payload.fqn):
-        imports = [item for item in group.imports if not payload.builtin or _is_core_or_stdlib(item)]
+        imports = [
+            item for item in group.imports if not payload.builtin or _is_core_or_stdlib(item)
+        ]
         groups.append(Group(imports, group.guarded))
     return groups
 

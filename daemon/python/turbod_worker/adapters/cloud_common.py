@@ -45,6 +45,6 @@ class TurboLookups(Adapter):
         event_loop.settle()
         for name in sys.modules.keys() - self._seen:
             self._seen.add(name)
-            path = is_payload_code(name) and getattr(sys.modules[name], "__file__", "")
+            path = getattr(sys.modules[name], "__file__", "") if is_payload_code(name) else ""
             if path and path.endswith(".py") and not path.startswith(IMPORTER.root):
                 inputs.note(path)  # an edit retires the worker

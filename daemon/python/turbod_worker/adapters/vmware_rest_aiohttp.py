@@ -35,7 +35,10 @@ class VmwareRestAiohttp(Adapter):
         event_loop.lend()
         if self._login is None:
             helper: Any = importlib.import_module(_HELPER)
-            self._login, self._signature = helper.open_session, inspect.signature(helper.open_session)
+            self._login, self._signature = (
+                helper.open_session,
+                inspect.signature(helper.open_session),
+            )
 
             async def open_session(*args: Any, **kwargs: Any) -> Any:
                 return await self._open(self._signature.bind(*args, **kwargs).arguments)

@@ -4,6 +4,7 @@ A turbod worker that sees this file imported keeps the module loaded between tas
 puts this file in place of the one from another cloud.common, so it may import only what that one does.
 """
 
+import functools
 import json
 import sys
 from typing import Any, Callable, Optional
@@ -54,6 +55,7 @@ def _running_collection() -> Optional[str]:
     return ".".join(parts[1:3]) if parts[0] == "ansible_collections" else None
 
 
+@functools.lru_cache(maxsize=None)
 def _catch_at_top() -> None:
     """With no worker above the module, meet its exceptions where Python or core would report them."""
 
