@@ -20,6 +20,8 @@ func Extract(dir string) error {
 			return err
 		case entry.Name() == "__pycache__":
 			return fs.SkipDir
+		case filepath.Ext(name) == ".go":
+			return nil
 		case entry.IsDir():
 			return os.MkdirAll(path, 0o700)
 		}

@@ -16,6 +16,7 @@ extends_documentation_fragment:
 import os
 from typing import Any
 
+import ansible.constants as C
 from ansible.utils.display import Display
 from ansible_collections.turbod.core.plugins.plugin_utils import (
     builtin,
@@ -32,14 +33,28 @@ display = Display()
 controller.prepare()
 
 
-class Connection(builtin.Connection):  # type: ignore[name-defined]
+class Connection(builtin.Connection):
     """Any command that is not recognised exactly takes the builtin plugin's path."""
 
-    def get_option(self, option: str, hostvars: Any = None) -> Any:
-        # Under become it stays the user's choice: sudo may need a terminal.
-        if option == "pipelining" and not self.become:
-            return True
-        return super().get_option(option, hostvars=hostvars)
+    _pipelining_is_ours = False
+
+    def set_options(
+        self, task_keys: Any = None, var_options: Any = None, direct: Any = None
+    ) -> None:
+        """Turns pipelining on, unless the user chose, or become may need a terminal."""
+        super().set_options(task_keys=task_keys, var_options=var_options, direct=direct)
+        self._pipelining_is_ours = False
+        if not self.become and not self.get_option("pipelining"):
+            _, origin = C.config.get_config_value_and_origin(
+                "pipelining",
+                plugin_type="connection",
+                plugin_name=self._load_name,
+                keys=task_keys,
+                variables=var_options,
+                direct=direct,
+            )
+            self._pipelining_is_ours = origin == "default"
+            self.set_option("pipelining", self._pipelining_is_ours)
 
     def exec_command(
         self, cmd: Any, in_data: bytes | None = None, sudoable: bool = True
@@ -57,7 +72,7 @@ class Connection(builtin.Connection):  # type: ignore[name-defined]
             if output is not None:
                 display.vvv(f"EXEC (in process) {cmd}", host=self._play_context.remote_addr)
                 return 0, os.fsencode(output), b""
-        if in_data and not self.become and not super().get_option("pipelining"):
+        if in_data and self._pipelining_is_ours:
             # Without pipelining Ansible makes this directory, and a module warns if it has to.
             chores.ensure_directory(self._shell.get_option("remote_tmp"))
         return routes.Request(

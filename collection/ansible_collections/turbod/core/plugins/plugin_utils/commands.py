@@ -99,6 +99,11 @@ def is_payload(head: bytes) -> bool:
     return head.find(b"\n_ANSIBALLZ_WRAPPER = True", 0, 4096) >= 0
 
 
+def is_run_by(payload: bytes, program: str) -> bool:
+    shebang = b"#!" + os.fsencode(program)
+    return payload.startswith((shebang + b"\n", shebang + b" "))
+
+
 def read_payload(path: str) -> bytes | None:
     """Returns the module payload that Ansible wrote to path, if that is what is there."""
     if not os.path.isabs(path) or not os.path.basename(path).startswith("AnsiballZ_"):

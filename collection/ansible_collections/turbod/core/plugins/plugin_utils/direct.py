@@ -69,20 +69,20 @@ def call(
                 kind, body, _ = wire.read(stream)
             if kind == wire.EXIT:  # an operator cancelled it, so it must not run at all
                 return Outcome(1, b"", b"", f"cancelled: {wire.fields(body).get('error')}")
+            if kind != wire.OFFER:
+                return None
+            sock.settimeout(None)
+            sock.sendall(wire.frame(wire.COMMIT), socket.MSG_NOSIGNAL)  # delivered whole, or not
         except (OSError, wire.ProtocolError):
             return None
-        if kind != wire.OFFER:
-            return None
-        sock.settimeout(None)
-        return _commit(sock, stream)
+        return _await_exit(sock, stream)
 
 
-def _commit(sock: socket.socket, stream: io.BufferedIOBase) -> Outcome:
+def _await_exit(sock: socket.socket, stream: io.BufferedIOBase) -> Outcome:
     output: dict[int, list[bytes]] = {wire.STDOUT: [], wire.STDERR: []}
     ending: dict[str, Any] = {}
     try:
         with _signals_raised():
-            sock.sendall(wire.frame(wire.COMMIT), socket.MSG_NOSIGNAL)
             kind, body, data = wire.read(stream)
             while kind != wire.EXIT:
                 output.get(kind, []).append(data)

@@ -93,7 +93,8 @@ class Request:
             argv = argv[1:]
         is_async = len(argv) > 5 and os.path.basename(argv[1]) == "async_wrapper.py"
         payload = self._payload(argv[4:6] if is_async else argv[-1:])
-        if payload is None:
+        # setfacl and chown are given the payload's path too.
+        if payload is None or not (self.stdin or commands.is_run_by(payload, command.argv[0])):
             return self._untouched()
         if not controller.CLIENT:
             display.warning("turbo-client is not on PATH or in TURBO_CLIENT, so tasks run cold")

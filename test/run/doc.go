@@ -1,0 +1,2 @@
+// Package run tests "turbod run" and the turbod.core collection, with real Ansible.
+package run

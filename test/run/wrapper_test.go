@@ -1,0 +1,173 @@
+package run
+
+import (
+	"fmt"
+	"io"
+	"os"
+	"os/exec"
+	"strings"
+	"syscall"
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+	"golang.org/x/sys/unix"
+
+	"turbod/test/harness"
+)
+
+func TestStatusAndStreamsPassThrough(t *testing.T) {
+	t.Parallel()
+	s := harness.NewSandbox(t)
+	cmd := s.Command(harness.Turbod(t), "run", "sh", "-c", `cat; echo "$1 $TURBO_CLIENT" >&2; exit 42`, "sh", "--help")
+	cmd.Stdin = strings.NewReader("in")
+	out := s.Run(cmd)
+	assert.Equal(t, []any{42, "in", "--help " + harness.Client(t) + "\n"}, []any{out.Exit, out.Stdout, out.Stderr})
+
+	assert.Equal(t, syscall.SIGTERM, s.Turbod("run", "sh", "-c", "kill $$").Signal)
+	out = s.Turbod("run", "no-such-command")
+	assert.Equal(t, []any{127, "turbod: no-such-command: command not found\n"}, []any{out.Exit, out.Stderr})
+	assert.Equal(t, 126, s.Turbod("run", s.Write("plain", "")).Exit)
+	assert.Contains(t, s.Turbod("run").Stderr, "needs a command")
+
+	process := s.Start(s.Command(harness.Turbod(t), "run", "sh", "-c", `trap 'exit 7' TERM; echo ready; while sleep 0.05; do :; done`))
+	s.WaitFor("the command", func() bool { return process.Stdout() != "" })
+	process.Signal(syscall.SIGTERM)
+	assert.Equal(t, 7, process.Wait().Exit)
+
+	left, err := os.ReadDir(s.Tmp)
+	require.NoError(t, err)
+	assert.Empty(t, left)
+}
+
+func TestFilesArePrivateAndSweptAfterAKill(t *testing.T) {
+	t.Parallel()
+	s := harness.NewSandbox(t)
+	out := s.Turbod("run", "sh", "-c", `stat -c '%a %n' "$TMPDIR"/*; kill -9 $PPID`)
+	mode, dir, _ := strings.Cut(strings.TrimSpace(out.Stdout), " ")
+	assert.Equal(t, "700", mode)
+	require.NoError(t, os.Chtimes(dir, time.Time{}, time.Now().Add(-time.Hour)))
+
+	// The inner one stands for another run, which must leave a live one's files alone.
+	out = s.Turbod("run", "sh", "-c", `touch -d yesterday "$TMPDIR"/*; TURBO_RUN= "$0" run true; ls "$TMPDIR" | wc -l`, harness.Turbod(t))
+	assert.Equal(t, "1\n", out.Stdout, out)
+	assert.NoDirExists(t, dir)
+}
+
+// startOnTerminal makes cmd the foreground job of a new terminal, and returns its keyboard and screen.
+func startOnTerminal(t *testing.T, s *harness.Sandbox, cmd *exec.Cmd) (*harness.Process, *os.File) {
+	t.Helper()
+	console, err := os.OpenFile("/dev/ptmx", os.O_RDWR|unix.O_NOCTTY, 0)
+	require.NoError(t, err)
+	t.Cleanup(func() { _ = console.Close() })
+	require.NoError(t, unix.IoctlSetPointerInt(int(console.Fd()), unix.TIOCSPTLCK, 0))
+	number, err := unix.IoctlGetUint32(int(console.Fd()), unix.TIOCGPTN)
+	require.NoError(t, err)
+	terminal, err := os.OpenFile(fmt.Sprint("/dev/pts/", number), os.O_RDWR|unix.O_NOCTTY, 0)
+	require.NoError(t, err)
+	defer func() { _ = terminal.Close() }()
+	cmd.Stdin, cmd.Stdout, cmd.Stderr = terminal, terminal, terminal
+	cmd.SysProcAttr = &syscall.SysProcAttr{Setsid: true, Setctty: true}
+	return s.Start(cmd), console
+}
+
+// playOnTerminal returns the last line on the screen too.
+func playOnTerminal(t *testing.T, s *harness.Sandbox, cmd *exec.Cmd, results string) (*harness.Report, string) {
+	t.Helper()
+	process, console := startOnTerminal(t, s, cmd)
+	screen, _ := io.ReadAll(console) // it ends in EIO
+	report := s.ReadReport(results, process.Wait())
+	require.Zero(t, report.Exit, "%s", screen)
+	lines := strings.Split(strings.TrimSpace(string(screen)), "\n")
+	return report, lines[len(lines)-1]
+}
+
+func TestATypedInterruptArrivesOnce(t *testing.T) {
+	t.Parallel()
+	s := harness.NewSandbox(t)
+	// TERM follows the same way as a forwarded INT would, so by then any second INT is in.
+	process, console := startOnTerminal(t, s, s.Command(harness.Turbod(t), "run", harness.SystemPython, "-c", `
+import signal
+wanted = {signal.SIGINT, signal.SIGTERM}
+signal.pthread_sigmask(signal.SIG_BLOCK, wanted)
+with open("seen", "w", buffering=1) as seen:
+    print("ready", file=seen)
+    while (info := signal.sigwaitinfo(wanted)).si_signo == signal.SIGINT:
+        print("forwarded" if info.si_pid else "typed", file=seen)
+`))
+	s.WaitFor("the command", func() bool { return s.Read("seen") != "" })
+	_, err := console.WriteString("\x03")
+	require.NoError(t, err)
+	s.WaitFor("the interrupt", func() bool { return s.Read("seen") != "ready\n" })
+	process.Signal(syscall.SIGTERM)
+	assert.Zero(t, process.Wait().Exit)
+	assert.Equal(t, "ready\ntyped\n", s.Read("seen"))
+}
+
+func TestATerminalGetsTheCounts(t *testing.T) {
+	t.Parallel()
+	s, env := harness.NewSandbox(t), harness.Env(t, "old")
+	cmd, results := s.PlayCommand(harness.Playbook{Env: env, Way: harness.Run, Environ: []string{"TURBO_STRICT"}, Tasks: `
+- {ping: {}, loop: [1, 2]}
+- {ping: {}, vars: {ansible_python_interpreter: "` + harness.Client(t) + `"}, environment: {TURBO_PYTHON: "` + env.Python + `"}}
+- {ping: {}, loop: [1, 2], environment: {TURBO_MODE: "off"}}
+- {ping: {}, vars: {ansible_python_interpreter: "` + env.Python + ` -B"}}
+`})
+	_, last := playOnTerminal(t, s, cmd, results)
+	assert.Equal(t, "turbod: 3 calls warm, 3 cold (2: TURBO_MODE is off; 1: the interpreter has arguments)", last)
+}
+
+// ansible-runner starts Ansible in the project's directory, which has its own ansible.cfg.
+func TestRunnerKeepsTheProjectsConfiguration(t *testing.T) {
+	t.Parallel()
+	s, env := harness.NewSandbox(t), harness.Env(t, "new")
+	s.Write("job/project/ansible.cfg", "[defaults]\nCollections_Path: /nowhere:own ; comment\nconnection_plugins = links\ncallbacks_enabled = acme.demo.note\n")
+	s.Write("job/project/own/ansible_collections/acme/demo/plugins/callback/note.py", `from ansible.plugins.callback import CallbackBase
+class CallbackModule(CallbackBase):
+    CALLBACK_NEEDS_ENABLED = True
+    def v2_playbook_on_stats(self, stats):
+        open("noted", "w").close()
+`)
+	s.Write("job/project/links/far.py", `from ansible.plugins.connection import ConnectionBase
+class Connection(ConnectionBase):
+    transport = "far"
+    _connect = close = put_file = fetch_file = lambda *args: None
+    def exec_command(self, cmd, in_data=None, sudoable=True):
+        return 0, b'{"ping": "from afar"}', b""
+`)
+	s.Write("job/project/site.yml", `- hosts: localhost
+  gather_facts: false
+  tasks:
+    - shell: test -z "$TURBO_RUN$ANSIBLE_COLLECTIONS_PATH" && test "$PATH" = "$WANTED"
+    - {ping: {}, vars: {ansible_connection: far}, register: far, failed_when: far.ping != "from afar"}
+`)
+	path := env.Dir + "/bin:/usr/bin:/bin"
+	cmd := s.Command(harness.Turbod(t), "run", "ansible-runner", "run", "job", "-p", "site.yml")
+	cmd.Env = s.Environ("PATH="+path, "WANTED="+path, "TURBO_STRICT=1", "TURBO_TTL=10m")
+	out := s.Run(cmd)
+	require.Zero(t, out.Exit, out)
+	assert.FileExists(t, s.Path("job/project/noted"))
+	assert.Equal(t, 1, calls(s))
+}
+
+func TestAdHocFindsTheRestOfAnInstalledCloudCommon(t *testing.T) {
+	t.Parallel()
+	s := harness.NewSandbox(t)
+	s.Setenv("TURBO_TTL", "10m")
+	out := s.Turbod("run", harness.Env(t, "old").Program("ansible"), "localhost", "-m", "cloud.common.turbo_demo")
+	require.Zero(t, out.Exit, out)
+	assert.Contains(t, out.Stdout, `"counter": 1`)
+	assert.Equal(t, 1, calls(s))
+	assert.Empty(t, s.OldTurboServers())
+	assert.FileExists(t, harness.Env(t, "old").SitePackages()+"/ansible_collections/cloud/common/plugins/modules/turbo_demo.py")
+}
+
+func TestGalaxyNeverSeesTheTemporaryCollections(t *testing.T) {
+	t.Parallel()
+	s := harness.NewSandbox(t)
+	s.Write("bin/ansible-galaxy", "#!/bin/sh\necho \"${ANSIBLE_COLLECTIONS_PATH-unset} $PATH\"\n")
+	path := s.Path("bin") + ":/usr/bin:/bin"
+	s.Setenv("PATH", path)
+	assert.Equal(t, "unset "+path+"\n", s.Turbod("run", "sh", "-c", "ansible-galaxy").Stdout)
+}
