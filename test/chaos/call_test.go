@@ -5,6 +5,8 @@ import (
 	"bytes"
 	"fmt"
 	"os"
+	"path/filepath"
+	"strings"
 	"syscall"
 	"time"
 
@@ -56,19 +58,27 @@ func (c *call) String() string {
 		c.id, c.mode, c.client, c.began.Format(time.StampMilli), c.ended.Format(time.StampMilli), c.output)
 }
 
+func (r *run) fqn() string {
+	return "ansible_collections." + r.place.Collection + ".plugins.modules.mark"
+}
+
 // edit gives the calls from now on other code.
 func (r *run) edit() {
 	next := code{edition: r.code.Load().edition + 1}
 	var archive bytes.Buffer
 	w := zip.NewWriter(&archive)
-	for name, source := range map[string]string{
+	path := strings.ReplaceAll(r.fqn(), ".", "/")
+	sources := map[string]string{
 		"ansible/__init__.py":              "",
 		"ansible/module_utils/__init__.py": "",
 		"ansible/module_utils/basic.py":    "_ANSIBLE_ARGS = None",
 		"ansible/module_utils/edition.py":  fmt.Sprintf("NUMBER = %d", next.edition),
-		"ansible/modules/__init__.py":      "",
-		"ansible/modules/mark.py":          module,
-	} {
+		path + ".py":                       module,
+	}
+	for dir := filepath.Dir(path); dir != "."; dir = filepath.Dir(dir) {
+		sources[dir+"/__init__.py"] = ""
+	}
+	for name, source := range sources {
 		file, err := w.CreateHeader(&zip.FileHeader{Name: name})
 		if assert.NoError(r.t, err) {
 			_, _ = file.Write([]byte(source)) // into memory
@@ -82,7 +92,7 @@ func (r *run) edit() {
 // perform runs c's client to its end.
 func (r *run) perform(c *call) {
 	code := r.code.Load()
-	payload := ansiballz.Wrap("ansible.modules.mark", code.zip, fmt.Sprintf(`{"id": %d, "linger": %g}`, c.id, c.linger.Seconds()))
+	payload := ansiballz.Wrap(r.fqn(), code.zip, fmt.Sprintf(`{"id": %d, "linger": %g}`, c.id, c.linger.Seconds()))
 	cmd := r.Command(harness.Client(r.t))
 	cmd.Env = append(cmd.Env, "TURBO_PYTHON="+harness.SystemPython, "TURBO_MODE="+c.mode, "TURBO_TTL="+c.ttl.String())
 	if c.fromFile {

@@ -2,6 +2,7 @@ package chaos
 
 import (
 	"context"
+	"fmt"
 	"math/rand/v2"
 	"os"
 	"path/filepath"
@@ -14,7 +15,6 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"turbod/protocol/ansiballz"
 	"turbod/protocol/rundir"
 	"turbod/test/harness"
 )
@@ -40,7 +40,8 @@ func TestChaos(t *testing.T) {
 	seed, size := setting(t, "CHAOS_SEED", rand.Uint64N(1e9)), int(setting(t, "CHAOS_CALLS", defaultCalls))
 	t.Logf("CHAOS_SEED=%d CHAOS_CALLS=%d", seed, size)
 	r := &run{Sandbox: harness.NewSandbox(t), t: t}
-	r.place = rundir.Place{Dir: r.RuntimeDir, Collection: ansiballz.Builtin}
+	// A name of its own tells its sockets from those of other tests.
+	r.place = rundir.Place{Dir: r.RuntimeDir, Collection: fmt.Sprintf("chaos.run%d", os.Getpid())}
 	r.code.Store(&code{})
 	r.edit()
 	harness.Bin(t)

@@ -51,17 +51,16 @@ func (r *run) watchListeners(ctx context.Context) (looks int) {
 	return looks
 }
 
-// listeningSockets returns those that may be the collection's, even if their file is gone.
+// listeningSockets returns the collection's, even if their file is gone.
 func (r *run) listeningSockets() map[string]bool {
-	const flags, inode, path, accepting = 3, 6, 7, "00010000"
+	const flags, inode, accepting = 3, 6, "00010000"
 	sockets, name := map[string]bool{}, filepath.Base(r.place.Socket())
 	text, _ := os.ReadFile("/proc/net/unix")
 	for line := range strings.Lines(string(text)) {
-		if !strings.Contains(line, accepting) || !strings.HasSuffix(line, name+"\n") {
+		if !strings.HasSuffix(line, name+"\n") {
 			continue
 		}
-		f := strings.Fields(line)
-		if f[flags] == accepting && (f[path] == r.place.Socket() || strings.HasPrefix(f[path], "/proc/self/fd/")) {
+		if f := strings.Fields(line); f[flags] == accepting {
 			sockets["socket:["+f[inode]+"]"] = true
 		}
 	}

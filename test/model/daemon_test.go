@@ -15,10 +15,14 @@ func (w world) startStep(s *state, me id) string {
 	switch d.step {
 	case absent:
 		return ""
-	case probing:
-		if what = "finds no listener"; s.listener() != nobody {
+	case probing, reprobing:
+		dir := s.dir
+		if d.step == reprobing {
+			dir = d.dir
+		}
+		if what = "finds the socket unused"; s.bound(dir) {
 			s.end(me, again)
-			return "finds a listener, and exits"
+			return "finds the socket in use, and exits"
 		}
 	case openingDir:
 		what, d.dir = "opens the directory and the socket lock", s.dir

@@ -10,7 +10,11 @@ func strike(s *state, try func(actor string, index int, what string, apply func(
 		if c.step != lockingStart && c.step != awaitingReady && c.step != asking {
 			continue
 		}
-		try("client", i, "loses patience, and goes cold", func(s *state) {
+		try("client", i, "loses patience", func(s *state) {
+			if c.step == lockingStart && s.listener() != nobody {
+				s.connect(&s.clients[i], connecting)
+				return
+			}
 			if c.step == awaitingReady && c.child != nobody {
 				s.kill(c.child)
 			}

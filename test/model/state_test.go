@@ -106,6 +106,7 @@ const (
 	openingDir
 	lockingSocket
 	verifyingLock // from here to releasing, it has the socket lock
+	reprobing
 	clearing
 	binding
 	listening
@@ -137,6 +138,9 @@ func (s *state) listener() id {
 	}
 	return nobody
 }
+
+// bound reports whether a living daemon has the socket file in dir, listening or not.
+func (s *state) bound(dir uint8) bool { return s.sockets[dir] != nobody && s.sockets[dir] != stale }
 
 // sorted merges states that differ only in which client is which.
 func (s state) sorted() state {
