@@ -6,6 +6,7 @@ environment and files. So no credential, region or endpoint can pass from one ta
 
 from __future__ import annotations
 
+import contextlib
 import copy
 import functools
 import importlib
@@ -33,8 +34,6 @@ class Aws(Adapter):
     @classmethod
     def preload(cls, payload: Payload) -> None:
         """Parse the models that the module names, once for all the workers of a parallel play."""
-        if "boto3" not in sys.modules:
-            return
         _install()
         loader = sys.modules["botocore.loaders"].Loader()
         loader.search_paths.append(os.path.join(_package_dir("boto3"), "data"))
@@ -43,7 +42,7 @@ class Aws(Adapter):
             loader.load_service_model(service.decode(), "service-2", api_version=None)
 
     def before_call(self, payload: Payload) -> None:
-        if "boto3" in sys.modules:  # else the module reports that it is missing, or imports it late
+        with contextlib.suppress(ImportError):  # the module reports it
             _install()
 
     def after_call(self) -> None:
@@ -59,6 +58,7 @@ class Aws(Adapter):
 
 @functools.lru_cache(maxsize=None)
 def _install() -> None:
+    importlib.import_module("boto3")
     parts = (_keep_data, _keep_models, _keep_rule_sets, _keep_handlers, _keep_aliases, _keep_trust)
     for keep in parts:
         try:
@@ -151,18 +151,17 @@ def _keep_handlers() -> None:
     session, hooks = _botocore("session").Session, _botocore("hooks")
     register, builtin, kept = session._register_builtin_handlers, _botocore("handlers"), _Derived()
 
-    def prototype(self: Any) -> Any:
-        emitter = hooks.HierarchicalEmitter()
-        register(self, hooks.EventAliaser(emitter))
-        return emitter
-
     def register_copy(self: Any, events: Any) -> None:
         emitter = getattr(events, "_emitter", None)
         if type(emitter) is not hooks.HierarchicalEmitter or emitter._handlers._root["children"]:
             register(self, events)  # the caller brought hooks of its own
             return
-        original = kept.get(tuple(builtin.BUILTIN_HANDLERS), lambda: prototype(self))
-        emitter._handlers = copy.copy(original._handlers)
+
+        def first_time() -> Any:
+            register(self, events)
+            return copy.copy(emitter._handlers)
+
+        emitter._handlers = copy.copy(kept.get(tuple(builtin.BUILTIN_HANDLERS), first_time))
 
     session._register_builtin_handlers = register_copy
 
