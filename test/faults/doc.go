@@ -1,5 +1,5 @@
 // Package faults tries, on the real binaries, each kind of fault that a tool like this one is
-// known for. A test is named after its row in docs/reliability.md: L for lifecycle, P for place
+// known for. A test is named after its kind of fault: L for lifecycle, P for place
 // and identity, R for results, S for state between calls and C for cached sessions.
 //
 // Lifecycle and settings tests call the client with a tiny payload, which costs milliseconds. R, S

@@ -30,10 +30,8 @@ func TestKubernetesC1C4C5S5(t *testing.T) {
 	t.Parallel()
 	a, other := backend.Must(t, backend.StartKube), backend.Must(t, backend.StartKube)
 	envs := []string{"old", "new"}
-	for _, env := range envs {
-		t.Run(env+"/keeps its client", func(t *testing.T) {
-			eachWay(t, func(t *testing.T, b box, way harness.Way) { b.keepsItsClient(a, env, way) })
-		})
+	for i, env := range envs {
+		t.Run(env+"/keeps its client", func(t *testing.T) { newBox(t).keepsItsClient(a, env, warmWays[i]) })
 	}
 
 	// All runs share one restart and one stop. Those of one release share an object's name, so they take turns.

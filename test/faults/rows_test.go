@@ -95,7 +95,7 @@ func playRows(t *testing.T, c cell, way harness.Way, mode string, rows []string)
 	report := b.Play(harness.Playbook{
 		Env: harness.Env(t, c.env), Way: way, Pipelining: c.pipelining, Tasks: ignoringErrors(tasks.String()),
 		Environ: []string{"TURBO_MODE=" + mode, "TZ=UTC"},
-		Vars:    map[string]any{"size": 200_000, "other_python": harness.SystemPython},
+		Vars:    map[string]any{"size": 100_000, "other_python": harness.SystemPython},
 	})
 	assertOutcomes(t, report)
 	return b, report

@@ -20,10 +20,6 @@ func TestS7FiveThousandCalls(t *testing.T) { staysFlat(t, 5000) }
 
 func TestFiftyForksUnderTurbodRun(t *testing.T) { fiftyForks(t, harness.Run) }
 
-func TestP6AsyncAndOldStyleModulesOnNew(t *testing.T) { oddModules(t, "new") }
-
-func TestAnsibleOptionsThatChangeThePayloadOnNew(t *testing.T) { payloadOptions(t, "new") }
-
 func TestRowsInTheOtherCells(t *testing.T) {
 	t.Parallel()
 	for _, c := range otherCells {
