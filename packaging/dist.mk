@@ -1,1 +1,55 @@
-# make install and make dist
+PREFIX ?= /usr/local
+ARCHES ?= amd64 arm64
+# A deb must name one.
+MAINTAINER ?= turbod
+TOOLS ?= $(CURDIR)/.cache/tools
+
+NFPM_VERSION = v2.46.0
+NFPM = $(TOOLS)/nfpm-$(NFPM_VERSION)/nfpm
+PYTOOLS = $(TOOLS)/dist/bin
+STAGE = build/dist
+# Other collections require a release of cloud.common, so the stand-in keeps that in front of ours.
+STAND_IN_VERSION = $(shell sed -n 's/^version: *//p' collection/ansible_collections/cloud/common/galaxy.yml)+turbod.$(subst +,.,$(VERSION))
+
+.PHONY: install dist dist-start dist-collections $(ARCHES:%=dist-%)
+
+# sudo often has no go on its PATH; "make build && sudo make install" then installs what was built.
+install: $(if $(shell command -v go),build)
+	packaging/install-tree bin '$(DESTDIR)' '$(PREFIX)'
+
+dist: $(ARCHES:%=dist-%) dist-collections
+	cd dist && sha256sum -- *.deb *.rpm *.tar.gz *.whl >SHA256SUMS
+
+dist-start: build $(NFPM) $(PYTOOLS)/hatchling
+	rm -rf dist $(STAGE)
+	mkdir -p dist
+
+$(ARCHES:%=dist-%): export TURBOD = bin/turbod
+$(ARCHES:%=dist-%): export TURBOD_VERSION = $(VERSION)
+$(ARCHES:%=dist-%): dist-%: dist-start
+	GOARCH=$* $(GOBUILD) -o $(STAGE)/bin/linux-$*/ ./cmd/...
+	GOARCH=$* $(PYTOOLS)/hatchling build --target wheel --directory dist
+	packaging/install-tree $(STAGE)/bin/linux-$* $(STAGE)/tar-$* /usr/local
+	tar -czf dist/turbod-$(VERSION)-linux-$*.tar.gz --sort=name --owner=0 --group=0 --numeric-owner \
+		-C $(STAGE)/tar-$*/usr --transform 's/^local/turbod-$(VERSION)-linux-$*/' local
+	packaging/install-tree $(STAGE)/bin/linux-$* $(STAGE)/package-$* /usr
+	cd $(STAGE)/package-$* && for format in deb rpm; do \
+		GOARCH=$* MAINTAINER='$(MAINTAINER)' '$(NFPM)' package --packager $$format \
+			--config '$(CURDIR)/packaging/nfpm.yaml' --target '$(CURDIR)/dist' || exit; \
+	done
+
+# Our collection carries the binaries, so that its role can install them on any host.
+dist-collections: $(ARCHES:%=dist-%)
+	packaging/stage-collection turbod/core $(VERSION) $(STAGE)/core
+	cp -R $(STAGE)/bin/. $(STAGE)/core/roles/install/files
+	packaging/stage-collection cloud/common $(STAND_IN_VERSION) $(STAGE)/common
+	LC_ALL=C.UTF-8 $(PYTOOLS)/ansible-galaxy collection build --output-path dist $(STAGE)/core $(STAGE)/common </dev/null
+
+# By version, outside our module, so that its dependencies stay out of go.mod. These flags are the
+# product's, so that both use one compiled standard library.
+$(NFPM):
+	CGO_ENABLED=0 GOBIN='$(@D)' go install -trimpath -ldflags '-s -w' github.com/goreleaser/nfpm/v2/cmd/nfpm@$(NFPM_VERSION)
+
+$(PYTOOLS)/hatchling:
+	python3 -m venv --clear $(TOOLS)/dist
+	$(PYTOOLS)/pip install --quiet --no-compile 'ansible-core<2.23' 'hatchling>=1.24,<2'
