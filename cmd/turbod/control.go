@@ -99,7 +99,7 @@ func control(cmd *cobra.Command, act func(ops.Daemon) (result string, err error)
 		outcomes := ops.Each(daemons, func(d ops.Daemon) outcome {
 			result, err := act(d)
 			if errors.Is(err, ops.ErrNotFound) { // it left by itself, and took its state along
-				result, err = "exited", nil
+				result = "exited"
 			} else if err != nil {
 				return outcome{d.Collection, d.Process.PID, "failed", eventlog.Printable(err.Error()), errors.Join(about(d, err), statusFailed)}
 			}

@@ -30,8 +30,10 @@ reloads it. Under systemd it uses the socket that it is passed, and reports
 its state. To have systemd start it on demand:
 
   systemctl --user enable --now turbod@NS.NAME.socket`,
-		Example:           "  turbod serve --collection kubernetes.core --ttl 10m",
-		Args:              cobra.NoArgs,
+		Example: "  turbod serve --collection kubernetes.core --ttl 10m",
+		Args: func(cmd *cobra.Command, args []string) error {
+			return refuseActivation(cmd, cmp.Or(cobra.NoArgs(cmd, args), cmd.ValidateRequiredFlags()))
+		},
 		ValidArgsFunction: cobra.NoFileCompletions,
 		RunE: func(*cobra.Command, []string) (err error) {
 			if config.Activated, err = systemd.Socket(); err == nil {
@@ -48,14 +50,18 @@ its state. To have systemd start it on demand:
 	cmd.Flags().BoolVar(&config.Spawned, "spawned", false, "set by turbo-client")
 	_ = cmd.Flags().MarkHidden("spawned")
 	_ = cmd.MarkFlagRequired("collection")
-	// A mistyped flag in a unit file must not fail the socket either.
-	cmd.SetFlagErrorFunc(func(_ *cobra.Command, err error) error {
-		if activated, _ := systemd.Socket(); activated != nil {
-			daemon.Refuse(activated, err)
-		}
-		return err
-	})
+	cmd.SetFlagErrorFunc(refuseActivation)
 	return cmd
+}
+
+// refuseActivation keeps a mistyped command line in a unit file from failing the socket.
+func refuseActivation(_ *cobra.Command, usage error) error {
+	if usage != nil {
+		if activated, _ := systemd.Socket(); activated != nil {
+			daemon.Refuse(activated, usage)
+		}
+	}
+	return usage
 }
 
 func serve(config daemon.Config, ttl string) (err error) {
