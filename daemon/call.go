@@ -38,7 +38,8 @@ func (d *daemon) serveCall(socket *net.UnixConn) {
 		return
 	}
 	defer d.farewell(p)
-	req, err := d.examine(p, frame)
+	req := &pool.Request{}
+	err := d.examine(p, frame, req)
 	defer req.Caller.Close()
 	module := ""
 	if req.Payload != nil {

@@ -108,52 +108,51 @@ func (d *daemon) decline(p *peer, module string, why error) {
 }
 
 // examine checks that a call is one that this daemon can run just as the client
-// would. The request that it returns, even with an error, must be closed.
-func (d *daemon) examine(p *peer, frame protocol.Frame) (*pool.Request, error) {
-	req := &pool.Request{}
+// would. It fills in req as far as it gets.
+func (d *daemon) examine(p *peer, frame protocol.Frame, req *pool.Request) error {
 	if frame.Kind != protocol.KindCall {
-		return req, refuse("a frame of kind %d is not a call", frame.Kind)
+		return refuse("a frame of kind %d is not a call", frame.Kind)
 	}
 	var call protocol.Call
 	if err := frame.Decode(&call); err != nil {
-		return req, err
+		return err
 	}
 	if d.binary.replaced() {
 		d.drain("its binary was replaced")
-		return req, errDraining
+		return errDraining
 	}
 	if call.Build != "" && call.Build != protocol.Build() {
-		return req, fmt.Errorf("the client is build %.64s and the daemon is build %s", call.Build, protocol.Build())
+		return fmt.Errorf("the client is build %.64s and the daemon is build %s", call.Build, protocol.Build())
 	}
 	payload, err := ansiballz.Parse(frame.Data)
 	if err != nil {
-		return req, err
+		return err
 	}
 	req.Python, req.Env, req.Payload = call.Python, call.Env, payload
 	if payload.Collection() != d.Place.Collection {
-		return req, fmt.Errorf("this daemon serves %s, not %s", d.Place.Collection, payload.Collection())
+		return fmt.Errorf("this daemon serves %s, not %s", d.Place.Collection, payload.Collection())
 	}
 	if !filepath.IsAbs(call.Python) {
-		return req, errors.New("the interpreter's path is not absolute")
+		return errors.New("the interpreter's path is not absolute")
 	}
 	if req.Settings, err = settings.Parse(call.Env); err != nil {
-		return req, err
+		return err
 	}
 	if req.Settings.Mode == settings.Off {
-		return req, errors.New("TURBO_MODE is off")
+		return errors.New("TURBO_MODE is off")
 	}
 
 	if p.pid == 0 { // it has no number in ours
-		return req, errors.New("the caller differs from the daemon in its PID namespace")
+		return errors.New("the caller differs from the daemon in its PID namespace")
 	}
 	req.Caller, err = caller.Inspect(p.pid, call.Cwd)
 	if req.Caller != nil {
 		if differences := req.Caller.Identity.Differences(d.identity); len(differences) > 0 {
-			return req, fmt.Errorf("the caller differs from the daemon in its %s", strings.Join(differences, ", "))
+			return fmt.Errorf("the caller differs from the daemon in its %s", strings.Join(differences, ", "))
 		}
 	}
 	if err != nil {
-		return req, fmt.Errorf("inspect the caller: %w", err)
+		return fmt.Errorf("inspect the caller: %w", err)
 	}
-	return req, nil
+	return nil
 }

@@ -19,14 +19,9 @@ const maxAttempts = 20
 // errCancelled means that the call must not run at all, not even cold.
 var errCancelled = errors.New("cancelled")
 
-// An offer is a daemon's worker, to which we have committed the call.
-type offer struct {
-	conn *protocol.Conn
-}
-
 // negotiate commits the call to a daemon, or says why it must run cold, in
 // which case nothing has run.
-func negotiate(place rundir.Place, set settings.Settings, call protocol.Call, payload []byte) (*offer, error) {
+func negotiate(place rundir.Place, set settings.Settings, call protocol.Call, payload []byte) (*protocol.Conn, error) {
 	if len(payload) > protocol.MaxData {
 		return nil, fmt.Errorf("the payload has %d bytes, over the limit of %d MiB", len(payload), protocol.MaxData>>20)
 	}
@@ -38,7 +33,7 @@ func negotiate(place rundir.Place, set settings.Settings, call protocol.Call, pa
 			conn := protocol.NewConn(socket)
 			if err = ask(socket, conn, call, payload); err == nil {
 				if err = signals.commit(conn); err == nil {
-					return &offer{conn: conn}, nil
+					return conn, nil
 				}
 				err = fmt.Errorf("%w: %w", dial.ErrRetry, err) // the commit was never delivered
 			}
@@ -88,18 +83,18 @@ func ask(socket *dial.Connection, conn *protocol.Conn, call protocol.Call, paylo
 	}
 }
 
-// commit relays the output of the running call. There is no way back to cold from here.
-func (o *offer) commit() protocol.Exit {
-	exit, err := o.relay()
+// await returns how a committed call ended. There is no way back to cold from here.
+func await(conn *protocol.Conn) protocol.Exit {
+	exit, err := relay(conn)
 	if err != nil {
 		exit.Error = fmt.Sprintf("lost the daemon while the module ran (%v); the outcome is unknown, and the module was not run again", err)
 	}
 	return exit
 }
 
-func (o *offer) relay() (exit protocol.Exit, err error) {
+func relay(conn *protocol.Conn) (exit protocol.Exit, err error) {
 	for {
-		frame, err := o.conn.Read()
+		frame, err := conn.Read()
 		if err != nil {
 			return exit, err
 		}

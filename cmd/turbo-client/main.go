@@ -49,27 +49,36 @@ func run() int {
 	switch {
 	case set.Mode == settings.Off:
 		whyCold = errors.New("TURBO_MODE is off")
+	case !haveDescriptors():
+		whyCold = errNoDescriptors
 	case unknown != nil:
 		whyCold = unknown
 	default:
 		call := protocol.Call{Build: protocol.Build(), Python: python, Env: env}
-		var offer *offer
-		if offer, whyCold = negotiate(place, set, call, script.text); whyCold == nil {
+		var conn *protocol.Conn
+		if conn, whyCold = negotiate(place, set, call, script.text); whyCold == nil {
 			brief.count(nil)
-			return finish(offer.commit())
+			return finish(await(conn))
 		}
 		if errors.Is(whyCold, errCancelled) {
 			return failTask(whyCold)
 		}
 	}
-	if set.Mode != settings.Off && rundir.CheckCollection(place.Collection) == nil && rundir.Ensure(dir) == nil {
-		eventlog.Append(place.Log(), eventlog.New(protocol.EventCold, payload.Module(), whyCold.Error()))
+	if set.Mode != settings.Off && !errors.Is(whyCold, errNoDescriptors) {
+		logCold(place, payload.Module(), whyCold)
 	}
 	brief.count(whyCold)
 	if set.Strict {
 		return failTask(fmt.Errorf("TURBO_STRICT is set and this call would run cold: %w", whyCold))
 	}
 	return failTask(execPython(python, script, env))
+}
+
+// logCold is best effort, and writes only in a directory that is safe to use.
+func logCold(place rundir.Place, module string, why error) {
+	if rundir.CheckCollection(place.Collection) == nil && rundir.Ensure(place.Dir) == nil {
+		eventlog.Append(place.Log(), eventlog.New(protocol.EventCold, module, why.Error()))
+	}
 }
 
 // finish ends this process as the module's ended.

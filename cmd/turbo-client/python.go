@@ -42,9 +42,3 @@ func execPython(python string, s script, env []string) error {
 	err := syscall.Exec(python, append([]string{python}, os.Args[1:]...), env)
 	return fmt.Errorf("run %s (TURBO_PYTHON): %w", python, err)
 }
-
-// restoreFileLimit undoes Go's raising of the soft limit on open files, which
-// the daemon would otherwise copy to the module. The runtime keeps the caller's
-// value to itself and puts it back only on the way into an exec, so we make one
-// that fails.
-func restoreFileLimit() { _ = syscall.Exec("", nil, nil) }

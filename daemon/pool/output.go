@@ -50,7 +50,8 @@ func relay(pipe *os.File, w io.Writer) (flush func()) {
 		}
 		if errors.Is(err, os.ErrDeadlineExceeded) {
 			err = pipe.SetReadDeadline(time.Time{})
-			for left, n := buffered(pipe), 0; left > 0 && err == nil; left -= n {
+			var n int
+			for left := buffered(pipe); left > 0 && err == nil; left -= n {
 				n, err = copyChunk(left)
 			}
 		}

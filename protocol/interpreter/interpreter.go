@@ -95,12 +95,13 @@ func IsPlain(path string) bool {
 	if err != nil || !strings.Contains(filepath.Base(target), "python") {
 		return false
 	}
-	f, err := os.Open(target)
+	// Not an os.File, which needs two more descriptors than a starved client may have.
+	fd, err := unix.Open(target, unix.O_RDONLY|unix.O_CLOEXEC, 0)
 	if err != nil {
 		return false
 	}
-	defer func() { _ = f.Close() }()
+	defer func() { _ = unix.Close(fd) }()
 	var magic [4]byte
-	_, err = f.Read(magic[:])
+	_, err = unix.Read(fd, magic[:])
 	return err == nil && string(magic[:]) == "\x7fELF"
 }

@@ -27,7 +27,7 @@ def _noting_seed(self: random.Random, a: Any = None, version: int = 2) -> None:
 
 def track() -> None:
     """From now on, note which generators are seeded from the system's entropy."""
-    random.Random.seed = _noting_seed  # type: ignore[method-assign, assignment]
+    random.Random.seed = _noting_seed  # type: ignore[method-assign]
     random.seed = _global.seed
     random.seed()
 
