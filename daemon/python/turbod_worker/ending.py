@@ -42,9 +42,8 @@ def finalise(status: int) -> int:
     _flush(left)
     mortal = {kind for kind in set(map(type, left)) if hasattr(kind, "__del__")}
     streams = [sys.stdout, sys.stderr]
-    if (
-        threading.active_count() == 1
-    ):  # a daemon thread could still be using them, or hold their locks
+    # A daemon thread could still be using them, or hold their locks.
+    if threading.active_count() == 1:
         for item in [item for item in left if type(item) in mortal]:
             if not _wraps_standard_stream(item) and not any(item is stream for stream in streams):
                 with contextlib.suppress(BaseException):

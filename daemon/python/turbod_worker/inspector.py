@@ -22,6 +22,7 @@ _COMMON_SIGNALS = (
     signal.SIGALRM,
     signal.SIGCHLD,
 )
+_STATELESS_FILES = ("/dev/null", "/dev/urandom", "/dev/random")
 _AUDITED = frozenset(("open", "tempfile.mkstemp", "tempfile.mkdtemp"))
 
 # What the template's imports printed to stdout and to stderr. Each of its calls prints it again.
@@ -155,10 +156,6 @@ def _open_descriptors() -> set[str]:
             target = os.readlink(f"/proc/self/fd/{fd}")
         except OSError:
             continue  # the listing's own
-        if target not in (
-            "/dev/null",
-            "/dev/urandom",
-            "/dev/random",
-        ):  # these hold no state to share
+        if target not in _STATELESS_FILES:
             found.add(target)
     return found

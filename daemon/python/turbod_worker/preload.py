@@ -48,9 +48,8 @@ def learnable(known: set[str]) -> list[str]:
         if origin is None:
             continue
         if is_payload_code(name):
-            if name.startswith(
-                "ansible.module_utils._internal."
-            ):  # a helper's import may depend on the task
+            # Any other helper's import may depend on the task.
+            if name.startswith("ansible.module_utils._internal."):
                 names.append(name)
         elif not stdlib_only or inputs.is_stdlib(origin):
             names.append(name)

@@ -32,9 +32,8 @@ def start() -> None:
         while stage is not None:
             stage = stage()
     except BaseException:
-        os._exit(
-            70
-        )  # the daemon has gone, or this is a bug; no exit hook of a library may run twice
+        # The daemon has gone, or this is a bug. No exit hook of a library may run twice.
+        os._exit(70)
     os._exit(0)
 
 

@@ -16,26 +16,9 @@ _MAX_CLIENTS = 16
 
 # The collection's own pool key leaves some of these out, and runs the others together.
 _IDENTITY = (
-    *(
-        "host",
-        "api_key",
-        "api_key_prefix",
-        "username",
-        "password",
-        "proxy",
-        "no_proxy",
-        "proxy_headers",
-    ),
-    *(
-        "verify_ssl",
-        "ssl_ca_cert",
-        "ca_cert_data",
-        "cert_file",
-        "key_file",
-        "tls_server_name",
-        "assert_hostname",
-    ),
-)
+    "host api_key api_key_prefix username password proxy no_proxy proxy_headers "
+    "verify_ssl ssl_ca_cert ca_cert_data cert_file key_file tls_server_name assert_hostname"
+).split()
 
 
 class KubernetesCore(Adapter):
