@@ -140,11 +140,11 @@ func (d *daemon) open() (err error) {
 			return
 		}
 		d.journal.record(protocol.EventError, "", "cannot start: "+err.Error())
+		if d.socket != nil { // first, because the removal needs a descriptor
+			d.socket.close()
+		}
 		if d.home != nil {
 			_ = home.Remove(d.home.Dir)
-		}
-		if d.socket != nil {
-			d.socket.close()
 		}
 	}()
 	self, err := caller.Inspect(os.Getpid(), "/")

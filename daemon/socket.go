@@ -73,6 +73,9 @@ func (s *socket) listen() (err error) {
 			return fmt.Errorf("remove %s: %w", s.place.Socket(), err)
 		}
 		if s.listener, err = listener(rundir.Listen(path)); err != nil {
+			if !errors.Is(err, unix.EADDRINUSE) {
+				_ = unix.Unlink(path) // in case we got as far as binding it
+			}
 			err = fmt.Errorf("listen on %s: %w", s.place.Socket(), cmp.Or(errors.Unwrap(err), err))
 		}
 	}

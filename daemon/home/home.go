@@ -4,12 +4,15 @@
 package home
 
 import (
+	"cmp"
 	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
+	"io/fs"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"time"
 
@@ -77,10 +80,20 @@ func Create(place rundir.Place, record Record) (*Home, error) {
 	return h, nil
 }
 
-// Remove deletes a home.
-func Remove(dir string) error {
-	_ = os.Remove(filepath.Join(dir, "unreadable")) // RemoveAll would need to list it
-	return os.RemoveAll(dir)
+// Remove deletes a home. os.RemoveAll would need a descriptor for each level,
+// which a starved daemon lacks, and stumbles over the unreadable directory.
+func Remove(dir string) (err error) {
+	var paths []string
+	_ = filepath.WalkDir(dir, func(path string, _ fs.DirEntry, _ error) error {
+		paths = append(paths, path) // a directory that cannot be listed fails below, unless it is empty
+		return nil
+	})
+	for _, path := range slices.Backward(paths) {
+		if failure := os.Remove(path); !errors.Is(failure, fs.ErrNotExist) {
+			err = cmp.Or(err, failure)
+		}
+	}
+	return err
 }
 
 // Alive reports whether the home's daemon still exists.

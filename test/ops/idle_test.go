@@ -58,7 +58,7 @@ func TestAnIdleActivatedDaemonNeverWakes(t *testing.T) {
 	t.Parallel()
 	s := newSandbox(t)
 	startManager(t, s, serveDemo)
-	require.Zero(t, startProbe(t, s, nil).Wait().Exit)
+	probeSucceeds(t, s)
 	threads := fmt.Sprintf("/proc/%d/task/*/status", s.List()[0].PID)
 	wakings := func() (counts []string) {
 		files, _ := filepath.Glob(threads)

@@ -12,6 +12,8 @@ import (
 	"testing"
 	"time"
 
+	"github.com/stretchr/testify/require"
+
 	"turbod/protocol/ansiballz"
 	"turbod/test/harness"
 )
@@ -58,6 +60,12 @@ func startProbe(t *testing.T, s *harness.Sandbox, args map[string]string, change
 	cmd := s.Command(harness.Client(t))
 	cmd.Env, cmd.Stdin = s.Environ(changes...), bytes.NewReader(probe("acme.demo", args))
 	return s.Start(cmd)
+}
+
+func probeSucceeds(t *testing.T, s *harness.Sandbox) {
+	t.Helper()
+	out := startProbe(t, s, nil).Wait()
+	require.Zero(t, out.Exit, "%v", out)
 }
 
 // release lets the probe that was given hold=name end.

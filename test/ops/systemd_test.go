@@ -112,7 +112,7 @@ func TestAnAutoStartedDaemonGivesWay(t *testing.T) {
 	s.WaitFor("the call", func() bool { return s.Read("long.pid") != "" })
 	require.NoError(t, os.Remove(s.RuntimeDir+"/acme.demo.sock")) // as systemd does before it binds
 	m := startManager(t, s, serveDemo)
-	require.Zero(t, startProbe(t, s, nil).Wait().Exit)
+	probeSucceeds(t, s)
 	list := s.List()
 	require.Len(t, list, 2)
 	assert.Equal(t, "draining", list[0].State)
@@ -122,7 +122,7 @@ func TestAnAutoStartedDaemonGivesWay(t *testing.T) {
 
 	// Neither the old daemon's exit nor kill removes systemd's socket.
 	require.Zero(t, s.Turbod("kill", "--all").Exit)
-	require.Zero(t, startProbe(t, s, nil).Wait().Exit)
+	probeSucceeds(t, s)
 	assert.Equal(t, 2, m.starts())
 }
 
@@ -130,7 +130,7 @@ func TestL10ABadSettingIsLoggedAndIgnored(t *testing.T) {
 	t.Parallel()
 	s := newSandbox(t)
 	startManager(t, s, serveDemo+" --ttl later", "TURBO_TTL=soon")
-	require.Zero(t, startProbe(t, s, nil).Wait().Exit)
+	probeSucceeds(t, s)
 	assert.Equal(t, 15.0, s.List()[0].TTLSeconds)
 	assert.Contains(t, s.Turbod("logs", "acme.demo").Stdout, "ignoring a setting: TURBO_TTL is not valid")
 }

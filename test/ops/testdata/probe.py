@@ -7,7 +7,7 @@ import subprocess
 
 from ansible.module_utils import basic
 
-args = json.loads(basic._ANSIBLE_ARGS)["ANSIBLE_MODULE_ARGS"]
+args = json.loads(basic._ANSIBLE_ARGS)["ANSIBLE_MODULE_ARGS"] or {}
 
 
 def note(path, value):

@@ -7,9 +7,10 @@
   getent: {database: passwd, key: root}
 - name: "fails: getent of nobody at all"
   getent: {database: passwd, key: no-such-user}
+# With no manager named, they are tried in an order that differs between any two stock runs.
 # Another test may install a package meanwhile, so compare only one that is always there.
 - name: "system: package_facts"
-  package_facts:
+  package_facts: {manager: apt}
   vars: {volatile: [packages]}
 - name: one package
   debug: {msg: "{{ ansible_facts.packages.bash | default('none') }}"}
