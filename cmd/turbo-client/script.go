@@ -12,6 +12,9 @@ import (
 	"turbod/protocol/ansiballz"
 )
 
+// usualPayload is more than most payloads hold.
+const usualPayload = 1 << 20
+
 // A script is what Python was asked to run, if that could be a payload.
 type script struct {
 	text      []byte
@@ -26,7 +29,9 @@ func readScript(args []string) (script, error) {
 		if _, err := unix.IoctlGetTermios(int(stdin), unix.TCGETS); err == nil {
 			return script{}, nil // a person at a terminal
 		}
-		text, err := readAll(stdin, 1<<20)
+		// A pipe that holds the whole payload saves waking its writer again and again.
+		_, _ = unix.FcntlInt(uintptr(stdin), unix.F_SETPIPE_SZ, usualPayload)
+		text, err := readAll(stdin, usualPayload)
 		if err != nil {
 			return script{}, fmt.Errorf("read standard input: %w", err)
 		}

@@ -72,7 +72,7 @@ var ping = task{yaml: "ansible.builtin.ping: {}", want: `"ping": "pong"`}
 var workloads = []workload{
 	{
 		name: "k8s", title: "k8s_info", env: "new", collection: "kubernetes.core", start: startKube, memorySize: 2,
-		sizes: map[contender]int{stock: 3, mitogen: 20, interpreter: 20, turbodRun: 20, floor: 20},
+		sizes: map[contender]int{stock: 3, mitogen: 30, interpreter: 30, turbodRun: 30, floor: 30},
 		play: func(_ *stage, size int) play {
 			return repeat(task{yaml: "kubernetes.core.k8s_info: {kind: Namespace, name: default}", want: `"phase": "Active"`}, size)
 		},
@@ -87,7 +87,7 @@ var workloads = []workload{
 	},
 	{
 		name: "ping", title: "ping", env: "new", collection: "ansible.builtin", start: startNothing, memorySize: 2,
-		sizes: map[contender]int{stock: 4, mitogen: 20, interpreter: 20, turbodRun: 20, floor: 20},
+		sizes: map[contender]int{stock: 4, mitogen: 30, interpreter: 30, turbodRun: 30, floor: 30},
 		play:  func(_ *stage, size int) play { return repeat(ping, size) },
 	},
 	{

@@ -15,6 +15,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"turbod/protocol"
 	"turbod/test/backend"
 	"turbod/test/harness"
 )
@@ -125,6 +126,7 @@ func (b box) keepsItsClient(kube *backend.Kube, env string, way harness.Way) {
 `})
 	assert.EqualValues(b.t, 1, connections.Load())
 	assert.Equal(b.t, 3, b.daemon().Calls)
+	assert.Empty(b.t, b.reasons(protocol.EventSkip), "the template must hold the SDK")
 
 	certificates := func() (count int) {
 		files, _ := filepath.Glob(b.Tmp + "/tmp*")

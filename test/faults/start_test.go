@@ -171,6 +171,22 @@ with open(%q) as file:
 	assert.Len(t, b.marks("imports"), 1)
 }
 
+// SDKs do both as they load: the first caches the payload's open zip, and the second looks for a
+// file called "<string>".
+func TestHarmlessImportsAreShared(t *testing.T) {
+	t.Parallel()
+	b := newBox(t)
+	call := script{code: "print(helper.importer)", helper: `
+import importlib.metadata, os
+importlib.metadata.entry_points()
+try:
+    compile("(", "<string>", "exec")
+except SyntaxError:
+    importer = os.getpid()`}
+	assert.Equal(t, b.printed(call), b.printed(call))
+	assert.Empty(t, b.reasons(protocol.EventSkip))
+}
+
 func TestEditTakesEffectWhileALongCallFinishesOnOldCode(t *testing.T) {
 	eachMode(t, func(t *testing.T, b box) {
 		open := b.gate("gate")

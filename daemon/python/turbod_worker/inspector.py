@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import contextlib
+import gc
 import os
 import signal
 import sys
@@ -23,6 +25,7 @@ _COMMON_SIGNALS = (
     signal.SIGCHLD,
 )
 _STATELESS_FILES = ("/dev/null", "/dev/urandom", "/dev/random")
+_KEEPS_OPEN = "keeps a file or connection open"
 _AUDITED = frozenset(("open", "tempfile.mkstemp", "tempfile.mkdtemp"))
 
 # What the template's imports printed to stdout and to stderr. Each of its calls prints it again.
@@ -104,7 +107,11 @@ class Inspector:
             stream.flush()
         if self._objection:
             raise Unsafe(key, self._objection)
-        for why, now in self._measure().items():
+        state = self._measure()
+        if state[_KEEPS_OPEN] != self._baseline[_KEEPS_OPEN]:
+            _close_forgotten_files()
+            state = self._measure()
+        for why, now in state.items():
             if now != self._baseline[why]:
                 raise Unsafe(key, why)
 
@@ -114,7 +121,7 @@ class Inspector:
         os.umask(umask)
         state: dict[str, object] = {
             "starts a thread": len(os.listdir("/proc/self/task")),
-            "keeps a file or connection open": _open_descriptors(),
+            _KEEPS_OPEN: _open_descriptors(),
             "leaves a child process": native.has_children(),
             "changes the directory or umask": (os.getcwd(), umask),
             "sets a timer": signal.getitimer(signal.ITIMER_REAL),
@@ -132,6 +139,8 @@ class Inspector:
             self._objection = "makes a temporary file"  # the first worker to exit would delete it
         elif not isinstance(args[0], int) and not args[2] & (os.O_WRONLY | os.O_EXCL):
             path = os.fsdecode(args[0])
+            if path.startswith("<") and path.endswith(">"):
+                return  # no file: Python looks for a syntax error's source under any name
             if not path.startswith("/"):
                 self._objection = "reads a file in the working directory"
             elif not path.endswith(".pyc") and not path.startswith(
@@ -147,6 +156,14 @@ def _audit(event: str, args: tuple[Any, ...]) -> None:
 
 def _home() -> str:
     return os.path.dirname(IMPORTER.bytecode_dir) + "/"
+
+
+def _close_forgotten_files() -> None:
+    """A search for entry points opens each zip on sys.path, the payload's too, and caches it."""
+    for name in ("importlib.metadata", "importlib_metadata"):
+        with contextlib.suppress(KeyError, AttributeError):
+            sys.modules[name].FastPath.__new__.cache_clear()
+    gc.collect()
 
 
 def _open_descriptors() -> set[str]:

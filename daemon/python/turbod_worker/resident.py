@@ -44,6 +44,7 @@ class _Resident:
 
     def serve_one(self) -> bool:
         """Serve the next request. Return False to retire."""
+        self._baseline.restore()  # while nobody waits
         request = self._channel.receive()
         if request is None:
             return False
@@ -63,7 +64,6 @@ class _Resident:
             return False
 
         IMPORTER.show(payload)
-        self._baseline.restore()
         imprint.replay(payload.files)
         if not call.accept(self._channel):
             _release_streams()

@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
+import copy
 import importlib
+import io
 import os
 import sys
 from typing import Any
@@ -21,6 +23,29 @@ _IDENTITY = (
 ).split()
 
 
+class _RememberingYaml:
+    """Stands for the yaml module where the library reads a kubeconfig, and parses each text once."""
+
+    def __init__(self, yaml: Any) -> None:
+        self._yaml = yaml
+        self._parsed: dict[str, Any] = {}
+
+    def __getattr__(self, name: str) -> Any:
+        return getattr(self._yaml, name)
+
+    def safe_load(self, stream: Any) -> Any:
+        if not isinstance(stream, io.TextIOWrapper):
+            return self._yaml.safe_load(stream)
+        text = stream.read()
+        if text not in self._parsed:
+            if len(self._parsed) >= _MAX_CLIENTS:
+                self._parsed.clear()
+            again = io.StringIO(text)
+            again.name = stream.name  # an error names the file
+            self._parsed[text] = self._yaml.safe_load(again)
+        return copy.deepcopy(self._parsed[text])
+
+
 class KubernetesCore(Adapter):
     @classmethod
     def recognises(cls, payload: Payload) -> bool:
@@ -37,6 +62,9 @@ class KubernetesCore(Adapter):
             helper: Any = importlib.import_module(_CLIENT)
             self._pool, self._digest = helper._pool, helper._configuration_digest
             helper._configuration_digest = self._key
+            loader: Any = sys.modules.get("kubernetes.config.kube_config")
+            if hasattr(loader, "yaml"):
+                loader.yaml = _RememberingYaml(loader.yaml)
         # A cold task would read the discovery cache that another process has refreshed.
         for key, client in list(self._pool.items()):
             path = _discovery_file(client)
