@@ -15,6 +15,10 @@ const (
 	maxResidentGrowth = 256 << 20 // bytes above its size after its first call
 )
 
+// spareDelay keeps the making of a spare worker off the cores while the last worker exits and
+// Ansible takes its result. Nothing waits for it: a call that finds no spare forks its own.
+const spareDelay = 10 * time.Millisecond
+
 const (
 	answerPatience = 10 * time.Second // for a fork, or a worker's preparation
 	warmPatience   = 2 * time.Minute  // for Python's start, or a warm-up

@@ -22,6 +22,7 @@ type template struct {
 	resident bool     // an adapter recognises the code
 	spare    *process // a forked worker, made ahead of time; may be nil
 	sparing  bool
+	lastEnd  time.Time       // of a forked call
 	seen     map[string]bool // late imports that calls have reported
 	pending  []string        // those of them that zygote has not tried
 	learning bool
@@ -134,6 +135,28 @@ func (t *template) drop() {
 	t.spare.retire()
 }
 
+// callBegan forks the next call's worker now, if calls come too fast for it to wait. mu is held.
+func (p *Pool) callBegan(t *template) {
+	if time.Since(t.lastEnd) < 2*spareDelay {
+		p.addSpare(t)
+	}
+}
+
+// callEnded is told what the call imported after t had forked it. mu is held.
+func (p *Pool) callEnded(t *template, imports []string) {
+	for _, name := range imports {
+		if !t.seen[name] && !t.code.Meddles {
+			t.seen[name], t.pending = true, append(t.pending, name)
+		}
+	}
+	t.lastEnd = time.Now()
+	time.AfterFunc(spareDelay, func() {
+		p.mu.Lock()
+		defer p.mu.Unlock()
+		p.addSpare(t)
+	})
+}
+
 // addSpare forks the next call's worker in the background. mu is held.
 func (p *Pool) addSpare(t *template) {
 	if t.sparing || t.spare.usable() || !t.zygote.usable() {
@@ -149,15 +172,6 @@ func (p *Pool) addSpare(t *template) {
 			spare.retire()
 		}
 	}(t.zygote)
-}
-
-// note records what a call imported after the template had forked it. mu is held.
-func (t *template) note(imports []string) {
-	for _, name := range imports {
-		if !t.seen[name] && !t.code.Meddles {
-			t.seen[name], t.pending = true, append(t.pending, name)
-		}
-	}
 }
 
 // learn replaces t's zygote, in the background, with one that has the late

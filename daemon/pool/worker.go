@@ -88,7 +88,7 @@ func (w *Worker) Run(stdout, stderr io.Writer) protocol.Exit {
 	w.proc.module = w.req.Payload.Module()
 	calls, resident := w.proc.calls, w.proc.role == protocol.RoleResident
 	if !resident {
-		p.addSpare(w.proc.template)
+		p.callBegan(w.proc.template)
 	}
 	p.mu.Unlock()
 
@@ -108,7 +108,7 @@ func (w *Worker) Run(stdout, stderr io.Writer) protocol.Exit {
 	switch {
 	case !resident:
 		p.mu.Lock()
-		w.proc.template.note(r.Imports)
+		p.callEnded(w.proc.template, r.Imports)
 		p.mu.Unlock()
 		w.dispose("")
 	case !reported:

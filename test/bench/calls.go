@@ -25,13 +25,14 @@ var (
 	agedDaemon     = cell{callsWorkload, "aged"}
 	youngViaClient = cell{callsWorkload, "young, client"}
 	agedViaClient  = cell{callsWorkload, "aged, client"}
+	clientAlone    = cell{callsWorkload, "client alone"}
 )
 
 const (
 	// The calls that are compared come in batches, whose medians show the spread.
 	batches, batchSize = 5, 20
 	// callGap stands for Ansible's work between tasks, in which a daemon finishes tidying up.
-	callGap    = 10 * time.Millisecond
+	callGap    = 30 * time.Millisecond
 	idleSettle = time.Second
 	idleWindow = 3 * time.Second
 )
@@ -77,6 +78,7 @@ func measureCalls(ctx context.Context, opts options, dir string, found *results)
 	}{
 		{youngDaemon, young.direct}, {agedDaemon, aged.direct},
 		{youngViaClient, young.throughClient}, {agedViaClient, aged.throughClient},
+		{clientAlone, young.startClient},
 	}
 	for range batches {
 		millis := make([][]float64, len(ways))
@@ -127,6 +129,16 @@ func (c caller) throughClient(ctx context.Context) error {
 	cmd.Stdin = bytes.NewReader(c.payload)
 	out, err := cmd.Output()
 	return errors.Join(err, checkPong(out))
+}
+
+// startClient has the client give up at once, which leaves the cost of any Go process.
+func (c caller) startClient(ctx context.Context) error {
+	cmd := c.command(ctx, c.opts.client(), "--version")
+	cmd.Env = append(cmd.Env, "TURBO_PYTHON=/nonexistent")
+	if err := cmd.Run(); cmd.ProcessState.ExitCode() != 127 {
+		return fmt.Errorf("want the client to find no Python, got %w", err)
+	}
+	return nil
 }
 
 // direct makes the call that the client would make.

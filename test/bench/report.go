@@ -58,7 +58,7 @@ func grid(r *results, m metric) [][]string {
 
 func callRows(r *results) [][]string {
 	rows := [][]string{{"Route", "Earlier calls", "Time"}}
-	add := func(c cell, route string, age int) {
+	add := func(c cell, route string, age any) {
 		if samples := r.get(c, taskMillis); samples != nil {
 			rows = append(rows, []string{route, fmt.Sprint(age), spread(samples)})
 		}
@@ -67,6 +67,7 @@ func callRows(r *results) [][]string {
 	add(agedDaemon, "Straight to the socket", r.agedCalls)
 	add(youngViaClient, "Through turbo-client", r.agedCalls/10)
 	add(agedViaClient, "Through turbo-client", r.agedCalls)
+	add(clientAlone, "Only starting and ending turbo-client", "")
 	return rows
 }
 
