@@ -45,6 +45,9 @@ func measureWorkload(ctx context.Context, opts options, w workload, dir string, 
 				return err
 			}
 			s.cell, s.collection = cell{w.name, c}, w.collection
+			if err := s.showOnly(w.collection, "cloud.common"); err != nil {
+				return err
+			}
 			sites = append(sites, s)
 		}
 	}

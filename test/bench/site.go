@@ -57,6 +57,22 @@ func newSite(opts options, env, dir string) (*site, error) {
 	return s, os.WriteFile(s.path("callback_plugins/stopwatch.py"), stopwatchPlugin, 0o600)
 }
 
+// showOnly hides the virtualenv's other collections. Mitogen loads every installed one for each
+// task, which would triple its time.
+func (s *site) showOnly(collections ...string) error {
+	s.environ = append(s.environ, "ANSIBLE_COLLECTIONS_SCAN_SYS_PATH=false", "ANSIBLE_COLLECTIONS_PATH="+s.path("installed"))
+	for _, name := range collections {
+		dir := "/ansible_collections/" + strings.ReplaceAll(name, ".", "/")
+		found, _ := filepath.Glob(s.venv + "/lib/*/site-packages" + dir)
+		if link := s.path("installed" + dir); found != nil {
+			if err := errors.Join(os.MkdirAll(filepath.Dir(link), 0o700), os.Symlink(found[0], link)); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}
+
 func (s *site) path(name string) string { return filepath.Join(s.dir, name) }
 func (s *site) python() string          { return filepath.Join(s.venv, "bin/python") }
 
