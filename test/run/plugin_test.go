@@ -43,6 +43,10 @@ const likeStock = `
 - name: environment
   shell: env | sort
   environment: &awkward {AWKWARD: "it's \"$HOME\" \\ ` + "`id`" + `\né && sleep 0", EMPTY: ""}
+# Before async, whose wrapper removes its directory some seconds after the task.
+- name: pipelining turned off
+  command: ls {{ sandbox }}/home/.ansible/tmp
+  vars: {ansible_pipelining: false}
 - name: async
   shell: env | sort
   environment: *awkward
@@ -56,9 +60,6 @@ const likeStock = `
   command: "true"
   vars: {ansible_python_interpreter: /no/such/python}
   ignore_errors: true
-- name: pipelining turned off
-  command: ls {{ sandbox }}/home/.ansible/tmp
-  vars: {ansible_pipelining: false}
 - name: raw
   raw: echo ~ "${TURBO_RUN-}${TURBO_CLIENT-}${ANSIBLE_CONNECTION_PLUGINS-}"
 `
