@@ -142,6 +142,16 @@ func (l line) ask(payload []byte, environ ...string) line {
 	return l
 }
 
+// wasRead reports whether the daemon has read all that was sent.
+func (l line) wasRead() bool {
+	raw, err := l.socket.SyscallConn()
+	require.NoError(l.b.t, err)
+	var unread int
+	require.NoError(l.b.t, raw.Control(func(fd uintptr) { unread, err = unix.IoctlGetInt(int(fd), unix.SIOCOUTQ) }))
+	require.NoError(l.b.t, err)
+	return unread == 0
+}
+
 // answer returns the first frame that is not a request to wait.
 func (l line) answer() protocol.Frame {
 	l.b.t.Helper()

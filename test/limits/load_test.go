@@ -70,7 +70,8 @@ func TestRequestsPastTheTotalSizeAreRefused(t *testing.T) {
 	t.Parallel()
 	b := capped(t)
 	for range maxInFlight / protocol.MaxData {
-		b.connect().send(header(protocol.Version, 0, protocol.MaxData-64))
+		// One by one, or a call that came between could get the last of them refused.
+		b.WaitFor("the header to be read", b.connect().send(header(protocol.Version, 0, protocol.MaxData-64)).wasRead)
 	}
 	b.declines()
 	b.runsCold(payload(t), "holds 1024 MiB of requests already")

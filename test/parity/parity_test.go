@@ -9,17 +9,12 @@ import (
 	"turbod/test/harness"
 )
 
-// The everyday modules. The matrix runs every group.
+// The everyday modules. The matrix runs every group, and older releases.
 func TestParity(t *testing.T) {
 	t.Parallel()
-	for _, name := range []string{"old", "new"} {
-		t.Run(name, func(t *testing.T) {
-			t.Parallel()
-			s := webSuite(t, harness.Env(t, name))
-			s.only = []string{"commands", "facts", "files", "web"}
-			s.compare(t)
-		})
-	}
+	s := webSuite(t, harness.Env(t, "new"))
+	s.only = []string{"commands", "facts", "files", "web"}
+	s.compare(t)
 }
 
 // An interpreter with faults that a careless daemon could have stands in for the client.
