@@ -82,7 +82,7 @@ def _await_exit(sock: socket.socket, stream: io.BufferedIOBase) -> Outcome:
     output: dict[int, list[bytes]] = {wire.STDOUT: [], wire.STDERR: []}
     ending: dict[str, Any] = {}
     try:
-        with _signals_raised():
+        with _passing_signals_to(sock):
             kind, body, data = wire.read(stream)
             while kind != wire.EXIT:
                 output.get(kind, []).append(data)
@@ -95,9 +95,6 @@ def _await_exit(sock: socket.socket, stream: io.BufferedIOBase) -> Outcome:
         )
     except _Signalled as caught:
         number = ending["signal"] = caught.args[0]
-        with contextlib.suppress(OSError):
-            sock.sendall(wire.signal(number), socket.MSG_NOSIGNAL)
-        _let_finish(sock)
         signal.raise_signal(number)  # now for Ansible's own handler
     except BaseException:  # the task's `timeout`
         _let_finish(sock)
@@ -111,22 +108,34 @@ def _await_exit(sock: socket.socket, stream: io.BufferedIOBase) -> Outcome:
 
 
 @contextlib.contextmanager
-def _signals_raised() -> Iterator[None]:
+def _passing_signals_to(sock: socket.socket) -> Iterator[None]:
+    """Raises _Signalled for the first signal, and ignores others until the module has that one.
+
+    A controller that is told to end follows up with TERM, and then goes.
+    """
+    interrupted = False
+
     def interrupt(number: int, _: FrameType | None) -> None:
-        # A controller that is told to end follows up with TERM, and then goes.
-        for other in (*previous, lifeline.ORPHANED):
-            signal.signal(other, signal.SIG_IGN)
-        raise _Signalled(number)
+        nonlocal interrupted
+        if not interrupted:
+            interrupted = True
+            raise _Signalled(number)
 
     previous = {}
     try:
         if threading.current_thread() is threading.main_thread():
-            for number in _FORWARDED:
+            for number in (*_FORWARDED, lifeline.ORPHANED):
                 handler = signal.getsignal(number)
                 if handler not in (signal.SIG_IGN, None):
                     previous[number] = handler
                     signal.signal(number, interrupt)
         yield
+    except _Signalled as caught:
+        if caught.args[0] in _FORWARDED:
+            with contextlib.suppress(OSError):
+                sock.sendall(wire.signal(caught.args[0]), socket.MSG_NOSIGNAL)
+            _let_finish(sock)
+        raise
     finally:
         for number, handler in previous.items():
             signal.signal(number, handler)
