@@ -12,11 +12,13 @@ import (
 	"turbod/test/harness"
 )
 
-// The first task starts the daemon, so that the plugin calls it itself for the second.
+// The first task starts the daemon, so that the plugin calls it itself for the second. That one
+// waits for its stdin, so that no signal finds the module inside Python's hooks around a fork.
 const lingering = `
 - command: "true"
 - name: linger
-  shell: trap 'sleep 0.2; echo cleaned >> ran; exit' INT; echo started >> ran; while sleep 0.1; do :; done # lingering
+  shell: trap 'sleep 0.2; echo cleaned >> ran; exit' INT; read go; echo started >> ran; while sleep 0.1; do :; done # lingering
+  args: {stdin: go}
 `
 
 func startLingering(t *testing.T) (*harness.Sandbox, *harness.Process) {
