@@ -10,9 +10,11 @@ import (
 	"strings"
 )
 
-// The normalisations that Diff documents. A difference that turbod causes never belongs here.
+// The normalisations that Diff documents. A difference that turbod causes belongs here only if
+// docs/reliability.md lists it as known.
 var (
 	temporaryName = regexp.MustCompile(`/\S*_payload\.zip|(ansible-(?:tmp|moduletmp|local)-)[\w.-]+|(_payload_|^tmp|/tmp|\.ansible_tmp)[a-z0-9_]{8}`)
+	copiedContent = regexp.MustCompile(`^\.[a-z0-9_]{8}$`) // The file that copy makes, in core 2.17 to 2.20.
 	frames        = regexp.MustCompile(`(?m)^  File ".*", line \d+.*\n(?:    .*\n)*`)
 	clockKeys     = []string{"start", "end", "delta", "elapsed", "atime", "mtime", "ctime"}
 )
@@ -28,6 +30,8 @@ var (
 //  4. Of clock readings (start, end, delta, elapsed, atime, mtime, ctime), only the type counts.
 //  5. So too for the keys that a task lists in its variable "volatile", because they differ
 //     between any two stock runs: "vars: {volatile: [inode]}".
+//  6. Deprecations are sorted. A resident worker repeats those of its helpers' imports in the
+//     order in which it first imported them.
 func Diff(stock, warm *Report) []string {
 	lines := diffValues("exit status", stock.Exit, warm.Exit)
 	// Hosts finish in any order, but each host's tasks keep theirs.
@@ -78,6 +82,12 @@ func normalise(value any, sandbox string, volatile []string) any {
 		for key, item := range value {
 			if slices.Contains(clockKeys, key) || slices.Contains(volatile, key) {
 				item = fmt.Sprintf("<any %T>", item)
+			}
+			if name, ok := item.(string); ok && key == "_original_basename" {
+				item = copiedContent.ReplaceAllString(name, ".*")
+			}
+			if list, ok := item.([]any); ok && key == "deprecations" {
+				item = slices.SortedFunc(slices.Values(list), func(a, b any) int { return cmp.Compare(fmt.Sprint(a), fmt.Sprint(b)) })
 			}
 			// A key may be a path. Two that become one must both stay.
 			key = normalise(key, sandbox, nil).(string)
