@@ -4,6 +4,7 @@ package faults
 
 import (
 	"encoding/json"
+	"fmt"
 	"io"
 	"net"
 	"path/filepath"
@@ -83,13 +84,15 @@ func startClusterRun(b box, a, other *backend.Kube, env string, way harness.Way)
 	return run
 }
 
-// awaitPause has the harness's patience for each task, since a stock one takes seconds.
+// awaitPause has the harness's patience for each module call, since a stock one takes seconds. A
+// loop prints nothing between its calls, but its processes change.
 func (r clusterRun) awaitPause(count int) {
+	progress := func() string { return fmt.Sprint(r.Stdout(), r.Processes()) }
 	for len(r.marks("waiting")) < count {
-		before := r.Stdout()
+		before := progress()
 		r.WaitFor("the playbook to go on", func() bool {
 			require.False(r.t, ended(r.Process), "the playbook ended early: %s%s", r.Stdout(), r.Stderr())
-			return r.Stdout() != before || len(r.marks("waiting")) >= count
+			return progress() != before || len(r.marks("waiting")) >= count
 		})
 	}
 }
