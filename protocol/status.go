@@ -26,6 +26,7 @@ type Summary struct {
 	Calls   uint64  `json:"calls"`     // committed so far
 	Workers int     `json:"workers"`   // running a call, resident or spare
 	RSS     uint64  `json:"rss_bytes"` // summed over the daemon and its Python processes
+	PSS     uint64  `json:"pss_bytes"` // the same, with each shared page counted once
 }
 
 // A Status is all that a daemon tells about itself. It never holds arguments,
@@ -59,6 +60,10 @@ type Process struct {
 	Age    float64 `json:"age_seconds"`
 	Calls  uint64  `json:"calls"`
 	RSS    uint64  `json:"rss_bytes"`
+	PSS    uint64  `json:"pss_bytes"` // its share of the pages that it uses
+	// The sessions and tokens that its adapters obtained, and the calls that found one kept.
+	Logins       uint64 `json:"logins"`
+	LoginsReused uint64 `json:"logins_reused"`
 }
 
 // A call's phases.

@@ -87,8 +87,8 @@ func describe(s protocol.Status) string {
 		}
 		return []any{c.ID, c.Module, c.Phase, span(c.Seconds), c.ClientPID, worker}
 	})
-	section(&text, "Python processes", s.Processes, []any{"PID", "ROLE", "AGE", "CALLS", "MEMORY", "MODULE", "INTERPRETER"}, func(p protocol.Process) []any {
-		return []any{p.PID, p.Role, span(p.Age), p.Calls, size(p.RSS), p.Module, p.Python}
+	section(&text, "Python processes", s.Processes, []any{"PID", "ROLE", "AGE", "CALLS", "MEMORY", "LOGINS", "MODULE", "INTERPRETER"}, func(p protocol.Process) []any {
+		return []any{p.PID, p.Role, span(p.Age), p.Calls, size(p.RSS), logins(p), p.Module, p.Python}
 	})
 	section(&text, "Modules", s.Modules, []any{"MODULE", "CALLS", "FAILED", "MEAN", "MAX"}, func(m protocol.ModuleStats) []any {
 		return []any{m.Module, m.Calls, m.Failed, span(m.Mean), span(m.Max)}
@@ -97,6 +97,13 @@ func describe(s protocol.Status) string {
 		return []any{e.Time, e.Kind, e.Module, e.Reason}
 	})
 	return text.String()
+}
+
+func logins(p protocol.Process) string {
+	if p.Logins+p.LoginsReused == 0 {
+		return ""
+	}
+	return fmt.Sprintf("%d made, %d reused", p.Logins, p.LoginsReused)
 }
 
 func whyAlive(s protocol.Summary) string {

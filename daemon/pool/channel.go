@@ -56,7 +56,18 @@ type reply struct {
 	Retire   string   `json:"retire"`   // why this resident worker cannot go on
 	Code     int      `json:"code"`     // a call's exit status
 
+	// Any reply may carry these.
+	Degraded     []degradation `json:"degraded"`
+	Logins       uint64        `json:"logins"`
+	LoginsReused uint64        `json:"logins_reused"`
+
 	paths []string // files to watch
+}
+
+// A degradation is lost speed that a Python process reports.
+type degradation struct {
+	Code   string `json:"code"`
+	Reason string `json:"reason"`
 }
 
 // A channel is the daemon's end of the two ties to a Python process.

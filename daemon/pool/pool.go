@@ -166,6 +166,7 @@ func (p *Pool) Processes() []protocol.Process {
 			described = append(described, protocol.Process{
 				PID: child.PID, Role: proc.role, Python: proc.base.key.python, Module: proc.module,
 				Age: time.Since(proc.born).Seconds(), Calls: proc.calls, RSS: rss,
+				Logins: proc.logins, LoginsReused: proc.loginsReused,
 			})
 		}
 		p.mu.Unlock()

@@ -40,6 +40,8 @@ type process struct {
 	calls    uint64
 	busy     bool // a call has it, and that call will dispose of it
 	retiring bool
+
+	logins, loginsReused uint64
 }
 
 // adopt registers a process that is being started on ch. child is nil for a
@@ -75,6 +77,7 @@ func (proc *process) listen() {
 		}()
 	}
 	for ; err == nil; r, err = receive(from) {
+		proc.account(r)
 		if r.Reaped != 0 {
 			proc.pool.children.Report(r.Reaped, unix.WaitStatus(r.Status))
 			continue
@@ -93,6 +96,18 @@ func (proc *process) listen() {
 	delete(proc.pool.processes, proc)
 	proc.pool.mu.Unlock()
 	close(proc.gone)
+}
+
+// account logs and counts what any reply may carry.
+func (proc *process) account(r reply) {
+	proc.pool.mu.Lock()
+	proc.logins += r.Logins
+	proc.loginsReused += r.LoginsReused
+	module := proc.module
+	proc.pool.mu.Unlock()
+	for _, d := range r.Degraded {
+		proc.pool.event("degraded", module, d.Code+": "+d.Reason)
+	}
 }
 
 // await returns the next reply. A process that is silent for patience is killed.

@@ -11,6 +11,8 @@ import socket
 import struct
 from typing import Any, NamedTuple
 
+from . import events
+
 _HEADER = struct.Struct(">II")  # the sizes of the JSON and of the raw data
 _MAX_FDS = 4
 _PARKED = 50  # our descriptors sit up here, so that a module's get the numbers they would cold
@@ -60,7 +62,7 @@ class Channel:
         fcntl.fcntl(self._lifeline, fcntl.F_SETOWN, -self._pid if endanger else self._pid)
 
     def send(self, fields: dict[str, Any], data: bytes = b"") -> None:
-        self._socket.sendall(pack(fields, data), socket.MSG_NOSIGNAL)
+        self._socket.sendall(pack({**fields, **events.take()}, data), socket.MSG_NOSIGNAL)
 
     def receive(self) -> Message | None:
         """Return the next message, or None once the daemon has no more use for this process."""
