@@ -16,6 +16,9 @@ const (
 	KindStdout  Kind = 7 // daemon: data
 	KindStderr  Kind = 8 // daemon: data
 	KindExit    Kind = 9 // daemon: an Exit, the last frame
+	// KindDetach says that nobody waits for a committed call any more. The module
+	// runs on by itself, and keeps neither a worker's place nor the daemon.
+	KindDetach Kind = 10
 )
 
 // The frames of an ops request, on a daemon's own ops socket. Each is answered
@@ -26,6 +29,9 @@ const (
 	KindReload Kind = 18
 	KindCancel Kind = 19 // a Cancel
 )
+
+// KindNote carries a Note to a run's helper.
+const KindNote Kind = 32
 
 const (
 	// WaitInterval is how often a daemon sends KindWait until it offers or declines.
@@ -41,12 +47,15 @@ type Call struct {
 	Python string   `json:"python"` // absolute, symlinks unresolved
 	Env    []string `json:"env"`    // NAME=value
 	Cwd    string   `json:"cwd"`    // empty means the calling process's own
+	// Run names the run that the call belongs to, if any; see package notes.
+	Run string `json:"run,omitempty"`
 }
 
 // A Decline refuses a request.
 type Decline struct {
 	Reason string `json:"reason"`
 	Retry  bool   `json:"retry"` // this daemon is leaving; its successor may accept
+	Code   string `json:"code,omitempty"`
 }
 
 // A Signal is forwarded to the call's process group.
@@ -65,3 +74,32 @@ type Exit struct {
 type Cancel struct {
 	ID uint64 `json:"id"`
 }
+
+// A Note is one fact for a run's report.
+type Note struct {
+	Run     string  `json:"run"` // proves that the sender belongs to the run
+	Kind    string  `json:"kind"`
+	Code    string  `json:"code,omitempty"`
+	Reason  string  `json:"reason,omitempty"`
+	Host    string  `json:"host,omitempty"`
+	Route   string  `json:"route,omitempty"`
+	Seconds float64 `json:"seconds,omitempty"`
+}
+
+// The kinds of note.
+const (
+	NoteController = "controller" // an Ansible process has loaded the hook
+	NoteWarm       = "warm"
+	NoteCold       = EventCold
+	NoteDegraded   = EventDegraded
+	NoteWarmup     = EventWarmup
+	NoteBypassed   = "bypassed" // a module ran on a connection that turbod does not serve
+	NoteRoute      = "route"    // how Host's tasks travel
+)
+
+// The routes of a host.
+const (
+	RouteLocal = "local"
+	RouteLink  = "link"
+	RouteStock = "stock"
+)

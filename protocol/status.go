@@ -26,7 +26,9 @@ type Summary struct {
 	Calls   uint64  `json:"calls"`     // committed so far
 	Workers int     `json:"workers"`   // running a call, resident or spare
 	RSS     uint64  `json:"rss_bytes"` // summed over the daemon and its Python processes
-	PSS     uint64  `json:"pss_bytes"` // the same, with each shared page counted once
+	// HeldBy has the pid of each Ansible run that keeps the daemon from expiring.
+	HeldBy []int  `json:"held_by"`
+	PSS    uint64 `json:"pss_bytes"` // the same, with each shared page counted once
 }
 
 // A Status is all that a daemon tells about itself. It never holds arguments,
@@ -94,25 +96,29 @@ type ModuleStats struct {
 
 // An Event is one line of a collection's log.
 type Event struct {
-	Time   string `json:"time"` // RFC 3339, UTC
-	PID    int    `json:"pid"`  // who wrote it
-	Kind   string `json:"event"`
-	Module string `json:"module,omitempty"`
-	Reason string `json:"reason,omitempty"`
+	Time    string  `json:"time"` // RFC 3339, UTC
+	PID     int     `json:"pid"`  // who wrote it
+	Kind    string  `json:"event"`
+	Module  string  `json:"module,omitempty"`
+	Reason  string  `json:"reason,omitempty"`
+	Code    string  `json:"code,omitempty"`    // of a cold, decline or degraded event
+	Seconds float64 `json:"seconds,omitempty"` // how long a warm-up took
+	Run     string  `json:"-"`                 // the Call.Run whose report gets a copy
 }
 
 // The kinds of event.
 const (
-	EventStart   = "start"
-	EventDrain   = "drain"
-	EventExit    = "exit"
-	EventError   = "error"
-	EventWarmup  = "warmup"
-	EventSkip    = "skip" // an import is left out of a warm-up
-	EventRetire  = "retire"
-	EventReload  = "reload"
-	EventCrash   = "crash"
-	EventCancel  = "cancel"
-	EventDecline = "decline"
-	EventCold    = "cold" // written by the client
+	EventStart    = "start"
+	EventDrain    = "drain"
+	EventExit     = "exit"
+	EventError    = "error"
+	EventWarmup   = "warmup"
+	EventSkip     = "skip"     // an import is left out of a warm-up
+	EventDegraded = "degraded" // calls still run warm, but some speed was lost
+	EventRetire   = "retire"
+	EventReload   = "reload"
+	EventCrash    = "crash"
+	EventCancel   = "cancel"
+	EventDecline  = "decline"
+	EventCold     = "cold" // written by the client
 )

@@ -5,6 +5,8 @@ import (
 	"fmt"
 	"strings"
 	"time"
+
+	"turbod/protocol"
 )
 
 // Defaults.
@@ -34,7 +36,9 @@ type Settings struct {
 	MaxWorkers    int
 	CallTimeout   time.Duration // 0: none
 	SessionMaxAge time.Duration
-	RuntimeDir    string // empty: the user's default
+	RuntimeDir    string  // empty: the user's default
+	MaxMemory     *uint64 // bytes; nil: the default; 0: no limit
+	KeepTokens    *bool   // nil: only for the plugins that turbod knows
 }
 
 // Parse reads env, a list of NAME=value. An error names the variable and the
@@ -49,11 +53,36 @@ func Parse(env []string) (Settings, error) {
 	read(env, "TURBO_CALL_TIMEOUT", ParseDuration, &s.CallTimeout, &err)
 	read(env, "TURBO_SESSION_MAX_AGE", ParseDuration, &s.SessionMaxAge, &err)
 	read(env, "TURBO_RUNTIME_DIR", parsePath, &s.RuntimeDir, &err)
+	read(env, "TURBO_MAX_MEMORY", optional(ParseSize), &s.MaxMemory, &err)
+	read(env, "TURBO_KEEP_TOKENS", optional(parseBool), &s.KeepTokens, &err)
 	var ttl time.Duration
 	if read(env, "TURBO_TTL", ParseDuration, &ttl, &err) || read(env, "ANSIBLE_TURBO_LOOKUP_TTL", ParseDuration, &ttl, &err) {
 		s.TTL = &ttl
 	}
 	return s, err
+}
+
+// Run are the settings of a whole run, which the controller reads.
+type Run struct {
+	SSH      bool
+	Summary  *bool  // nil: on a terminal
+	Report   string // empty: none
+	CacheDir string // empty: the user's default
+	CacheOff bool
+}
+
+// ParseRun is Parse for the settings of a run.
+func ParseRun(env []string) (Run, error) {
+	var r Run
+	var err error
+	read(env, "TURBO_SSH", parseBool, &r.SSH, &err)
+	read(env, "TURBO_SUMMARY", optional(parseBool), &r.Summary, &err)
+	read(env, "TURBO_REPORT", parsePath, &r.Report, &err)
+	read(env, "TURBO_CACHE_DIR", parsePath, &r.CacheDir, &err)
+	if isOff(r.CacheDir) {
+		r.CacheDir, r.CacheOff = "", true
+	}
+	return r, err
 }
 
 // TTLOr returns the TTL that was set, or else fallback.
@@ -83,7 +112,7 @@ func read[T any](env []string, name string, parse func(string) (T, error), into 
 	if value, err := parse(text); err == nil {
 		*into = value
 	} else if *failed == nil {
-		*failed = fmt.Errorf("%s is not valid: %w", name, err)
+		*failed = protocol.Coded(protocol.CodeBadSetting, fmt.Errorf("%s is not valid: %w", name, err))
 	}
 	return true
 }

@@ -50,11 +50,31 @@ func TestWords(t *testing.T) {
 	}
 }
 
+func TestSizesAsPeopleTypeThem(t *testing.T) {
+	for text, want := range map[string]uint64{
+		"0": 0, "4096": 4096, "256M": 256 << 20, "256 mb": 256 << 20, "256Mi": 256 << 20, "1.5GiB": 3 << 29, "64k": 64 << 10, "0.1": 1,
+	} {
+		s, err := Parse([]string{"TURBO_MAX_MEMORY=" + text})
+		require.NoError(t, err, text)
+		assert.Equal(t, &want, s.MaxMemory, text)
+	}
+}
+
+func TestRunSettings(t *testing.T) {
+	r, err := ParseRun([]string{"TURBO_SSH=Yes", "TURBO_SUMMARY=0", "TURBO_REPORT=out.json", "TURBO_CACHE_DIR=False"})
+	require.NoError(t, err)
+	assert.Equal(t, Run{SSH: true, Summary: new(false), Report: "out.json", CacheOff: true}, r)
+	_, err = ParseRun([]string{"TURBO_SSH=sometimes"})
+	assert.ErrorContains(t, err, "TURBO_SSH is not valid: use yes")
+}
+
 func TestErrorsNameTheVariableAndTheForms(t *testing.T) {
 	for _, entry := range []string{
 		"TURBO_TTL=soon", "TURBO_TTL=-1", "TURBO_TTL=1,5", "TURBO_TTL=1 5s", "TURBO_TTL=1e3", "TURBO_TTL=99999999999",
 		"ANSIBLE_TURBO_LOOKUP_TTL=nan", "TURBO_CALL_TIMEOUT=2d", "TURBO_SESSION_MAX_AGE=.", "TURBO_MODE=fast",
 		"TURBO_STRICT=maybe", "TURBO_MAX_WORKERS=0", "TURBO_MAX_WORKERS=1.5", "TURBO_RUNTIME_DIR=~/run",
+		"TURBO_MAX_MEMORY=lots", "TURBO_MAX_MEMORY=-1", "TURBO_MAX_MEMORY=1,5G", "TURBO_MAX_MEMORY=G", "TURBO_MAX_MEMORY=1ib",
+		"TURBO_MAX_MEMORY=99999999T", "TURBO_KEEP_TOKENS=aws",
 	} {
 		name, _, _ := strings.Cut(entry, "=")
 		_, err := Parse([]string{entry})

@@ -25,6 +25,35 @@ func ParseDuration(text string) (time.Duration, error) {
 	return d, nil
 }
 
+// ParseSize reads an amount of memory. A bare number is bytes, and every unit is a power of 1024.
+func ParseSize(text string) (uint64, error) {
+	text = strings.ToLower(strings.TrimSpace(text))
+	unit := strings.TrimLeft(text, "0123456789.")
+	number, err := strconv.ParseFloat(text[:len(text)-len(unit)], 64)
+	unit = strings.TrimSpace(unit)
+	for power, letter := range []string{"", "k", "m", "g", "t"} {
+		known := unit == letter || unit == letter+"b" || (power > 0 && (unit == letter+"i" || unit == letter+"ib"))
+		// Less than a byte must not pass for 0, which lifts the limit.
+		if size := math.Ceil(math.Ldexp(number, 10*power)); known && err == nil && size < math.MaxInt64 {
+			return uint64(size), nil
+		}
+	}
+	return 0, errors.New("use a number with K, M or G (256M, 1.5GiB), or 0 for no limit")
+}
+
+// optional is for a setting whose absence differs from every value.
+func optional[T any](parse func(string) (T, error)) func(string) (*T, error) {
+	return func(text string) (*T, error) {
+		value, err := parse(text)
+		return &value, err
+	}
+}
+
+// isOff also accepts what YAML makes of an unquoted off.
+func isOff(text string) bool {
+	return strings.EqualFold(text, "off") || strings.EqualFold(text, "false")
+}
+
 func parseBool(text string) (bool, error) {
 	switch strings.ToLower(text) {
 	case "yes", "true", "on", "1", "y":
@@ -45,9 +74,10 @@ func parseCount(text string) (int, error) {
 
 func parseMode(text string) (Mode, error) {
 	switch mode := Mode(strings.ToLower(text)); mode {
-	case Auto, Fork, Resident, Off:
+	case Auto, Fork, Resident:
 		return mode, nil
-	case "false": // what YAML makes of an unquoted off
+	}
+	if isOff(text) {
 		return Off, nil
 	}
 	return "", errors.New("use auto, fork, resident or off")

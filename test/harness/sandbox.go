@@ -67,6 +67,7 @@ func newSandbox(t T) *Sandbox {
 		"TMPDIR":            s.Tmp,
 		"LANG":              "C.UTF-8",
 		"TURBO_RUNTIME_DIR": s.RuntimeDir,
+		"TURBO_CACHE_DIR":   s.Dir + "/cache",
 		// Ansible expands "~" from the password file, not from HOME.
 		"ANSIBLE_REMOTE_TMP": s.Home + "/.ansible/tmp",
 		"ANSIBLE_ASYNC_DIR":  s.Home + "/.ansible_async",

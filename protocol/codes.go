@@ -1,0 +1,68 @@
+package protocol
+
+import "errors"
+
+// The codes of why a call ran cold. They stand beside the reason in logs and
+// reports, and keep their meaning when its wording changes.
+const (
+	CodeOther             = "other"
+	CodeModeOff           = "mode_off"
+	CodeBadSetting        = "bad_setting"
+	CodeUnknownWrapper    = "unknown_wrapper"
+	CodeTooLarge          = "too_large"
+	CodeBadPayload        = "bad_payload"
+	CodeRuntimeDir        = "runtime_dir"
+	CodeNoDescriptors     = "no_descriptors"
+	CodeNotInstalled      = "not_installed"
+	CodeOtherBuild        = "other_build"
+	CodeDaemonStart       = "daemon_start"
+	CodeDaemonSilent      = "daemon_silent"
+	CodeDaemonLeaving     = "daemon_leaving"
+	CodeUnitBroken        = "unit_broken"
+	CodeOverloaded        = "overloaded"
+	CodeQueueFull         = "queue_full"
+	CodeCallerIdentity    = "caller_identity"
+	CodeCallerLimits      = "caller_limits"
+	CodePythonStart       = "python_start"
+	CodeWarmUp            = "warm_up"
+	CodeUnusualCommand    = "unusual_command"
+	CodeInterpreterArgs   = "interpreter_arguments"
+	CodeClientUnreachable = "client_unreachable"
+	CodeUnsupportedSystem = "unsupported_system"
+)
+
+// The codes of why a task never reached turbod.
+const (
+	CodeSSHOff          = "ssh_off"
+	CodeMitogen         = "mitogen"
+	CodeOtherConnection = "other_connection"
+)
+
+// The codes of speed that was lost although the call ran warm.
+const (
+	CodeHookStep   = "hook_step"
+	CodeHelperLost = "helper_lost"
+)
+
+type codedError struct {
+	error
+	code string
+}
+
+func (e codedError) Unwrap() error { return e.error }
+
+// Coded gives err a code, unless it is nil or has one: the code from nearest the cause is the most exact.
+func Coded(code string, err error) error {
+	if _, has := errors.AsType[codedError](err); err == nil || has || code == "" {
+		return err
+	}
+	return codedError{err, code}
+}
+
+// CodeOf returns err's code, which is CodeOther if it was given none.
+func CodeOf(err error) string {
+	if coded, has := errors.AsType[codedError](err); has {
+		return coded.code
+	}
+	return CodeOther
+}
