@@ -22,7 +22,7 @@ import (
 	"turbod/test/harness"
 )
 
-// These are the clauses of R and S rows that no playbook can bring about.
+// These are the cases of results and state that no playbook can bring about.
 
 func (c cell) call(t *testing.T, module harness.Module, args harness.Args) harness.Call {
 	return harness.Call{Payload: harness.Env(t, c.env).Payload(t, module), Stdin: c.pipelining, Args: args}
@@ -38,7 +38,7 @@ func (c cell) command(b box, s script, payload string) *exec.Cmd {
 	return cmd
 }
 
-func TestR3TwentyMegabytesThroughSlowNonBlockingPipes(t *testing.T) { slowPipes(t, defaultCell) }
+func TestTwentyMegabytesThroughSlowNonBlockingPipes(t *testing.T) { slowPipes(t, defaultCell) }
 
 func slowPipes(t *testing.T, c cell) {
 	t.Parallel()
@@ -96,7 +96,7 @@ func (b box) assertSecretIsNowhere(dirs ...string) {
 	}
 }
 
-func TestR7SecretsReachNoLogStatusCommandLineOrFile(t *testing.T) {
+func TestSecretsReachNoLogStatusCommandLineOrFile(t *testing.T) {
 	eachMode(t, func(t *testing.T, b box) {
 		open := b.gate("gate")
 		b.Setenv("API_TOKEN", secret)
@@ -142,7 +142,7 @@ func (b box) edited(payload, name, from, to string) string {
 	return strings.Replace(payload, encoded, base64.StdEncoding.EncodeToString(rebuilt.Bytes()), 1)
 }
 
-func TestS4EachCallRunsItsOwnCode(t *testing.T) { ownCode(t, defaultCell) }
+func TestEachCallRunsItsOwnCode(t *testing.T) { ownCode(t, defaultCell) }
 
 // ownCode edits payloads, because one run of Ansible builds each module only once. To the daemon, two
 // versions of a collection or two library/ modules with one name are just such edits.
@@ -180,7 +180,7 @@ func ownCode(t *testing.T, c cell) {
 	assert.Equal(t, 2*len(variants), b.warmCalls())
 }
 
-func TestS5FilesOfACachedClientStayUntilTheWorkerEnds(t *testing.T) {
+func TestFilesOfACachedClientStayUntilTheWorkerEnds(t *testing.T) {
 	t.Parallel()
 	b := newBox(t)
 	b.Write("site/sdk.py", `
@@ -203,7 +203,7 @@ def certificate():
 	assert.NoFileExists(t, path)
 }
 
-func TestS6SiblingForksDrawDifferentNumbers(t *testing.T) {
+func TestSiblingForksDrawDifferentNumbers(t *testing.T) {
 	t.Parallel()
 	b := newBox(t)
 	// A generator that a helper made at import is seeded once for each cold call.
@@ -217,7 +217,7 @@ print(random.random(), uuid.uuid4(), tempfile.mktemp(), ssl.RAND_bytes(8).hex(),
 	assert.Equal(t, 4*5, distinct(drawn), drawn)
 }
 
-func TestS7ChangingTokensLeaveEverythingFlat(t *testing.T) { staysFlat(t, 75) }
+func TestChangingTokensLeaveEverythingFlat(t *testing.T) { staysFlat(t, 75) }
 
 // staysFlat gives each call a token of its own. A fifth of the calls are a real module in a resident
 // worker, and some have their token in the environment, which takes a new base each time.

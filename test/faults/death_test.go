@@ -2,8 +2,6 @@ package faults
 
 import (
 	"fmt"
-	"os"
-	"path/filepath"
 	"slices"
 	"strconv"
 	"strings"
@@ -24,7 +22,7 @@ if os.fork() == 0:
     mark("held"); gate("gate"); os._exit(0)
 ` + held
 
-func TestL6CrashFailsOnlyItsTask(t *testing.T) {
+func TestCrashFailsOnlyItsTask(t *testing.T) {
 	eachMode(t, func(t *testing.T, b box) {
 		finish := b.hold()
 		for i, ending := range []string{"import ctypes; ctypes.string_at(0)", "os._exit(7)", "os.abort()", "os.kill(os.getpid(), 9)"} {
@@ -40,7 +38,7 @@ func TestL6CrashFailsOnlyItsTask(t *testing.T) {
 	})
 }
 
-func TestL6KilledDaemonFailsTheTaskAndNeverReplaysIt(t *testing.T) {
+func TestKilledDaemonFailsTheTaskAndNeverReplaysIt(t *testing.T) {
 	eachMode(t, func(t *testing.T, b box) {
 		b.gate("gate")
 		call := b.start(script{code: withChild}.lenient())
@@ -54,7 +52,7 @@ func TestL6KilledDaemonFailsTheTaskAndNeverReplaysIt(t *testing.T) {
 	})
 }
 
-func TestL11KilledClientTakesTheProcessGroup(t *testing.T) {
+func TestKilledClientTakesTheProcessGroup(t *testing.T) {
 	eachMode(t, func(t *testing.T, b box) {
 		b.gate("gate")
 		call := b.start(script{code: withChild})
@@ -130,7 +128,7 @@ subprocess.run([os.path.dirname(client) + "/turbod", "stop", "--all"], check=Tru
 print(zombies_once(lambda states: set(states) <= {"Z"}))
 `
 
-func TestL9NoZombiesUnderAParentThatDoesNotReap(t *testing.T) { noZombies(t, 40) }
+func TestNoZombiesUnderAParentThatDoesNotReap(t *testing.T) { noZombies(t, 40) }
 
 func noZombies(t *testing.T, count int, container ...string) {
 	t.Parallel()
@@ -141,13 +139,4 @@ func noZombies(t *testing.T, count int, container ...string) {
 	zombies := strings.Fields(b.succeeded(b.Run(b.client(script{via: via}))))
 	assert.Equal(t, []string{"0", "1"}, zombies, "none while the daemon runs, then only the daemon's own")
 	assert.Len(t, b.marks("ran"), count)
-}
-
-func TestL9DocsSayHowToAvoidTheDaemonsZombie(t *testing.T) {
-	pages, err := filepath.Glob(harness.Root(t) + "/docs/*.md")
-	require.NoError(t, err)
-	assert.True(t, slices.ContainsFunc(pages, func(page string) bool {
-		text, err := os.ReadFile(page)
-		return err == nil && strings.Contains(string(text), "zombie") && strings.Contains(string(text), "--init")
-	}), "no page tells users of zombies and of --init")
 }

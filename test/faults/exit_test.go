@@ -35,7 +35,7 @@ func (b box) succeed(old harness.Daemon, finish func()) {
 	assert.Equal(b.t, 2, b.daemon().Calls)
 }
 
-func TestL2FilesDeletedUnderALiveDaemon(t *testing.T) {
+func TestFilesDeletedUnderALiveDaemon(t *testing.T) {
 	t.Parallel()
 	for what, name := range map[string]string{"socket": "/acme.demo.sock", "directory": ""} {
 		t.Run(what+"/busy", func(t *testing.T) {
@@ -67,7 +67,7 @@ func (b box) remove(path string) {
 	b.WaitFor("the removal of "+path, func() bool { return os.RemoveAll(path) == nil })
 }
 
-func TestL3DeadlineCountsFromTheLastEnd(t *testing.T) {
+func TestDeadlineCountsFromTheLastEnd(t *testing.T) {
 	t.Parallel()
 	b := newBox(t)
 	b.Setenv("TURBO_TTL", "1")
@@ -84,7 +84,7 @@ func TestL3DeadlineCountsFromTheLastEnd(t *testing.T) {
 	assert.Len(t, b.reasons(protocol.EventStart), 1)
 }
 
-func TestL4CallsAtTheDeadline(t *testing.T) { callsAtTheDeadline(t, 100) }
+func TestCallsAtTheDeadline(t *testing.T) { callsAtTheDeadline(t, 100) }
 
 // callsAtTheDeadline steers the TTL to the gap between two calls, so that most calls just beat the
 // deadline and about one in fifteen just misses it.
@@ -115,7 +115,7 @@ func callsAtTheDeadline(t *testing.T, count int) {
 	b.WaitGone()
 }
 
-func TestL5IdleConnectionsAndPollingDoNotHoldTheDaemon(t *testing.T) {
+func TestIdleConnectionsAndPollingDoNotHoldTheDaemon(t *testing.T) {
 	t.Parallel()
 	b := newBox(t)
 	b.Setenv("TURBO_TTL", "2")
@@ -143,7 +143,7 @@ func TestL5IdleConnectionsAndPollingDoNotHoldTheDaemon(t *testing.T) {
 	b.assertGoneBy(deadline, daemon.PID)
 }
 
-func TestL13SuccessorServesWhileAStoppedDaemonFinishes(t *testing.T) {
+func TestSuccessorServesWhileAStoppedDaemonFinishes(t *testing.T) {
 	t.Parallel()
 	b := newBox(t)
 	finish := b.hold()
@@ -154,7 +154,7 @@ func TestL13SuccessorServesWhileAStoppedDaemonFinishes(t *testing.T) {
 	b.succeeded(stop.Wait())
 }
 
-func TestL14StoppedDaemonMeansColdAndOnce(t *testing.T) {
+func TestStoppedDaemonMeansColdAndOnce(t *testing.T) {
 	t.Parallel()
 	b := newBox(t)
 	b.printed(script{})

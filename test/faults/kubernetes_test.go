@@ -28,7 +28,7 @@ type clusterRun struct {
 	restarted, stopped func()
 }
 
-func TestKubernetesC1C4C5S5(t *testing.T) {
+func TestKubernetesIdentitiesClustersAndRestarts(t *testing.T) {
 	t.Parallel()
 	a, other := backend.Must(t, backend.StartKube), backend.Must(t, backend.StartKube)
 	envs := []string{"old", "new"}

@@ -34,7 +34,7 @@ func compare(t *testing.T, book harness.Playbook, calls int, prepare func(box, *
 	})
 }
 
-func TestP6AsyncAndOldStyleModules(t *testing.T) { eachRelease(t, oddModules) }
+func TestAsyncAndOldStyleModules(t *testing.T) { eachRelease(t, oddModules) }
 
 func oddModules(t *testing.T, env string) {
 	t.Parallel()

@@ -13,7 +13,7 @@ import (
 	"turbod/test/harness"
 )
 
-func TestP1AwkwardPaths(t *testing.T) {
+func TestAwkwardPaths(t *testing.T) {
 	t.Parallel()
 	long := strings.Repeat("n", 150) + "." + strings.Repeat("c", 150)
 	for name, c := range map[string]struct{ dir, collection string }{
@@ -43,7 +43,7 @@ func TestP1AwkwardPaths(t *testing.T) {
 	}
 }
 
-func TestP1SpacesInEveryPath(t *testing.T) {
+func TestSpacesInEveryPath(t *testing.T) {
 	t.Parallel()
 	b := newBox(t)
 	python := b.virtualenv("my venv", "1")
@@ -69,7 +69,7 @@ func (b box) refusesDirectory(dir, reason string) {
 	assert.Empty(b.t, entries)
 }
 
-func TestP3UnsafeRuntimeDirectory(t *testing.T) {
+func TestUnsafeRuntimeDirectory(t *testing.T) {
 	t.Parallel()
 	for _, suffix := range []string{"", "/"} {
 		b := newBox(t)
@@ -92,7 +92,7 @@ func (b box) virtualenv(name, version string) string {
 	return b.Path(name) + "/bin/python3"
 }
 
-func TestP5EachVirtualenvGetsItsOwnSDK(t *testing.T) {
+func TestEachVirtualenvGetsItsOwnSDK(t *testing.T) {
 	t.Parallel()
 	b := newBox(t)
 	pythons := map[string]string{"1": b.virtualenv("one", "1"), "2": b.virtualenv("two", "2")}
@@ -107,8 +107,8 @@ func TestP5EachVirtualenvGetsItsOwnSDK(t *testing.T) {
 	assert.Equal(t, 6, b.daemon().Calls)
 }
 
-// TestP6AsyncAndOldStyleModules has the cases that only Ansible can make.
-func TestP6AnythingElseGoesToTheRealPython(t *testing.T) {
+// TestAsyncAndOldStyleModules has the cases that only Ansible can make.
+func TestAnythingElseGoesToTheRealPython(t *testing.T) {
 	t.Parallel()
 	b := newBox(t)
 	plain := "import sys\nprint(sys.executable, sys.argv, repr(sys.stdin.read()))\nsys.exit(5)\n"
@@ -141,7 +141,7 @@ func TestP6AnythingElseGoesToTheRealPython(t *testing.T) {
 	assert.Empty(t, b.glob("*"))
 }
 
-func TestP7BadPython(t *testing.T) {
+func TestBadPython(t *testing.T) {
 	t.Parallel()
 	client := harness.Client(t)
 	for name, python := range map[string]func(box) string{

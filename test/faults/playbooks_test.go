@@ -42,7 +42,7 @@ func fiftyForks(t *testing.T, way harness.Way) {
 	b.WaitGone()
 }
 
-func TestL12DelegatedTasksRunSideBySide(t *testing.T) {
+func TestDelegatedTasksRunSideBySide(t *testing.T) {
 	t.Parallel()
 	eachWay(t, func(t *testing.T, b box, way harness.Way) {
 		open := b.gate("gate")
@@ -71,7 +71,7 @@ func TestNohupProcessOutlivesTheDaemon(t *testing.T) {
 	})
 }
 
-func TestL11AsyncTimeoutKillsTheProcessGroup(t *testing.T) {
+func TestAsyncTimeoutKillsTheProcessGroup(t *testing.T) {
 	t.Parallel()
 	eachWay(t, func(t *testing.T, b box, way harness.Way) {
 		b.gate("gate")

@@ -39,7 +39,7 @@ func (b box) together(count int, s script) {
 	}
 }
 
-func TestL1FiftyClientsStartOneDaemon(t *testing.T) {
+func TestFiftyClientsStartOneDaemon(t *testing.T) {
 	t.Parallel()
 	b := newBox(t)
 	for round := 1; round <= 2; round++ {
@@ -75,7 +75,7 @@ func (b box) goesCold(s script, reason string) (allowed int) {
 	return 1 + int(time.Since(began)/(5*time.Second))
 }
 
-func TestL7DaemonCannotStart(t *testing.T) {
+func TestDaemonCannotStart(t *testing.T) {
 	t.Parallel()
 	b := newBox(t)
 	require.NoError(t, os.Mkdir(b.RuntimeDir+"/acme.demo.lock", 0o700))
@@ -86,7 +86,7 @@ func TestL7DaemonCannotStart(t *testing.T) {
 	assert.Empty(t, b.Daemons())
 }
 
-func TestL7PythonCannotStartUnderTheDaemon(t *testing.T) {
+func TestPythonCannotStartUnderTheDaemon(t *testing.T) {
 	t.Parallel()
 	b := newBox(t)
 	python := b.Write("python", fmt.Sprintf("#!/bin/sh\n[ $# = 0 ] && exec %s\necho tried >>%s\nexit 42\n",
@@ -96,7 +96,7 @@ func TestL7PythonCannotStartUnderTheDaemon(t *testing.T) {
 	assert.LessOrEqual(t, len(b.marks("starts")), allowed)
 }
 
-func TestL7TemplateCannotStart(t *testing.T) {
+func TestTemplateCannotStart(t *testing.T) {
 	t.Parallel()
 	b := newBox(t)
 	// Only a cold call is the test's own child.
@@ -107,7 +107,7 @@ func TestL7TemplateCannotStart(t *testing.T) {
 	assert.Equal(t, "fine", b.printed(script{code: `print("fine")`}), "other code still runs warm")
 }
 
-func TestL8DaemonKeepsNoPipeOfItsStarter(t *testing.T) {
+func TestDaemonKeepsNoPipeOfItsStarter(t *testing.T) {
 	t.Parallel()
 	b := newBox(t)
 	reader, writer, err := os.Pipe()
@@ -126,7 +126,7 @@ func TestL8DaemonKeepsNoPipeOfItsStarter(t *testing.T) {
 	assert.Equal(t, 1, b.daemon().Calls)
 }
 
-func TestL8ChildThatHoldsStdout(t *testing.T) {
+func TestChildThatHoldsStdout(t *testing.T) {
 	eachMode(t, func(t *testing.T, b box) {
 		open := b.gate("gate")
 		assert.Equal(t, "done", b.printed(script{code: `

@@ -31,7 +31,7 @@ func (b box) nobodysDirectory() (dir string, uid int) {
 	return dir, uid
 }
 
-func TestP2BecomeUserGetsItsOwnDaemonOrRunsCold(t *testing.T) {
+func TestBecomeUserGetsItsOwnDaemonOrRunsCold(t *testing.T) {
 	t.Parallel()
 	book := harness.Playbook{Env: harness.Env(t, "new"), Python: harness.SystemPython, Pipelining: true, Tasks: `
 - command: id
@@ -64,7 +64,7 @@ func TestP2BecomeUserGetsItsOwnDaemonOrRunsCold(t *testing.T) {
 	})
 }
 
-func TestP3AnotherUsersRuntimeDirectory(t *testing.T) {
+func TestAnotherUsersRuntimeDirectory(t *testing.T) {
 	t.Parallel()
 	b := newBox(t)
 	dir, uid := b.nobodysDirectory()
@@ -72,7 +72,7 @@ func TestP3AnotherUsersRuntimeDirectory(t *testing.T) {
 }
 
 // Whichever of two callers starts the daemon, the other runs cold, as itself.
-func TestP4CallerWithOtherGroupsOrNamespaces(t *testing.T) {
+func TestCallerWithOtherGroupsOrNamespaces(t *testing.T) {
 	t.Parallel()
 	for trait, c := range map[string]struct{ via, look string }{
 		"groups":            {"setpriv --groups 4242", "os.getgroups()"},
@@ -100,7 +100,7 @@ func TestP4CallerWithOtherGroupsOrNamespaces(t *testing.T) {
 	}
 }
 
-func TestR6AndS8Apt(t *testing.T) {
+func TestAptRespawnsAndRereadsItsConfiguration(t *testing.T) {
 	t.Parallel()
 	for _, c := range []cell{{"new", true}, {"old", false}} {
 		t.Run(c.String(), func(t *testing.T) {

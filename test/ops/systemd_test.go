@@ -126,7 +126,7 @@ func TestAnAutoStartedDaemonGivesWay(t *testing.T) {
 	assert.Equal(t, 2, m.starts())
 }
 
-func TestL10ABadSettingIsLoggedAndIgnored(t *testing.T) {
+func TestABadSettingIsLoggedAndIgnored(t *testing.T) {
 	t.Parallel()
 	s := newSandbox(t)
 	startManager(t, s, serveDemo+" --ttl later", "TURBO_TTL=soon")
@@ -137,7 +137,7 @@ func TestL10ABadSettingIsLoggedAndIgnored(t *testing.T) {
 
 // systemd fails a socket at 20 activations in 2 s, which is what a daemon that
 // exits and leaves the connection waiting brings about.
-func TestL10ADaemonThatCannotStartAnswers(t *testing.T) {
+func TestADaemonThatCannotStartAnswers(t *testing.T) {
 	t.Parallel()
 	for args, reason := range map[string]string{
 		"--collection nodot":      "is not a collection name",

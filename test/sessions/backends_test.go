@@ -38,7 +38,7 @@ func TestFiftyForksOfVMwareRestLeaveNothing(t *testing.T) {
 	t.Logf("%+v", stats(t, v))
 }
 
-func TestC2C7ModulesThatCloseTheirLoop(t *testing.T) {
+func TestModulesThatCloseTheirLoop(t *testing.T) {
 	t.Parallel()
 	v, s := backend.Must(t, backend.StartVCenter), patient(t)
 	installCloudCommon(t, s, originalCloudCommon(t))

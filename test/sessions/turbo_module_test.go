@@ -109,7 +109,7 @@ if __name__ == "__main__":
 	}
 }
 
-func TestC7EnableTurboModeStartsNoOldServer(t *testing.T) {
+func TestEnableTurboModeStartsNoOldServer(t *testing.T) {
 	t.Parallel()
 	s := patient(t)
 	payload := harness.Env(t, "old").Payload(t, harness.Module{Name: "kubernetes.core.k8s_info"})
@@ -124,7 +124,7 @@ func TestC7EnableTurboModeStartsNoOldServer(t *testing.T) {
 	assert.Empty(t, s.OldTurboServers())
 }
 
-func TestC7CollectionThatAlwaysUsesTurboModeStartsNoOldServer(t *testing.T) {
+func TestCollectionThatAlwaysUsesTurboModeStartsNoOldServer(t *testing.T) {
 	t.Parallel()
 	v, s := backend.Must(t, backend.StartVCenter), patient(t)
 	call := at(t, harness.Env(t, "old"), v, "alice")

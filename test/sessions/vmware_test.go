@@ -25,7 +25,7 @@ func at(t *testing.T, env harness.Environment, v *backend.VCenter, user string) 
 	}}
 }
 
-func TestC2TwentySerialTasksMakeOneLogin(t *testing.T) {
+func TestTwentySerialTasksMakeOneLogin(t *testing.T) {
 	bothCores(t, func(t *testing.T, env harness.Environment) {
 		v, s := backend.Must(t, backend.StartVCenter), patient(t)
 		report := s.Play(harness.Playbook{
@@ -46,7 +46,7 @@ func TestC2TwentySerialTasksMakeOneLogin(t *testing.T) {
 	})
 }
 
-func TestC3RevokedSessionIsRenewedAndNoRequestRunsTwice(t *testing.T) {
+func TestRevokedSessionIsRenewedAndNoRequestRunsTwice(t *testing.T) {
 	bothCores(t, func(t *testing.T, env harness.Environment) {
 		v, s := backend.Must(t, backend.StartVCenter), patient(t)
 		read := at(t, env, v, "alice")
@@ -67,7 +67,7 @@ func TestC3RevokedSessionIsRenewedAndNoRequestRunsTwice(t *testing.T) {
 	})
 }
 
-func TestC4EachTaskReachesItsOwnVCenter(t *testing.T) {
+func TestEachTaskReachesItsOwnVCenter(t *testing.T) {
 	bothCores(t, func(t *testing.T, env harness.Environment) {
 		s := patient(t)
 		servers := []*backend.VCenter{backend.Must(t, backend.StartVCenter), backend.Must(t, backend.StartVCenter)}
@@ -107,7 +107,7 @@ func TestC4EachTaskReachesItsOwnVCenter(t *testing.T) {
 	})
 }
 
-func TestC5RestartedOrStoppedVCenter(t *testing.T) {
+func TestRestartedOrStoppedVCenter(t *testing.T) {
 	bothCores(t, func(t *testing.T, env harness.Environment) {
 		v, s := backend.Must(t, backend.StartVCenter), patient(t)
 		call := at(t, env, v, "alice")
@@ -126,7 +126,7 @@ func TestC5RestartedOrStoppedVCenter(t *testing.T) {
 	})
 }
 
-func TestC6RetiringWorkersLogOutWithinABound(t *testing.T) {
+func TestRetiringWorkersLogOutWithinABound(t *testing.T) {
 	bothCores(t, func(t *testing.T, env harness.Environment) {
 		v, s := backend.Must(t, backend.StartVCenter), patient(t)
 		require.NoError(t, v.LimitSessions(1))

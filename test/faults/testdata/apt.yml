@@ -2,18 +2,18 @@
 - environment: {APT_CONFIG: "{{ playbook_dir }}/apt.conf"}
   vars: {volatile: [cache_update_time]}
   block:
-    - name: R6 package_facts respawns
+    - name: package_facts respawns
       package_facts: {manager: apt}
       failed_when: found.ansible_facts.packages | list != ["first"]
       register: found
-    - name: R6 apt respawns
+    - name: apt respawns
       apt: {name: first}
     - vars: {task_python: "{{ other_python }}"}
       environment: {TURBO_PYTHON: "{{ other_python }}"}
       block:
-        - name: S8 apt finds the package
+        - name: apt finds the package
           apt: {name: first}
-        - name: S8 change apt.conf
+        - name: change apt.conf
           probe: {code: "os.system('sed -i s/first/second/ apt.conf')"}
-        - name: S8 apt finds the other package
+        - name: apt finds the other package
           apt: {name: second}

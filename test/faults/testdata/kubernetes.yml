@@ -32,22 +32,22 @@
           register: deleted
           failed_when: deleted is not changed
 
-    - name: C1 a token after a certificate, as bob
+    - name: a token after a certificate, as bob
       kubernetes.core.k8s: {definition: "{{ review }}", host: "{{ a.URL }}", api_key: "{{ a.Tokens.bob }}", ca_cert: "{{ a.CAFile }}"}
-    - name: C1 without verification, as alice
+    - name: without verification, as alice
       kubernetes.core.k8s: {definition: "{{ review }}", kubeconfig: "{{ playbook_dir }}/alice"}
-    - name: C1 fails to verify the other cluster
+    - name: a task fails to verify the other cluster
       kubernetes.core.k8s: {definition: "{{ review }}", host: "{{ b.URL }}", api_key: "{{ b.Tokens.bob }}"}
-    - name: C1 the other cluster, as bob
+    - name: the other cluster, as bob
       kubernetes.core.k8s: {definition: "{{ review }}", host: "{{ b.URL }}", api_key: "{{ b.Tokens.bob }}", ca_cert: "{{ b.CAFile }}"}
 
     - name: wait for the restart
       shell: echo $$ >>waiting; flock -s restarted true
-    - name: C5 and S5 inline certificates on a new connection, as carol
+    - name: inline certificates on a new connection, as carol
       kubernetes.core.k8s: {definition: "{{ review }}", kubeconfig: "{{ playbook_dir }}/carol"}
     - name: rewrite the kubeconfig
       shell: cat bob >alice
-    - name: C5 the rewritten kubeconfig, as bob
+    - name: the rewritten kubeconfig, as bob
       kubernetes.core.k8s: {definition: "{{ review }}", kubeconfig: "{{ playbook_dir }}/alice"}
 
 # Neither cluster knows the other's users, and the hosts swap clusters.
@@ -56,7 +56,7 @@
   vars:
     review: {apiVersion: authentication.k8s.io/v1, kind: SelfSubjectReview, metadata: {generateName: who}}
   tasks:
-    - name: C4
+    - name: each host reaches its own cluster
       kubernetes.core.k8s: {definition: "{{ review }}", kubeconfig: "{{ playbook_dir }}/{{ item }}"}
       loop: "{{ ['carol', 'bob'] if inventory_hostname == 'h1' else ['bob', 'carol'] }}"
       register: who
@@ -68,5 +68,5 @@
   tasks:
     - name: wait for the stop
       shell: echo $$ >>waiting; flock -s stopped true
-    - name: C5 fails with the server stopped
+    - name: a task fails with the server stopped
       kubernetes.core.k8s_info: {kind: ConfigMap, namespace: default, kubeconfig: "{{ playbook_dir }}/carol"}

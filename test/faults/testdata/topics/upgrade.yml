@@ -1,6 +1,6 @@
 - environment: {PYTHONPATH: "{{ playbook_dir }}/site"}
   block:
-    - name: S3 fails for lack of a library
+    - name: upgrade - fails for lack of a library
       acme.demo.probe:
         code: |
           if helper.sdk is None:
@@ -8,11 +8,11 @@
               with open("site/sdk/__init__.py", "w") as file:
                   file.write("version = '1'")
               module.fail_json(msg="no sdk; it is installed now")
-    - name: S3 use it, then upgrade it
+    - name: upgrade - use it, then upgrade it
       acme.demo.probe:
         code: |
           assert helper.sdk.version == "1"
           with open("site/sdk/__init__.py", "w") as file:
               file.write("version = '2.0'")
-    - name: S3 use the upgrade
+    - name: upgrade - use the upgrade
       acme.demo.probe: {code: "assert helper.sdk.version == '2.0'"}

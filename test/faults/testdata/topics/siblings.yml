@@ -1,4 +1,4 @@
-- name: S8 a payload with the sibling
+- name: siblings - a payload with the sibling
   acme.demo.noisy: {code: "assert helper.sibling"}
-- name: S8 a payload without
+- name: siblings - a payload without
   acme.demo.probe: {code: "assert helper.sibling is None"}

@@ -1,4 +1,4 @@
-- name: S2 A changes everything, and deletes its directory
+- name: process_state - A changes everything, and deletes its directory
   acme.demo.probe:
     code: |
       import locale, tempfile, time
@@ -13,7 +13,7 @@
       os.chmod("doomed", 0o700)
       os.chdir("doomed")
       os.rmdir("../doomed")
-- name: S2 B is unaffected
+- name: process_state - B is unaffected
   acme.demo.probe:
     code: |
       import locale, subprocess, tempfile, time

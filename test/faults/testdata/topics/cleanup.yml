@@ -1,11 +1,11 @@
-- name: S5 leave files to clean up
+- name: cleanup - leave files to clean up
   acme.demo.probe:
     code: |
       import atexit
       with open(module.tmpdir + "/file", "w"), open("tmpdir", "w") as note:
           note.write(module.tmpdir)
       atexit.register(os.system, "echo hook >>data/hooks")
-- name: S5 they are gone
+- name: cleanup - they are gone
   acme.demo.probe:
     code: |
       with open("tmpdir") as note, open("data/hooks") as hooks:

@@ -1,19 +1,19 @@
-- name: R5 at run time
+- name: warnings - at run time
   acme.demo.probe:
     code: |
       module.warn("warned at run time")
       module.deprecate("deprecated at run time", version="99.0", collection_name="acme.demo")
   register: at_run_time
-- name: R5 at import
+- name: warnings - at import
   acme.demo.noisy:
   register: at_import
-- name: R5 quiet
+- name: warnings - quiet
   acme.demo.probe:
   register: quiet
-- name: R5 at import, again
+- name: warnings - at import, again
   acme.demo.noisy:
   register: again
-- name: R5 what each showed
+- name: warnings - what each showed
   assert:
     that:
       - at_run_time.warnings == ["warned at run time"] and at_run_time.deprecations | length == 1

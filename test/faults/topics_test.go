@@ -16,14 +16,15 @@ import (
 var (
 	warmWays = []harness.Way{harness.Interpreter, harness.Run}
 
-	// Each row has a file in testdata/rows, whose tasks' names start with the row's. A task must fail
-	// if its name goes on with "fails", and succeed otherwise.
-	rows = strings.Fields("R1 R2 R3 R4 R5 R6 R7 S1 S2 S3 S5 S6 S8")
-	// residentRows are about state that a resident worker must reset.
-	residentRows = strings.Fields("R2 R4 R5 S1 S2 S3 S5 S8")
+	// Each topic has a file in testdata/topics, whose tasks' names start with the topic. A task must
+	// fail if its name has the word "fails", and succeed otherwise.
+	topics = strings.Fields(`arguments result_types large endings warnings respawn secrets
+		environment process_state upgrade cleanup threads siblings`)
+	// residentTopics are about state that a resident worker must reset.
+	residentTopics = strings.Fields("result_types endings warnings environment process_state upgrade cleanup siblings")
 )
 
-// secret is the marker that R7 passes to a module.
+// secret is the marker that secrets.yml passes to a module.
 const secret = "hushhush"
 
 const threadedLibrary = `
@@ -38,7 +39,7 @@ def ask(number):
     return answers.get(timeout=30)
 `
 
-// A cell is one combination of what R and S rows must hold under.
+// A cell is one combination of what the topics must hold under.
 type cell struct {
 	env        string
 	pipelining bool
@@ -52,23 +53,23 @@ var (
 	otherCells  = []cell{{"new", false}, {"old", true}, {"old", false}}
 )
 
-func TestRowsGiveStockResults(t *testing.T) { compareRows(t, defaultCell) }
+func TestResultsAndStateAreAsInStock(t *testing.T) { compareTopics(t, defaultCell) }
 
-func compareRows(t *testing.T, c cell) {
+func compareTopics(t *testing.T, c cell) {
 	t.Parallel()
-	_, stock := playRows(t, c, harness.Stock, "auto", rows)
+	_, stock := playTopics(t, c, harness.Stock, "auto", topics)
 	for _, way := range warmWays {
-		for mode, rows := range map[string][]string{"fork": rows, "resident": residentRows} {
+		for mode, topics := range map[string][]string{"fork": topics, "resident": residentTopics} {
 			t.Run(way.String()+"/"+mode, func(t *testing.T) {
 				t.Parallel()
-				b, warm := playRows(t, c, way, mode, rows)
-				for _, row := range rows {
-					t.Run(row, func(t *testing.T) { assertSame(t, only(stock, row), only(warm, row)) })
+				b, warm := playTopics(t, c, way, mode, topics)
+				for _, topic := range topics {
+					t.Run(topic, func(t *testing.T) { assertSame(t, only(stock, topic), only(warm, topic)) })
 				}
 				pids := b.marks(b.Home + "/pids")
 				if mode == "fork" {
 					assert.Equal(t, len(pids), distinct(pids), "workers")
-					assert.Equal(t, len(pids)-1, b.warmCalls(), "R6 runs its module twice in one call")
+					assert.Equal(t, len(pids)-1, b.warmCalls(), "a respawn runs its module twice in one call")
 					b.assertSecretIsNowhere(b.RuntimeDir, b.Tmp)
 				} else {
 					assert.LessOrEqual(t, distinct(pids), len(pids)*2/3, "workers must be reused")
@@ -79,7 +80,7 @@ func compareRows(t *testing.T, c cell) {
 	}
 }
 
-func playRows(t *testing.T, c cell, way harness.Way, mode string, rows []string) (box, *harness.Report) {
+func playTopics(t *testing.T, c cell, way harness.Way, mode string, topics []string) (box, *harness.Report) {
 	b := newBox(t)
 	for _, module := range playModules {
 		b.Install(module)
@@ -89,8 +90,8 @@ func playRows(t *testing.T, c cell, way harness.Way, mode string, rows []string)
 	b.Write("site/README", "")
 	b.Write("threaded/sdk.py", threadedLibrary)
 	var tasks strings.Builder
-	for _, row := range rows {
-		tasks.WriteString(testdata(t, "rows/"+row+".yml"))
+	for _, topic := range topics {
+		tasks.WriteString(testdata(t, "topics/"+topic+".yml"))
 	}
 	report := b.Play(harness.Playbook{
 		Env: harness.Env(t, c.env), Way: way, Pipelining: c.pipelining, Tasks: ignoringErrors(tasks.String()),
@@ -111,11 +112,11 @@ func ignoringErrors(tasks string) string {
 	return "- ignore_errors: true\n  block:" + strings.ReplaceAll("\n"+tasks, "\n", "\n    ")
 }
 
-// only returns the part of a report that belongs to one row.
-func only(report *harness.Report, row string) *harness.Report {
+// only returns the part of a report that belongs to one topic.
+func only(report *harness.Report, topic string) *harness.Report {
 	part := *report
 	part.Tasks = slices.DeleteFunc(slices.Clone(report.Tasks), func(task harness.TaskResult) bool {
-		return !strings.HasPrefix(task.Name, row+" ")
+		return !strings.HasPrefix(task.Name, topic+" ")
 	})
 	return &part
 }

@@ -1,4 +1,4 @@
-- name: S1 A sets everything
+- name: environment - A sets everything
   acme.demo.probe:
     code: &look |
       import tempfile, time, urllib.request
@@ -9,9 +9,9 @@
     value: ["http://127.0.0.1:1", AAA, a, a]
   environment:
     {https_proxy: "http://127.0.0.1:1", TZ: AAA3, TMPDIR: "{{ playbook_dir }}/a", PYTHONPATH: "{{ playbook_dir }}/a", KUBECONFIG: a}
-- name: S1 B sets others
+- name: environment - B sets others
   acme.demo.probe: {code: *look, value: ["http://127.0.0.1:2", BBB, b, b]}
   environment:
     {https_proxy: "http://127.0.0.1:2", TZ: BBB5, TMPDIR: "{{ playbook_dir }}/b", PYTHONPATH: "{{ playbook_dir }}/b", KUBECONFIG: b}
-- name: S1 C sets nothing
+- name: environment - C sets nothing
   acme.demo.probe: {code: *look, value: [null, UTC, null, null]}

@@ -1,4 +1,4 @@
-- name: R3 more than a pipe holds, in and out
+- name: large - more than a pipe holds, in and out
   acme.demo.probe:
     value: "{{ 'x' * size }}"
     code: |

@@ -1,5 +1,5 @@
 # The code has no quotes and one line, because older releases mangle escapes in a respawned module's arguments.
-- name: R6 respawn
+- name: respawn - respawn
   acme.demo.probe:
     value: "{{ other_python }}"
     code: >-
