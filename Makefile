@@ -38,7 +38,7 @@ fuzz:
 	go test -run '^$$' -fuzz FuzzRead -fuzztime $(FUZZTIME) ./daemon/store
 
 bench: build
-	$(ENSURE) old new moto kube
+	$(ENSURE) old new moto kube release
 	TURBOD_BIN=$(CURDIR)/bin go run ./test/bench $(BENCH)
 
 lint:

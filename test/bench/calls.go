@@ -28,6 +28,13 @@ var (
 	clientAlone    = cell{callsWorkload, "client alone"}
 )
 
+// The metrics of callsWorkload that have no table of their own.
+const (
+	idleMiB      metric = "idle_mib"
+	idlePercent  metric = "idle_percent"
+	earlierCalls metric = "earlier_calls"
+)
+
 const (
 	// The calls that are compared come in batches, whose medians show the spread.
 	batches, batchSize = 5, 20
@@ -36,6 +43,18 @@ const (
 	idleSettle = time.Second
 	idleWindow = 3 * time.Second
 )
+
+func init() {
+	register(workload{name: callsWorkload, env: "new", measure: measureCalls})
+	young := figure{youngDaemon, taskMillis}
+	expect(
+		// It has no target: most of it is the start and exit of any Go program.
+		target{"Time that the client adds to a warm call", []figure{{youngViaClient, taskMillis}, young}, difference, " ms", goal{}},
+		target{"Time per call in a daemon that has served ten times as many", []figure{{agedDaemon, taskMillis}, young}, ratio, "×", atMost(1.1)},
+		target{"Idle daemon without its Python: resident memory", []figure{{agedDaemon, idleMiB}}, itself, " MiB", below(20)},
+		target{"Idle daemon without its Python: share of one core", []figure{{agedDaemon, idlePercent}}, itself, "%", below(0.1)},
+	)
+}
 
 // A caller sends one payload to its site's daemon.
 type caller struct {
@@ -46,7 +65,8 @@ type caller struct {
 // measureCalls ages two daemons, one ten times as much as the other, and then calls them in
 // turn. Comparing one daemon's early and late calls would measure the machine's drift too.
 func measureCalls(ctx context.Context, opts options, dir string, found *results) (err error) {
-	found.agedCalls = opts.calls
+	found.add(agedDaemon, earlierCalls, float64(opts.calls))
+	found.add(youngDaemon, earlierCalls, float64(opts.calls/10))
 	var payload []byte
 	var callers []caller
 	processes := newTree()

@@ -9,7 +9,7 @@ import (
 // The chart's geometry, in pixels. Panels flow down two columns.
 const (
 	margin, panelWidth    = 20, 430
-	labelWidth, barLength = 150, 190
+	labelWidth, barLength = 170, 180
 	headHeight, rowHeight = 26, 21
 	panelGap              = 18
 )
@@ -21,12 +21,12 @@ const (
 
 var colours = map[contender]string{turbodRun: "#0a62c9", interpreter: "#6cb0f5", floor: "#d5dbe1"}
 
-// chart draws a panel of bars for each workload, each on its own linear scale from zero. It
+// chart draws a panel of bars for each row, each on its own linear scale from zero. It
 // brings its own background, because an image cannot know the colour of the page around it.
 func chart(r *results) string {
 	var body strings.Builder
 	bottoms := [2]int{margin + 30, margin + 30}
-	for _, w := range workloads {
+	for _, w := range rows() {
 		column := 0
 		if bottoms[1] < bottoms[0] {
 			column = 1
@@ -44,10 +44,10 @@ func chart(r *results) string {
 }
 
 // drawPanel returns where the next panel begins.
-func drawPanel(svg *strings.Builder, r *results, w workload, x, y int) int {
+func drawPanel(svg *strings.Builder, r *results, w row, x, y int) int {
 	medians, longest := map[contender]float64{}, 0.0
-	for _, c := range contenders {
-		if samples := r.get(cell{w.name, c}, w.metric()); samples != nil {
+	for _, c := range shownContenders() {
+		if samples := r.get(cell{w.name, c}, w.metric); samples != nil {
 			medians[c] = median(samples)
 			longest = max(longest, medians[c])
 		}
@@ -56,12 +56,12 @@ func drawPanel(svg *strings.Builder, r *results, w workload, x, y int) int {
 		return y
 	}
 	heading, unit := w.title+", per task", " ms"
-	if w.whole {
+	if w.metric == wholeSeconds {
 		heading, unit = w.title+", from a cold start", " s"
 	}
 	drawText(svg, x, y+14, ink, ` font-weight="bold"`, heading)
 	y += headHeight
-	for _, c := range contenders {
+	for _, c := range shownContenders() {
 		value, ok := medians[c]
 		if !ok {
 			continue
@@ -71,7 +71,7 @@ func drawPanel(svg *strings.Builder, r *results, w workload, x, y int) int {
 			colour = otherColour
 		}
 		length := max(1, int(barLength*value/longest+0.5))
-		drawText(svg, x, y+12, ink, "", titles[c])
+		drawText(svg, x, y+12, ink, "", c.title())
 		fmt.Fprintf(svg, `<rect x="%d" y="%d" width="%d" height="15" fill="%s"/>`+"\n", x+labelWidth, y, length, colour)
 		drawText(svg, x+labelWidth+length+6, y+12, ink, "", number(value)+unit)
 		y += rowHeight

@@ -8,6 +8,7 @@ import (
 	"path/filepath"
 	"regexp"
 	"runtime"
+	"slices"
 	"strings"
 	"time"
 
@@ -19,7 +20,12 @@ const (
 	endMark   = "<!-- ...to here. -->\n"
 )
 
-func writeDocs(opts options, r *results, tables string) error {
+func writeDocs(r *results, tables string) error {
+	for _, name := range workloadNames() {
+		if found := r.records[name]; found == nil || found.Partial {
+			return fmt.Errorf("-write replaces every figure, and the workload %q has not been measured in full", name)
+		}
+	}
 	root, err := envs.Root()
 	if err != nil {
 		return err
@@ -29,11 +35,7 @@ func writeDocs(opts options, r *results, tables string) error {
 	if err != nil {
 		return err
 	}
-	setting, err := describeSetting(opts)
-	if err != nil {
-		return err
-	}
-	text, err := splice(string(page), "![A chart of the times in the first two tables](benchmarks.svg)\n\n"+setting+"\n"+tables)
+	text, err := splice(string(page), "![A chart of the times in the first two tables](benchmarks.svg)\n\n"+describeSetting(r)+"\n"+tables)
 	if err != nil {
 		return fmt.Errorf("%s: %w", path, err)
 	}
@@ -56,35 +58,60 @@ func splice(page, generated string) (string, error) {
 const listVersions = `
 import importlib.metadata, platform, sys
 print("Python", platform.python_version(), end="")
-for name in sys.argv[1:]:
-    print(",", name, importlib.metadata.version(name), end="")
+installed = {found.name.lower(): found.version for found in importlib.metadata.distributions()}
+for name in filter(installed.get, sys.argv[1:]):
+    print(",", name, installed[name], end="")
 `
 
-// describeSetting names the hardware and software that the figures came from.
-func describeSetting(opts options) (string, error) {
+var namedPackages = []string{"ansible-core", "ansible", "mitogen", "kubernetes", "boto3", "aiohttp", "pyvmomi", "openstacksdk"}
+
+func describeSoftware(env string) (string, error) {
+	venv, err := envs.Path(env)
+	if err != nil {
+		return "", err
+	}
+	out, err := exec.Command(filepath.Join(venv, "bin/python"), append([]string{"-c", listVersions}, namedPackages...)...).CombinedOutput()
+	if err != nil {
+		return "", fmt.Errorf("list the versions in %s: %w\n%s", venv, err, out)
+	}
+	return string(out), nil
+}
+
+func describeMachine() string {
 	processor := runtime.GOARCH
 	info, _ := os.ReadFile("/proc/cpuinfo")
 	if match := regexp.MustCompile(`model name\s*: (.+)`).FindSubmatch(info); match != nil {
 		processor = string(match[1])
 	}
-	text := fmt.Sprintf("- Measured on %s, in %d rounds, on %d cores (%s).\n",
-		time.Now().Format(time.DateOnly), opts.rounds, runtime.NumCPU(), processor)
-	for _, env := range []struct {
-		name, use string
-		packages  []string
-	}{
-		{"new", "All but `vcenter_vm_info`", []string{"ansible-core", "ansible", "mitogen", "kubernetes", "boto3"}},
-		{"old", "`vcenter_vm_info`", []string{"ansible-core", "ansible", "aiohttp"}},
+	return fmt.Sprintf("on %s, on %d cores (%s)", time.Now().Format(time.DateOnly), runtime.NumCPU(), processor)
+}
+
+// describeSetting names the hardware and software that the figures came from. A line that does
+// not hold for every workload names those that it holds for.
+func describeSetting(r *results) (text string) {
+	for _, describe := range []func(*record) string{
+		func(found *record) string {
+			return fmt.Sprintf("Measured %s, in %d rounds", found.Machine, found.Rounds)
+		},
+		func(found *record) string { return found.Software },
 	} {
-		venv, err := envs.Path(env.name)
-		if err != nil {
-			return "", err
+		var lines []string
+		users := map[string][]string{}
+		for _, name := range workloadNames() {
+			if found := r.records[name]; found != nil {
+				line := describe(found)
+				if !slices.Contains(lines, line) {
+					lines = append(lines, line)
+				}
+				users[line] = append(users[line], "`"+name+"`")
+			}
 		}
-		out, err := exec.Command(filepath.Join(venv, "bin/python"), append([]string{"-c", listVersions}, env.packages...)...).CombinedOutput()
-		if err != nil {
-			return "", fmt.Errorf("list the versions in %s: %w\n%s", venv, err, out)
+		for _, line := range lines {
+			if len(lines) > 1 {
+				line += ": " + strings.Join(users[line], ", ")
+			}
+			text += "- " + line + ".\n"
 		}
-		text += fmt.Sprintf("- %s: %s.\n", env.use, out)
 	}
-	return text, nil
+	return text
 }

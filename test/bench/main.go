@@ -1,6 +1,9 @@
 // Command bench measures turbod beside stock Ansible, Mitogen and cloud.common's turbo mode, and
 // judges the project's speed and memory targets. docs/benchmarks.md describes the method.
 //
+// To add a workload, call [register] and [expect] from the init function of a file of its own, as
+// loops.go does. [newContender] and [newMetric] add a column and a table.
+//
 // It fails if a run fails or gives a wrong result. A missed target is reported, and is no failure.
 package main
 
@@ -24,7 +27,15 @@ type options struct {
 	tasks                 int // Zero leaves each workload its own counts.
 	calls                 int
 	memory, write         bool
-	bin                   string
+	save, bin             string
+	merge                 []string
+}
+
+const defaultCalls = 5000
+
+// partial reports whether a workload would lack some of its figures, or have other sizes.
+func (o options) partial() bool {
+	return len(o.contenders) < len(contenders) || o.tasks != 0 || o.calls != defaultCalls || !o.memory
 }
 
 func main() {
@@ -42,43 +53,56 @@ func run() error {
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM, syscall.SIGHUP)
 	defer stop()
 	began := time.Now()
-	found, err := measure(ctx, opts)
-	if err != nil {
+	found := newResults()
+	for _, path := range opts.merge {
+		if err := found.merge(path); err != nil {
+			return err
+		}
+	}
+	if err := measure(ctx, opts, found); err != nil {
 		return err
 	}
 	text := report(found)
 	fmt.Print("\n", text)
 	progress("done in %s", time.Since(began).Round(time.Second))
-	if opts.write {
-		if err := writeDocs(opts, found, text); err != nil {
+	if opts.save != "" {
+		if err := found.save(opts.save); err != nil {
 			return err
 		}
 	}
-	if len(found.failed) > 0 {
-		return fmt.Errorf("%d of the measurements failed; the reasons are above the tables", len(found.failed))
+	if opts.write {
+		if err := writeDocs(found, text); err != nil {
+			return err
+		}
+	}
+	if failures := found.failures(); failures > 0 {
+		return fmt.Errorf("%d of the measurements failed", failures)
 	}
 	return nil
 }
 
 func parseOptions(args []string) (options, error) {
-	var allWorkloads, allContenders []string
-	for _, w := range workloads {
-		allWorkloads = append(allWorkloads, w.name)
-	}
-	allWorkloads = append(allWorkloads, callsWorkload)
+	var opts options
 	for _, c := range contenders {
-		allContenders = append(allContenders, string(c))
+		opts.contenders = append(opts.contenders, string(c))
 	}
-	opts := options{workloads: allWorkloads, contenders: allContenders}
 	flags := flag.NewFlagSet("bench", flag.ExitOnError)
-	flags.Func("workloads", "some of "+strings.Join(allWorkloads, ","), chooser(&opts.workloads))
-	flags.Func("contenders", "some of "+strings.Join(allContenders, ","), chooser(&opts.contenders))
+	flags.Func("workloads", "some of "+strings.Join(workloadNames(), ","), chooser(&opts.workloads, workloadNames()))
+	flags.Func("contenders", "some of "+strings.Join(opts.contenders, ","), chooser(&opts.contenders, opts.contenders))
 	flags.IntVar(&opts.rounds, "rounds", 3, "timed runs of each playbook")
 	flags.IntVar(&opts.tasks, "tasks", 0, "tasks in each playbook (hosts, for sleep), in place of the workload's own counts")
-	flags.IntVar(&opts.calls, "calls", 5000, "calls that the older of the two daemons has served when they are compared")
+	flags.IntVar(&opts.calls, "calls", defaultCalls, "calls that the older of the two daemons has served when they are compared")
 	flags.BoolVar(&opts.memory, "memory", true, "begin with the untimed round that samples memory and fills caches")
+	flags.StringVar(&opts.save, "save", "", "keep the results in this `file`, which is rewritten after each workload")
+	flags.Func("merge", "start from these saved `files`, with commas between, and measure only what -workloads names", func(value string) error {
+		opts.merge = append(opts.merge, strings.Split(value, ",")...)
+		return nil
+	})
 	flags.BoolVar(&opts.write, "write", false, "rewrite the results in docs/benchmarks.md, and docs/benchmarks.svg")
 	_ = flags.Parse(args) // It exits on an error.
+	if opts.workloads == nil && opts.merge == nil {
+		opts.workloads = workloadNames()
+	}
 
 	switch {
 	case flags.NArg() > 0:
@@ -89,9 +113,12 @@ func parseOptions(args []string) (options, error) {
 		return opts, errors.New("-tasks must be at least 2, because the first task is not steady state")
 	case opts.calls < 10:
 		return opts, errors.New("-calls must be at least 10")
-	case opts.write && (!slices.Equal(opts.workloads, allWorkloads) || !slices.Equal(opts.contenders, allContenders) ||
-		opts.tasks != 0 || opts.calls != 5000 || !opts.memory):
-		return opts, errors.New("-write replaces every figure, so it takes no other flag than -rounds")
+	case opts.write && opts.partial():
+		return opts, errors.New("-write publishes whole workloads, so it cannot go with -contenders, -tasks, -calls or -memory")
+	case opts.write && opts.merge == nil && len(opts.workloads) < len(workloads):
+		return opts, errors.New("-write replaces every figure, so with -workloads it needs -merge for the rest")
+	case opts.workloads == nil:
+		return opts, nil
 	case os.Getenv("TURBOD_BIN") == "":
 		return opts, errors.New("set TURBOD_BIN to the directory of turbod and turbo-client, or use make bench")
 	}
@@ -107,9 +134,8 @@ func parseOptions(args []string) (options, error) {
 	return opts, nil
 }
 
-// chooser returns a flag's parser, which narrows list to the names given.
-func chooser(list *[]string) func(string) error {
-	all := *list
+// chooser returns a flag's parser, which sets list to the names given.
+func chooser(list *[]string, all []string) func(string) error {
 	return func(value string) error {
 		*list = strings.Split(value, ",")
 		for _, name := range *list {

@@ -10,65 +10,71 @@ import (
 // report is Markdown, aligned so that it reads well on a terminal too.
 func report(r *results) string {
 	verdicts := [][]string{{"Figure", "Target", "Measured", "Verdict"}}
-	for _, t := range targets(r.agedCalls) {
+	place := func(t target) int { return slices.Index(workloadNames(), rowNamed(t.figures[0].workload).workload) }
+	for _, t := range slices.SortedStableFunc(slices.Values(targets), func(a, b target) int { return place(a) - place(b) }) {
 		if row := t.row(r); row != nil {
 			verdicts = append(verdicts, row)
 		}
 	}
-	sections := []string{
-		section("Time per task (ms)", grid(r, taskMillis)),
-		section("Whole playbook from a cold start (s)", grid(r, wholeSeconds)),
-		section("First task from a cold start (ms)", grid(r, firstMillis)),
-		section("Peak PSS of all processes (MiB)", grid(r, peakMiB)),
-		section("A ping call without Ansible (ms)", callRows(r)),
-		section("Targets", verdicts),
+	var sections []string
+	for _, t := range tables {
+		sections = append(sections, section(t.heading, grid(r, t.metric)))
 	}
+	sections = append(sections,
+		section("A ping call without Ansible (ms)", callRows(r)),
+		section("Relative to the last release", releaseRows(r)),
+		section("Targets", verdicts),
+	)
 	return strings.Join(slices.DeleteFunc(sections, func(text string) bool { return text == "" }), "\n")
 }
 
-// grid has a row for each workload and a column for each contender that has this metric.
+// grid has a line for each row and a column for each contender that has this metric.
 func grid(r *results, m metric) [][]string {
-	has := func(w workload, c contender) bool {
+	has := func(w row, c contender) bool {
 		at := cell{w.name, c}
-		return r.get(at, m) != nil || m == w.metric() && w.sizes[c] > 0 && r.hasFailed(at)
+		return r.get(at, m) != nil || m == w.metric && w.sizes[c] > 0 && r.hasFailed(at)
 	}
-	rows := [][]string{{"Workload"}}
+	lines := [][]string{{"Workload"}}
 	var columns []contender
-	for _, c := range contenders {
-		if slices.ContainsFunc(workloads, func(w workload) bool { return has(w, c) }) {
-			columns, rows[0] = append(columns, c), append(rows[0], titles[c])
+	for _, c := range shownContenders() {
+		if slices.ContainsFunc(rows(), func(w row) bool { return has(w, c) }) {
+			columns, lines[0] = append(columns, c), append(lines[0], c.title())
 		}
 	}
-	for _, w := range workloads {
+	for _, w := range rows() {
 		if !slices.ContainsFunc(columns, func(c contender) bool { return has(w, c) }) {
 			continue
 		}
-		row := []string{w.title}
+		line := []string{w.title}
 		for _, c := range columns {
 			text := spread(r.get(cell{w.name, c}, m))
 			if text == "" && has(w, c) {
 				text = "failed"
 			}
-			row = append(row, text)
+			line = append(line, text)
 		}
-		rows = append(rows, row)
+		lines = append(lines, line)
 	}
-	return rows
+	return lines
 }
 
 func callRows(r *results) [][]string {
-	rows := [][]string{{"Route", "Earlier calls", "Time"}}
-	add := func(c cell, route string, age any) {
+	lines := [][]string{{"Route", "Earlier calls", "Time"}}
+	add := func(c cell, route string, daemon cell) {
+		age := ""
+		if calls := r.get(daemon, earlierCalls); calls != nil {
+			age = fmt.Sprint(calls[0])
+		}
 		if samples := r.get(c, taskMillis); samples != nil {
-			rows = append(rows, []string{route, fmt.Sprint(age), spread(samples)})
+			lines = append(lines, []string{route, age, spread(samples)})
 		}
 	}
-	add(youngDaemon, "Straight to the socket", r.agedCalls/10)
-	add(agedDaemon, "Straight to the socket", r.agedCalls)
-	add(youngViaClient, "Through turbo-client", r.agedCalls/10)
-	add(agedViaClient, "Through turbo-client", r.agedCalls)
-	add(clientAlone, "Only starting and ending turbo-client", "")
-	return rows
+	add(youngDaemon, "Straight to the socket", youngDaemon)
+	add(agedDaemon, "Straight to the socket", agedDaemon)
+	add(youngViaClient, "Through turbo-client", youngDaemon)
+	add(agedViaClient, "Through turbo-client", agedDaemon)
+	add(clientAlone, "Only starting and ending turbo-client", clientAlone)
+	return lines
 }
 
 // spread gives the median, with the lowest and highest sample if there is more than one.

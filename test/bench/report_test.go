@@ -2,6 +2,7 @@ package main
 
 import (
 	"encoding/xml"
+	"path/filepath"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
@@ -16,9 +17,45 @@ func TestMedianLeavesItsInputAlone(t *testing.T) {
 }
 
 func TestSteadyStateLeavesOutTheFirstTask(t *testing.T) {
-	first, steady := taskTimes([]float64{2, 2.5, 2.625, 2.75})
+	first, steady := taskTimes(repeat(ping, 4), []float64{2, 2.5, 2.625, 2.75})
 	assert.Equal(t, 2000.0, first)
-	assert.Equal(t, 125.0, steady)
+	assert.Equal(t, map[string]float64{"": 125}, steady)
+}
+
+func TestEachRowHasItsOwnTimePerItem(t *testing.T) {
+	p := play{hosts: 1, tasks: []task{{}, {row: "a", items: 4}, {row: "b", untimed: true}, {row: "b"}}}
+	_, steady := taskTimes(p, []float64{1, 2, 10, 10.5})
+	assert.Equal(t, map[string]float64{"a": 250, "b": 500}, steady)
+}
+
+func TestMergeReplacesAWorkloadWhole(t *testing.T) {
+	first, second := sampleResults(), newResults()
+	first.add(cell{"ping", stock}, taskMillis, 300)
+	second.add(cell{"k8s", mitogen}, taskMillis, 55)
+	merged := newResults()
+	for _, r := range []*results{first, second} {
+		path := filepath.Join(t.TempDir(), "results.json")
+		require.NoError(t, r.save(path))
+		require.NoError(t, merged.merge(path))
+	}
+	assert.Equal(t, []float64{300}, merged.get(cell{"ping", stock}, taskMillis))
+	assert.Equal(t, []float64{55}, merged.get(cell{"k8s", mitogen}, taskMillis))
+	assert.Nil(t, merged.get(cell{"k8s", stock}, taskMillis), "a ratio must not compare two runs")
+	assert.ErrorContains(t, writeDocs(merged, ""), "has not been measured in full")
+}
+
+func TestAnyFigureOverATenthWorseThanTheReleaseIsMissed(t *testing.T) {
+	r := newResults()
+	for name, first := range map[string]float64{"k8s": 109, "ping": 112} {
+		r.add(cell{name, turbodRun}, taskMillis, 30)
+		r.add(cell{name, releaseRun}, taskMillis, 40)
+		r.add(cell{name, turbodRun}, firstMillis, first)
+		r.add(cell{name, releaseRun}, firstMillis, 100)
+	}
+	assert.Equal(t, [][]string{
+		{"k8s_info", "turbod run", "0.75× (40.0)", "1.09× (100)", "", "met"},
+		{"ping", "turbod run", "0.75× (40.0)", "1.12× (100)", "", "**missed**"},
+	}, releaseRows(r)[1:])
 }
 
 func TestGoalsAtTheirBounds(t *testing.T) {
@@ -40,7 +77,7 @@ func sampleResults() *results {
 	r.add(cell{"k8s", turbodRun}, taskMillis, 40)
 	r.add(cell{"k8s", floor}, taskMillis, 8)
 	r.add(cell{"k8s", mitogen}, taskMillis, 60)
-	r.failed[cell{"k8s", mitogen}] = true
+	r.record("k8s").Failed[mitogen] = true
 	return r
 }
 
@@ -62,10 +99,10 @@ func TestReportShowsMetMissedAndFailed(t *testing.T) {
 }
 
 func TestEveryTargetIsMeasured(t *testing.T) {
-	for _, target := range targets(5000) {
+	for _, target := range targets {
 		for _, f := range target.figures {
-			if f.workload != callsWorkload {
-				assert.Positive(t, workloadNamed(f.workload).sizes[f.contender], target.what)
+			if sizes := rowNamed(f.workload).sizes; sizes != nil {
+				assert.Positive(t, sizes[f.contender], target.what)
 			}
 		}
 	}

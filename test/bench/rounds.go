@@ -6,46 +6,61 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"time"
 )
 
-// measure runs the chosen workloads one after another, so that no back end idles beside another's runs.
-func measure(ctx context.Context, opts options) (*results, error) {
+// measure runs the chosen workloads one after another, so that no back end idles beside another's
+// runs. It saves the results after each, so an interrupt loses only the one under way.
+func measure(ctx context.Context, opts options, found *results) error {
 	if err := adoptOrphans(); err != nil {
-		return nil, err
+		return err
 	}
 	// Not TMPDIR: turbo mode and ssh put sockets below it, and a socket's path is short.
 	dir, err := os.MkdirTemp("/tmp", "tbench-")
 	if err != nil {
-		return nil, err
+		return err
 	}
 	defer os.RemoveAll(dir)
-	found := newResults()
+	if err := os.Chmod(dir, 0o755); err != nil {
+		return err
+	}
 	for _, w := range workloads {
-		if slices.Contains(opts.workloads, w.name) {
-			found.settle(ctx, cell{workload: w.name}, measureWorkload(ctx, opts, w, dir, found))
+		if !slices.Contains(opts.workloads, w.name) {
+			continue
 		}
+		began := time.Now()
+		delete(found.records, w.name)
+		setting := found.record(w.name)
+		setting.Partial, setting.Rounds, setting.Machine = opts.partial(), opts.rounds, describeMachine()
+		if setting.Software, err = describeSoftware(w.env); err != nil {
+			return err
+		}
+		how := w.measure
+		if how == nil {
+			how = w.measurePlays
+		}
+		found.settle(ctx, cell{workload: w.name}, how(ctx, opts, dir, found))
 		if ctx.Err() != nil {
-			return nil, context.Cause(ctx)
+			return context.Cause(ctx)
+		}
+		progress("%-18s took %s", w.name, time.Since(began).Round(time.Second))
+		if opts.save != "" {
+			if err := found.save(opts.save); err != nil {
+				return err
+			}
 		}
 	}
-	if slices.Contains(opts.workloads, callsWorkload) {
-		found.settle(ctx, cell{workload: callsWorkload}, measureCalls(ctx, opts, dir, found))
-	}
-	return found, context.Cause(ctx)
+	return nil
 }
 
-// measureWorkload interleaves the contenders: each round runs them all, and starts with the next
+// measurePlays interleaves the contenders: each round runs them all, and starts with the next
 // one, so that drift in the machine's speed falls on all alike.
-func measureWorkload(ctx context.Context, opts options, w workload, dir string, found *results) error {
+func (w workload) measurePlays(ctx context.Context, opts options, dir string, found *results) error {
 	var sites []*site
 	for _, c := range contenders {
 		if w.sizes[c] > 0 && slices.Contains(opts.contenders, string(c)) {
-			s, err := newSite(opts, w.env, filepath.Join(dir, w.name+"-"+string(c)))
+			s, err := w.newSite(opts, c, dir)
 			if err != nil {
-				return err
-			}
-			s.cell, s.collection = cell{w.name, c}, w.collection
-			if err := s.showOnly(w.collection, "cloud.common"); err != nil {
 				return err
 			}
 			sites = append(sites, s)
@@ -62,7 +77,7 @@ func measureWorkload(ctx context.Context, opts options, w workload, dir string, 
 
 	for _, s := range sites {
 		s.environ = append(s.environ, stage.environ...)
-		if opts.memory && s.contender != floor && ctx.Err() == nil {
+		if opts.memory && w.memorySize > 0 && s.contender != floor && ctx.Err() == nil {
 			size := min(w.memorySize, cmp.Or(opts.tasks, w.memorySize))
 			found.settle(ctx, s.cell, sampleMemory(ctx, s, w.play(stage, size), found))
 		}
@@ -70,7 +85,7 @@ func measureWorkload(ctx context.Context, opts options, w workload, dir string, 
 	for round := range opts.rounds {
 		for i := range sites {
 			s := sites[(i+round)%len(sites)]
-			if ctx.Err() != nil || found.failed[s.cell] || s.contender == w.once && round != opts.rounds/2 {
+			if ctx.Err() != nil || found.hasFailed(s.cell) || slices.Contains(w.once, s.contender) && round != opts.rounds/2 {
 				continue
 			}
 			size := cmp.Or(opts.tasks, w.sizes[s.contender])
@@ -80,8 +95,21 @@ func measureWorkload(ctx context.Context, opts options, w workload, dir string, 
 	return nil
 }
 
+func (w workload) newSite(opts options, c contender, dir string) (s *site, err error) {
+	if ways[c].release {
+		if opts.bin, err = releaseBin(); err != nil {
+			return nil, err
+		}
+	}
+	if s, err = newSite(opts, w.env, filepath.Join(dir, w.name+"-"+string(c))); err != nil {
+		return nil, err
+	}
+	s.cell, s.collection = cell{w.name, c}, w.collection
+	return s, s.showOnly(append([]string{w.collection, "cloud.common"}, w.moreCollections...)...)
+}
+
 func sampleMemory(ctx context.Context, s *site, p play, found *results) error {
-	t, err := s.play(ctx, p, true)
+	t, err := s.play(ctx, p, true, nil)
 	if err != nil {
 		return err
 	}
@@ -91,8 +119,13 @@ func sampleMemory(ctx context.Context, s *site, p play, found *results) error {
 }
 
 func timePlay(ctx context.Context, s *site, w workload, p play, found *results) error {
-	t, err := s.play(ctx, p, false)
-	if err != nil {
+	t, err := s.play(ctx, p, false, func(t trial) error {
+		if w.after == nil {
+			return nil
+		}
+		return w.after(ctx, s, t, found)
+	})
+	if err != nil || w.untimed {
 		return err
 	}
 	if w.whole {
@@ -100,11 +133,15 @@ func timePlay(ctx context.Context, s *site, w workload, p play, found *results) 
 		progress("%-18s %7.2f s", s.cell, t.seconds)
 		return nil
 	}
-	first, steady := taskTimes(t.ends)
-	found.add(s.cell, taskMillis, steady)
-	if s.contender != floor { // Its first call may be the one that records the answer.
+	first, steady := taskTimes(p, t.ends)
+	for row, millis := range steady {
+		at := cell{cmp.Or(row, w.name), s.contender}
+		found.add(at, taskMillis, millis)
+		progress("%-18s %7.1f ms a task, %.0f ms for the first, %.2f s in all", at, millis, first, t.seconds)
+	}
+	// The floor's first call may be the one that records the answer.
+	if s.contender != floor && w.rows == nil {
 		found.add(s.cell, firstMillis, first)
 	}
-	progress("%-18s %7.1f ms a task, %.0f ms for the first, %.2f s in all", s.cell, steady, first, t.seconds)
 	return nil
 }

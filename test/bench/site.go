@@ -1,11 +1,13 @@
 package main
 
 import (
+	"cmp"
 	"context"
 	_ "embed"
 	"encoding/json"
 	"errors"
 	"fmt"
+	"maps"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -51,7 +53,7 @@ func newSite(opts options, env, dir string) (*site, error) {
 		"ANSIBLE_PIPELINING=true",
 		"ANSIBLE_PYTHON_INTERPRETER=" + s.python(),
 		"ANSIBLE_REMOTE_TMP=" + s.path("home/remote"), // Ansible does not expand "~" from HOME.
-		"TURBO_STRICT=1", "TURBO_RUNTIME_DIR=" + s.path("run"),
+		"TURBO_STRICT=1", "TURBO_RUNTIME_DIR=" + s.path("run"), "TURBO_CACHE_DIR=" + s.path("cache"),
 		"AWS_EC2_METADATA_DISABLED=true",
 	}
 	return s, os.WriteFile(s.path("callback_plugins/stopwatch.py"), stopwatchPlugin, 0o600)
@@ -87,10 +89,19 @@ type trial struct {
 	seconds float64   // From the command's start to its exit.
 	ends    []float64 // Seconds from the first task's start to each result.
 	peakMiB float64
+	// processes are those that the run caused and that are still there.
+	processes tree
 }
 
-// play runs a playbook, checks it, and ends whatever it left running.
-func (s *site) play(ctx context.Context, p play, sample bool) (t trial, err error) {
+// An outcome is one result, as the callback wrote it.
+type outcome struct {
+	At      float64
+	Changed bool
+	Text    string // Its JSON.
+}
+
+// play runs a playbook, checks it, calls after unless that is nil, and ends whatever is left running.
+func (s *site) play(ctx context.Context, p play, sample bool, after func(trial) error) (t trial, err error) {
 	ctx, cancel := context.WithTimeout(ctx, runLimit)
 	defer cancel()
 	cmd, err := s.playCommand(ctx, p)
@@ -128,17 +139,52 @@ func (s *site) play(ctx context.Context, p play, sample bool) (t trial, err erro
 	if t.ends, err = s.readResults(p); err != nil {
 		return t, err
 	}
-	return t, s.checkWay(ctx, len(t.ends), processes, stub)
+	if err := s.checkWay(ctx, p, processes, stub); err != nil || after == nil {
+		return t, err
+	}
+	t.processes = processes
+	return t, after(t)
 }
 
+// playCommand writes a play's files, and returns the command that runs it the contender's way.
 func (s *site) playCommand(ctx context.Context, p play) (*exec.Cmd, error) {
-	argv := []string{filepath.Join(s.venv, "bin/ansible-playbook"), "play.yml", "--forks", strconv.Itoa(max(5, p.hosts))}
+	l := launch{
+		argv:    []string{filepath.Join(s.venv, "bin/ansible-playbook"), "play.yml", "--forks", strconv.Itoa(max(5, p.hosts))},
+		environ: slices.Clone(p.environ),
+	}
+	if p.inventory != "" {
+		l.argv = append(l.argv, "-i", "hosts")
+	}
+	l.argv = append(l.argv, p.args...)
+	if adjust := ways[s.contender].adjust; adjust != nil {
+		if err := adjust(s, &l); err != nil {
+			return nil, err
+		}
+	}
+	files := map[string]string{"play.yml": cmp.Or(p.book, s.book(p)), "hosts": p.inventory}
+	maps.Copy(files, p.files)
+	for name, text := range files {
+		if err := errors.Join(os.MkdirAll(filepath.Dir(s.path(name)), 0o700), os.WriteFile(s.path(name), []byte(text), 0o600)); err != nil {
+			return nil, err
+		}
+	}
+	if p.prepare != nil {
+		if err := p.prepare(s); err != nil {
+			return nil, err
+		}
+	}
+	cmd := s.command(ctx, l.argv...)
+	cmd.Env = append(cmd.Env, l.environ...)
+	return cmd, os.RemoveAll(s.path("results.json"))
+}
+
+// book is the playbook that runs a play's tasks.
+func (s *site) book(p play) string {
 	book := "- hosts: localhost\n"
 	if p.inventory != "" {
 		book = "- hosts: all\n"
-		argv = append(argv, "-i", "hosts")
 	}
-	if strings.Contains(p.inventory, "ansible_connection=ssh") {
+	if p.sharesFiles {
 		// Only a play's environment crosses SSH. All contenders get it, so that all pay for it.
 		book += fmt.Sprintf("  environment: {TURBO_STRICT: '1', TURBO_RUNTIME_DIR: %q, TURBO_PYTHON: %q}\n", s.path("run"), s.python())
 	}
@@ -146,28 +192,7 @@ func (s *site) playCommand(ctx context.Context, p play) (*exec.Cmd, error) {
 	for _, t := range p.tasks {
 		book += "    - {" + t.yaml + "}\n"
 	}
-
-	var environ []string
-	switch s.contender {
-	case mitogen:
-		plugins, _ := filepath.Glob(s.venv + "/lib/*/site-packages/ansible_mitogen/plugins/strategy")
-		if plugins == nil {
-			return nil, fmt.Errorf("%s does not have Mitogen", s.venv)
-		}
-		environ = []string{"ANSIBLE_STRATEGY=mitogen_linear", "ANSIBLE_STRATEGY_PLUGINS=" + plugins[0]}
-	case interpreter:
-		argv = append(argv, "-e", fmt.Sprintf(`{"ansible_python_interpreter": %q}`, s.opts.client()))
-		environ = []string{"TURBO_PYTHON=" + s.python()}
-	case turbodRun, floor:
-		argv = append([]string{s.opts.turbod(), "run"}, argv...)
-	}
-	cmd := s.command(ctx, argv...)
-	cmd.Env = append(cmd.Env, environ...)
-	return cmd, errors.Join(
-		os.RemoveAll(s.path("results.json")),
-		os.WriteFile(s.path("play.yml"), []byte(book), 0o600),
-		os.WriteFile(s.path("hosts"), []byte(p.inventory), 0o600),
-	)
+	return book
 }
 
 // readResults checks what the callback wrote, and returns its times.
@@ -176,13 +201,15 @@ func (s *site) readResults(p play) (ends []float64, err error) {
 	if err != nil {
 		return nil, err
 	}
-	var outcomes []struct {
-		At      float64
-		Changed bool
-		Text    string
-	}
+	var outcomes []outcome
 	if err := json.Unmarshal(text, &outcomes); err != nil {
 		return nil, err
+	}
+	for _, got := range outcomes {
+		ends = append(ends, got.At)
+	}
+	if p.check != nil {
+		return ends, p.check(s, outcomes)
 	}
 	if want := len(p.tasks) * p.hosts; len(outcomes) != want {
 		return nil, fmt.Errorf("%d results, want %d", len(outcomes), want)
@@ -192,35 +219,31 @@ func (s *site) readResults(p play) (ends []float64, err error) {
 		if got.Changed != t.changed || !strings.Contains(got.Text, t.want) {
 			return nil, fmt.Errorf("%s: want changed=%t and %s, got %s", t.yaml, t.changed, t.want, got.Text)
 		}
-		ends = append(ends, got.At)
 	}
 	return ends, nil
 }
 
 // checkWay proves that the tasks ran the contender's way. TURBO_STRICT alone would miss a task
 // that never reached the client.
-func (s *site) checkWay(ctx context.Context, tasks int, processes tree, stub *stubDaemon) error {
+func (s *site) checkWay(ctx context.Context, p play, processes tree, stub *stubDaemon) error {
 	turboServer := slices.ContainsFunc(processes.members(), process.isTurboServer)
 	if s.contender != floor && turboServer != (s.contender == oldTurbo) {
 		return fmt.Errorf("a server of turbo mode is running: %t", turboServer)
 	}
-	calls := 0
-	switch s.contender {
-	case floor:
+	calls, count := 0, ways[s.contender].warmCalls
+	switch {
+	case stub != nil:
 		calls = int(stub.calls.Load())
-	case interpreter, turbodRun:
-		daemons, err := s.daemons(ctx)
-		if err != nil {
+	case count == nil:
+		return nil
+	default:
+		var err error
+		if calls, err = count(ctx, s); err != nil {
 			return err
 		}
-		for _, d := range daemons {
-			calls += int(d.Calls)
-		}
-	default:
-		return nil
 	}
-	if calls != tasks {
-		return fmt.Errorf("%d warm calls for %d tasks", calls, tasks)
+	if want := p.moduleCalls(); calls != want && (want != someCalls || calls == 0) {
+		return fmt.Errorf("%d warm calls, want %d", calls, want)
 	}
 	return nil
 }

@@ -8,68 +8,9 @@ import (
 	"turbod/test/backend"
 )
 
-// A contender is a way to run a playbook.
-type contender string
-
-const (
-	stock       contender = "stock"
-	mitogen     contender = "mitogen"
-	oldTurbo    contender = "turbo"
-	interpreter contender = "interpreter"
-	turbodRun   contender = "run"
-	floor       contender = "floor"
-)
-
-var contenders = []contender{stock, mitogen, oldTurbo, interpreter, turbodRun, floor}
-
-var titles = map[contender]string{
-	stock: "Stock", mitogen: "Mitogen", oldTurbo: "Turbo mode",
-	interpreter: "turbod as interpreter", turbodRun: "turbod run", floor: "Floor",
-}
-
-// A workload is a playbook whose size can vary.
-type workload struct {
-	name, title string
-	env         string // See test/envs.
-	collection  string
-	// whole says that the figure is the time of the whole playbook. Otherwise its tasks are all
-	// alike, and the figures are the first one's time and the time of each of the rest.
-	whole bool
-	// sizes names the contenders, and how many results each produces in a timed run.
-	sizes map[contender]int
-	// once is a contender so slow that one timed run is all that the time budget allows.
-	once contender
-	// memorySize is enough results to reach the peak.
-	memorySize int
-	start      func(dir string) (*stage, error)
-	play       func(s *stage, size int) play
-}
-
-// A stage is a running back end.
-type stage struct {
-	environ   []string
-	url       string
-	inventory string
-	close     func()
-}
-
-// A play is a list of tasks, each of which runs on every host.
-type play struct {
-	inventory string // Empty means implicit localhost.
-	hosts     int
-	tasks     []task
-}
-
-// A task is one line of YAML, and what its result must be.
-type task struct {
-	yaml    string
-	changed bool
-	want    string // Part of the result's JSON.
-}
-
 var ping = task{yaml: "ansible.builtin.ping: {}", want: `"ping": "pong"`}
 
-var workloads = []workload{
+var basicWorkloads = []workload{
 	{
 		name: "k8s", title: "k8s_info", env: "new", collection: "kubernetes.core", start: startKube, memorySize: 2,
 		sizes: map[contender]int{stock: 3, mitogen: 30, interpreter: 30, turbodRun: 30, floor: 30},
@@ -103,27 +44,53 @@ var workloads = []workload{
 		sizes: map[contender]int{stock: 4, mitogen: 12, interpreter: 12},
 		play: func(s *stage, size int) play {
 			p := repeat(ping, size)
-			p.inventory = s.inventory
+			p.inventory, p.sharesFiles = s.inventory, true
 			return p
 		},
 	},
 	{
 		name: "sleep", title: "20 hosts delegating sleep 1", env: "new", collection: "ansible.builtin", start: startNothing,
-		whole: true, once: mitogen, memorySize: 20,
+		whole: true, once: []contender{mitogen}, memorySize: 20,
 		sizes: map[contender]int{stock: 20, mitogen: 20, interpreter: 20, turbodRun: 20},
 		play: func(_ *stage, size int) play {
 			return play{
 				inventory: fmt.Sprintf("h[1:%d] ansible_connection=local\n", size), hosts: size,
-				tasks: []task{{"ansible.builtin.command: sleep 1, delegate_to: localhost", true, `"rc": 0`}},
+				tasks: []task{{yaml: "ansible.builtin.command: sleep 1, delegate_to: localhost", changed: true, want: `"rc": 0`}},
 			}
 		},
 	},
 	{
 		name: "mixed", title: "50 mixed Kubernetes tasks", env: "new", collection: "kubernetes.core", start: startKube,
-		whole: true, once: stock, memorySize: 10,
+		whole: true, once: []contender{stock}, memorySize: 10,
 		sizes: map[contender]int{stock: 50, mitogen: 50, interpreter: 50, turbodRun: 50},
 		play:  mixedPlay,
 	},
+}
+
+func init() {
+	for _, w := range basicWorkloads {
+		register(w.withRelease())
+	}
+	expect(
+		speedUp("k8s", turbodRun, stock, atLeast(20)),
+		speedUp("k8s", turbodRun, mitogen, atLeast(1.25)),
+		cost("k8s", taskMillis, turbodRun, floor, atMost(1.3)),
+		cost("k8s", firstMillis, turbodRun, stock, atMost(1.2)),
+		speedUp("k8s", interpreter, stock, atLeast(10)),
+		cost("k8s", firstMillis, interpreter, stock, atMost(1.2)),
+		speedUp("ec2", turbodRun, stock, atLeast(10)),
+		speedUp("ec2", turbodRun, mitogen, atLeast(3)),
+		speedUp("ec2", interpreter, stock, atLeast(6)),
+		speedUp("ping", turbodRun, stock, atLeast(10)),
+		speedUp("ping", turbodRun, mitogen, atLeast(1)),
+		speedUp("vmware", turbodRun, oldTurbo, atLeast(4)),
+		speedUp("ssh", interpreter, stock, atLeast(3)),
+		speedUp("ssh", interpreter, mitogen, goal{}),
+		speedUp("sleep", turbodRun, stock, atLeast(2)),
+		speedUp("sleep", turbodRun, mitogen, atLeast(7)),
+		speedUp("mixed", turbodRun, stock, atLeast(8)),
+		speedUp("mixed", turbodRun, mitogen, above(1)),
+	)
 }
 
 func repeat(t task, size int) play {
@@ -135,7 +102,11 @@ func repeat(t task, size int) play {
 }
 
 // lifecycle creates, reads, changes and deletes the objects called NAME.
-var lifecycle = []task{
+var lifecycle = []struct {
+	yaml    string
+	changed bool
+	want    string
+}{
 	{"k8s: {WHERE, kind: ConfigMap, definition: {data: {colour: red}}}", true, `"colour": "red"`},
 	{"k8s: {WHERE, kind: Secret, definition: {stringData: {word: open}}}", true, `"kind": "Secret"`},
 	{"k8s: {WHERE, kind: Deployment, api_version: apps/v1, definition: {spec: {selector: {matchLabels: {app: NAME}}, " +
@@ -156,8 +127,7 @@ func mixedPlay(_ *stage, size int) play {
 		name := fmt.Sprintf("app%d", cycle)
 		fill := strings.NewReplacer("WHERE", "namespace: default, name: "+name, "NAME", name)
 		for _, t := range lifecycle {
-			t.yaml = "kubernetes.core." + fill.Replace(t.yaml)
-			p.tasks = append(p.tasks, t)
+			p.tasks = append(p.tasks, task{yaml: "kubernetes.core." + fill.Replace(t.yaml), changed: t.changed, want: t.want})
 		}
 	}
 	return p
