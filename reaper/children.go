@@ -1,12 +1,9 @@
 package reaper
 
 import (
-	"bytes"
 	"errors"
 	"os"
 	"os/signal"
-	"strconv"
-	"strings"
 	"sync"
 	"time"
 
@@ -131,22 +128,11 @@ func (c *Child) Wait() (status unix.WaitStatus, known bool) {
 		}
 		c.set.mu.Lock()
 		// By the fifth miss, a report on its way has had time to arrive.
-		if status, dead := zombieStatus(c.PID); c.set.tracked[c.PID] == c && (dead || misses == 5) {
-			c.set.end(c.PID, status, dead)
+		if p, _ := Look(c.PID); c.set.tracked[c.PID] == c && (p.hasStatus || misses == 5) {
+			c.set.end(c.PID, p.status, p.hasStatus)
 		}
 		c.set.mu.Unlock()
 	}
-}
-
-func zombieStatus(pid int) (status unix.WaitStatus, dead bool) {
-	text, _ := os.ReadFile("/proc/" + strconv.Itoa(pid) + "/stat")
-	fields := strings.Fields(string(text[bytes.LastIndexByte(text, ')')+1:]))
-	const threads, exitCode = 17, 49
-	if len(fields) <= exitCode || fields[0] != "Z" || fields[threads] != "1" {
-		return 0, false
-	}
-	code, err := strconv.Atoi(fields[exitCode])
-	return unix.WaitStatus(code), err == nil
 }
 
 // Signal signals the process, or the whole group that it leads, unless it has ended.

@@ -1,12 +1,12 @@
 package reaper
 
 import (
-	"bytes"
 	"context"
 	"errors"
 	"fmt"
 	"io/fs"
 	"os"
+	"slices"
 	"strconv"
 	"strings"
 	"time"
@@ -30,51 +30,25 @@ type Process struct {
 	Parent  int
 	Stopped bool // by a signal
 	Ended   bool // only its exit status is left
+
+	status    unix.WaitStatus
+	hasStatus bool
 }
 
 // Identify returns the identity of the process that has pid now.
 func Identify(pid int) (ProcessID, error) {
-	p, err := look(pid)
+	p, err := Look(pid)
 	return p.ProcessID, err
-}
-
-func look(pid int) (Process, error) {
-	path := ProcessID{PID: pid}.Path("stat")
-	text, err := os.ReadFile(path)
-	if err != nil {
-		return Process{}, err
-	}
-	// The second field is the command's name, which may hold anything.
-	const state, parent, threads, start = 0, 1, 17, 19
-	fields := strings.Fields(string(text[bytes.LastIndexByte(text, ')')+1:]))
-	if len(fields) <= start {
-		return Process{}, fmt.Errorf("%s is too short", path)
-	}
-	// The first thread shows as a zombie while others still hold the files open.
-	ended := fields[state] == "X" || (fields[state] == "Z" && fields[threads] == "1")
-	p := Process{ProcessID: ProcessID{PID: pid}, Stopped: fields[state] == "T", Ended: ended}
-	p.Parent, _ = strconv.Atoi(fields[parent])
-	p.Start, err = strconv.ParseUint(fields[start], 10, 64)
-	return p, err
 }
 
 // Processes returns every live process that /proc shows.
 func Processes() []Process {
-	entries, _ := os.ReadDir("/proc")
-	var all []Process
-	for _, entry := range entries {
-		if pid, err := strconv.Atoi(entry.Name()); err == nil {
-			if p, err := look(pid); err == nil && !p.Ended {
-				all = append(all, p)
-			}
-		}
-	}
-	return all
+	return slices.DeleteFunc(ProcessTable(), func(p Process) bool { return p.Ended })
 }
 
 // Look reports false if the process has ended, whoever has its pid now.
 func (id ProcessID) Look() (Process, bool) {
-	p, err := look(id.PID)
+	p, err := Look(id.PID)
 	return p, err == nil && p.ProcessID == id && !p.Ended
 }
 

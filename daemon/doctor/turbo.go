@@ -9,7 +9,6 @@ import (
 	"slices"
 	"strings"
 
-	"turbod/daemon/pool"
 	"turbod/protocol"
 	"turbod/protocol/eventlog"
 	"turbod/protocol/settings"
@@ -59,7 +58,7 @@ func (r *Report) checkOldServers(end func(pid int) bool) {
 		if !is || p.UID() != os.Geteuid() {
 			continue
 		}
-		server := OldServer{PID: p.PID, RSS: pool.RSS(p.PID), Socket: eventlog.Printable(socket)}
+		server := OldServer{PID: p.PID, RSS: reaper.RSS(p.PID), Socket: eventlog.Printable(socket)}
 		if end(p.PID) {
 			if err := kill(p); err != nil {
 				r.add("turbo servers", Fail, err.Error(), "")

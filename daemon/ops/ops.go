@@ -11,10 +11,10 @@ import (
 	"time"
 
 	"turbod/daemon/home"
-	"turbod/daemon/pool"
 	"turbod/protocol"
 	"turbod/protocol/eventlog"
 	"turbod/protocol/rundir"
+	"turbod/reaper"
 )
 
 // glance is the silence after which a list shows a daemon as unresponsive.
@@ -104,9 +104,10 @@ func (d Daemon) inspect(patience time.Duration) (protocol.Status, error) {
 	status = protocol.Status{Summary: d.Summary(d.UID)}
 	status.State = protocol.StateUnresponsive
 	if _, visible := d.Process.Look(); visible {
-		status.RSS = pool.RSS(d.Process.PID)
+		status.RSS, status.PSS = reaper.RSS(d.Process.PID), reaper.PSS(d.Process.PID)
 		for _, p := range d.pythons() {
-			status.RSS += pool.RSS(p.PID)
+			status.RSS += reaper.RSS(p.PID)
+			status.PSS += reaper.PSS(p.PID)
 		}
 	}
 	return printable(status), err

@@ -14,6 +14,7 @@ import (
 
 	"turbod/protocol"
 	"turbod/protocol/rundir"
+	"turbod/reaper"
 )
 
 // callsWorkload is a real ping payload without Ansible, whose noise would hide these figures.
@@ -216,6 +217,6 @@ func (c caller) measureIdle(ctx context.Context, found *results) error {
 		return fmt.Errorf("read the daemon's CPU time: %w", err)
 	}
 	found.add(agedDaemon, idlePercent, 100*(after-before).Seconds()/idleWindow.Seconds())
-	found.add(agedDaemon, idleMiB, memoryMiB(pid, "Rss"))
+	found.add(agedDaemon, idleMiB, mebibytes(reaper.RSS(pid)))
 	return nil
 }

@@ -6,6 +6,8 @@ import (
 	"fmt"
 	"os"
 	"time"
+
+	"turbod/reaper"
 )
 
 var idlePSS = newMetric("idle_pss_mib", "PSS of the idle Pythons (MiB)", "idle PSS")
@@ -51,7 +53,7 @@ func measureIdlePythons(ctx context.Context, s *site, t trial, found *results) e
 	total, count := 0.0, 0
 	for _, p := range t.processes.members() {
 		if p.pid != daemons[0].PID {
-			total, count = total+memoryMiB(p.pid, "Pss"), count+1
+			total, count = total+mebibytes(reaper.PSS(p.pid)), count+1
 		}
 	}
 	found.add(s.cell, idlePSS, total)

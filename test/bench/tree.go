@@ -4,11 +4,12 @@ import (
 	"fmt"
 	"os"
 	"slices"
-	"strconv"
 	"strings"
 	"time"
 
 	"golang.org/x/sys/unix"
+
+	"turbod/reaper"
 )
 
 const sampleInterval = 20 * time.Millisecond
@@ -64,7 +65,7 @@ func (t tree) watchPSS() func() float64 {
 		for {
 			sum := 0.0
 			for _, p := range t.members() {
-				sum += memoryMiB(p.pid, "Pss")
+				sum += mebibytes(reaper.PSS(p.pid))
 			}
 			highest = max(highest, sum)
 			select {
@@ -82,23 +83,13 @@ func (t tree) watchPSS() func() float64 {
 }
 
 func (p process) isTurboServer() bool {
-	return strings.Contains(readProc(p.pid, "cmdline"), ".turbo.server\x00")
+	return slices.ContainsFunc(reaper.ProcessID{PID: p.pid}.Args(), func(arg string) bool { return strings.HasSuffix(arg, ".turbo.server") })
 }
 
 func descendants() []process {
 	children := map[int][]process{}
-	entries, _ := os.ReadDir("/proc")
-	for _, entry := range entries {
-		pid, err := strconv.Atoi(entry.Name())
-		if err != nil {
-			continue
-		}
-		// The command's name may itself hold spaces and brackets.
-		stat := readProc(pid, "stat")
-		if fields := strings.Fields(stat[strings.LastIndexByte(stat, ')')+1:]); len(fields) > 1 {
-			parent, _ := strconv.Atoi(fields[1])
-			children[parent] = append(children[parent], process{pid, parent})
-		}
+	for _, p := range reaper.ProcessTable() {
+		children[p.Parent] = append(children[p.Parent], process{p.PID, p.Parent})
 	}
 	found := children[os.Getpid()]
 	for i := 0; i < len(found); i++ {
@@ -107,22 +98,11 @@ func descendants() []process {
 	return found
 }
 
-// memoryMiB returns "Pss" or "Rss", or zero for a process that has ended.
-func memoryMiB(pid int, field string) float64 {
-	_, rest, _ := strings.Cut(readProc(pid, "smaps_rollup"), "\n"+field+":")
-	var kib float64
-	_, _ = fmt.Sscan(rest, &kib)
-	return kib / 1024
-}
+func mebibytes(bytes uint64) float64 { return float64(bytes) / (1 << 20) }
 
 // cpuTime is exact, where /proc counts in ticks of 10 ms.
 func cpuTime(pid int) (time.Duration, error) {
 	var used unix.Timespec
 	err := unix.ClockGettime(int32(^pid<<3|2), &used) // As clock_getcpuclockid(3) names it.
 	return time.Duration(used.Nano()), err
-}
-
-func readProc(pid int, name string) string {
-	content, _ := os.ReadFile(fmt.Sprintf("/proc/%d/%s", pid, name))
-	return string(content)
 }

@@ -4,9 +4,10 @@ import (
 	"fmt"
 	"os"
 	"slices"
-	"strconv"
 	"strings"
 	"syscall"
+
+	"turbod/reaper"
 )
 
 // Proc is a live process, as /proc showed it. Zombies are not live.
@@ -15,7 +16,7 @@ type Proc struct {
 	Args        []string
 	Environ     []string // As it was started.
 
-	started string
+	id reaper.ProcessID
 }
 
 func (p Proc) String() string {
@@ -24,8 +25,8 @@ func (p Proc) String() string {
 
 // Alive reports whether this same process, not a zombie or a reuse of its pid, still runs.
 func (p Proc) Alive() bool {
-	stat := readStat(p.PID)
-	return stat != nil && !stat.zombie && stat.started == p.started
+	_, alive := p.id.Look()
+	return alive
 }
 
 // Signal signals the process, unless it has ended.
@@ -42,8 +43,8 @@ func (p Proc) IsDaemon() bool {
 
 // Alive reports whether pid names a process that is not a zombie.
 func Alive(pid int) bool {
-	stat := readStat(pid)
-	return stat != nil && !stat.zombie
+	p, err := reaper.Look(pid)
+	return err == nil && !p.Ended
 }
 
 // Processes returns the sandbox's processes: those that have its directory in their environment
@@ -51,11 +52,12 @@ func Alive(pid int) bool {
 func (s *Sandbox) Processes() []Proc {
 	var ours, others []Proc
 	member := map[int]bool{}
-	for pid, stat := range allStats() {
-		if stat.zombie || pid == os.Getpid() {
+	for _, found := range reaper.Processes() {
+		pid := found.PID
+		if pid == os.Getpid() {
 			continue
 		}
-		p := Proc{PID: pid, Parent: stat.parent, started: stat.started, Args: readList(pid, "cmdline"), Environ: readList(pid, "environ")}
+		p := Proc{PID: pid, Parent: found.Parent, id: found.ProcessID, Args: readList(pid, "cmdline"), Environ: readList(pid, "environ")}
 		if mentions(p.Args, s.Dir) || mentions(p.Environ, s.Dir) {
 			ours, member[pid] = append(ours, p), true
 		} else {
@@ -115,9 +117,9 @@ func (s *Sandbox) KillOldTurboServers() {
 func (s *Sandbox) Zombies() []int {
 	var zombies []int
 	parents := s.Processes()
-	for pid, stat := range allStats() {
-		if stat.zombie && slices.ContainsFunc(parents, func(p Proc) bool { return p.PID == stat.parent }) {
-			zombies = append(zombies, pid)
+	for _, found := range reaper.ProcessTable() {
+		if found.Ended && slices.ContainsFunc(parents, func(p Proc) bool { return p.PID == found.Parent }) {
+			zombies = append(zombies, found.PID)
 		}
 	}
 	return zombies
@@ -163,36 +165,6 @@ func (s *Sandbox) endProcesses() {
 		p.Signal(syscall.SIGKILL)
 		p.Wait()
 	}
-}
-
-type procStat struct {
-	parent  int
-	zombie  bool
-	started string
-}
-
-func allStats() map[int]*procStat {
-	stats := map[int]*procStat{}
-	entries, _ := os.ReadDir("/proc")
-	for _, entry := range entries {
-		if pid, err := strconv.Atoi(entry.Name()); err == nil {
-			if stat := readStat(pid); stat != nil {
-				stats[pid] = stat
-			}
-		}
-	}
-	return stats
-}
-
-func readStat(pid int) *procStat {
-	text := readProc(pid, "stat")
-	// The fields after the command's name, which may itself hold spaces and brackets.
-	fields := strings.Fields(text[strings.LastIndexByte(text, ')')+1:])
-	if len(fields) < 20 {
-		return nil
-	}
-	parent, _ := strconv.Atoi(fields[1])
-	return &procStat{parent: parent, zombie: fields[0] == "Z" || fields[0] == "X", started: fields[19]}
 }
 
 func readList(pid int, name string) []string {
