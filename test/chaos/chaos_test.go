@@ -36,6 +36,8 @@ type run struct {
 	calls   []*call  // by id
 }
 
+func init() { harness.UseRaceBuild() }
+
 func TestChaos(t *testing.T) {
 	seed, size := setting(t, "CHAOS_SEED", rand.Uint64N(1e9)), int(setting(t, "CHAOS_CALLS", defaultCalls))
 	t.Logf("CHAOS_SEED=%d CHAOS_CALLS=%d", seed, size)

@@ -1,7 +1,6 @@
 package faults
 
 import (
-	"encoding/json"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -14,7 +13,6 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"turbod/protocol"
 	"turbod/test/harness"
 )
 
@@ -91,14 +89,8 @@ func (b box) glob(pattern string) []string {
 
 // reasons returns the reason of each logged event of one kind.
 func (b box) reasons(kind string) (reasons []string) {
-	for _, log := range b.glob("*.log") {
-		for line := range strings.Lines(b.Read(log)) {
-			var event protocol.Event
-			require.NoError(b.t, json.Unmarshal([]byte(line), &event))
-			if event.Kind == kind {
-				reasons = append(reasons, event.Reason)
-			}
-		}
+	for _, event := range b.Events(kind) {
+		reasons = append(reasons, event.Reason)
 	}
 	return reasons
 }

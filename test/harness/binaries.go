@@ -1,12 +1,14 @@
 package harness
 
 import (
+	"errors"
 	"fmt"
 	"io/fs"
 	"os"
 	"os/exec"
 	"path/filepath"
 	"sync"
+	"sync/atomic"
 
 	"turbod/test/envs"
 )
@@ -47,19 +49,37 @@ var binaries = sync.OnceValues(func() (string, error) {
 	if err != nil {
 		return "", err
 	}
-	build := exec.Command("go", "build", "-buildvcs=false", "-o", dir+"/", "./cmd/...")
-	build.Dir = root
-	build.Env = append(os.Environ(), "CGO_ENABLED=0")
-	if out, err := build.CombinedOutput(); err != nil {
-		return "", fmt.Errorf("build the binaries: %w\n%s", err, out)
+	builtIn.Store(&dir)
+	if !raceBuild {
+		return dir, goBuild(root, dir, "CGO_ENABLED=0", "./cmd/...")
 	}
-	return dir, nil
+	flags, err := raceFlags(root, dir)
+	if err != nil {
+		return "", err
+	}
+	return dir, errors.Join(
+		goBuild(root, dir, "CGO_ENABLED=0", "./cmd/turbo-client"),
+		goBuild(root, dir, "CGO_ENABLED=1", append(flags, "./cmd/turbod")...),
+	)
 })
+
+// builtIn is the directory of the binaries, once this process has begun to build them.
+var builtIn atomic.Pointer[string]
+
+func goBuild(root, dir, setting string, args ...string) error {
+	// Without debugging information, linking takes half the time. A later -ldflags replaces this one.
+	build := exec.Command("go", append([]string{"build", "-buildvcs=false", "-ldflags", "-w", "-o", dir + "/"}, args...)...)
+	build.Dir, build.Env = root, append(os.Environ(), setting)
+	if out, err := build.CombinedOutput(); err != nil {
+		return fmt.Errorf("build the binaries: %w\n%s", err, out)
+	}
+	return nil
+}
 
 // dependOnSources lists the product's directories. "go test" reuses an old result unless a file
 // that the test process itself looked at has changed, and it cannot see what "go build" reads.
 func dependOnSources(root string) {
-	for _, dir := range []string{"cmd", "collection", "daemon", "protocol", "reaper"} {
+	for _, dir := range []string{"cmd", "collection", "controller", "daemon", "link", "protocol", "reaper"} {
 		_ = filepath.WalkDir(filepath.Join(root, dir), func(string, fs.DirEntry, error) error { return nil })
 	}
 }

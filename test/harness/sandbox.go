@@ -82,6 +82,9 @@ func newSandbox(t T) *Sandbox {
 
 func (s *Sandbox) close() {
 	s.endProcesses()
+	for _, report := range s.TakeRaceReports() {
+		s.t.Errorf("a data race in turbod:\n%s", report)
+	}
 	if err := os.RemoveAll(s.Dir); err != nil {
 		s.t.Errorf("harness: %v", err)
 	}

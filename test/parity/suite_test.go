@@ -18,6 +18,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"turbod/protocol"
 	"turbod/test/harness"
 )
 
@@ -25,6 +26,16 @@ var warmWays = []harness.Way{harness.Interpreter, harness.Run}
 
 // controllerOnly are the actions in our groups that run no module.
 var controllerOnly = []string{"ansible.builtin.debug", "ansible.builtin.script"}
+
+// A loss is a kind of degraded event: its code, and part of its module's name or of its reason.
+type loss struct{ code, part string }
+
+func (l loss) matches(event protocol.Event) bool {
+	return event.Code == l.code && strings.Contains(event.Module+" "+event.Reason, l.part)
+}
+
+// expectedLosses are the only degraded events that a suite may cause, each with its reason.
+var expectedLosses []loss
 
 // suite is a set of groups, and what they need in order to run.
 type suite struct {
@@ -82,6 +93,11 @@ func (s suite) compare(t *testing.T) *harness.Report {
 			}
 			// TURBO_STRICT cannot speak for a task that never reached the client.
 			assert.GreaterOrEqual(t, s.warmCalls(t, sandbox), calls, "calls that the daemons served")
+			for _, event := range sandbox.Events(protocol.EventDegraded) {
+				if !slices.ContainsFunc(expectedLosses, func(l loss) bool { return l.matches(event) }) {
+					t.Errorf("unexpected loss of speed in %s: %s: %s", event.Module, event.Code, event.Reason)
+				}
+			}
 		})
 	}
 	return stock
