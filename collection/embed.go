@@ -4,6 +4,7 @@ package collection
 import (
 	"embed"
 	"io/fs"
+	"iter"
 	"os"
 	"path/filepath"
 )
@@ -11,24 +12,31 @@ import (
 //go:embed all:ansible_collections
 var files embed.FS
 
+// Files yields the name and the content of each file, in a fixed order. The names start with ansible_collections.
+func Files() iter.Seq2[string, []byte] {
+	return func(yield func(string, []byte) bool) {
+		_ = fs.WalkDir(files, ".", func(name string, entry fs.DirEntry, _ error) error { // embedded files cannot fail
+			if entry.Name() == "__pycache__" {
+				return fs.SkipDir
+			}
+			if content, err := files.ReadFile(name); err == nil && filepath.Ext(name) != ".go" && !yield(name, content) {
+				return fs.SkipAll
+			}
+			return nil
+		})
+	}
+}
+
 // Extract writes ansible_collections into dir, which then serves as a collection path.
 func Extract(dir string) error {
-	return fs.WalkDir(files, ".", func(name string, entry fs.DirEntry, err error) error {
+	for name, content := range Files() {
 		path := filepath.Join(dir, name)
-		switch {
-		case err != nil:
-			return err
-		case entry.Name() == "__pycache__":
-			return fs.SkipDir
-		case filepath.Ext(name) == ".go":
-			return nil
-		case entry.IsDir():
-			return os.MkdirAll(path, 0o700)
-		}
-		content, err := files.ReadFile(name)
-		if err != nil {
+		if err := os.MkdirAll(filepath.Dir(path), 0o700); err != nil {
 			return err
 		}
-		return os.WriteFile(path, content, 0o644) // roles copy files with their mode
-	})
+		if err := os.WriteFile(path, content, 0o644); err != nil { // roles copy files with their mode
+			return err
+		}
+	}
+	return nil
 }

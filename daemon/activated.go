@@ -26,7 +26,7 @@ const (
 // so that they run cold at once. To exit and leave them waiting would have
 // systemd start us again and again, until it failed the socket.
 func Refuse(activated *os.File, why error) {
-	why = fmt.Errorf("the daemon that systemd started cannot serve: %w", why)
+	why = protocol.Coded(protocol.CodeUnitBroken, fmt.Errorf("the daemon that systemd started cannot serve: %v", why))
 	systemd.Ready(why.Error())
 	done := make(chan struct{})
 	time.AfterFunc(refusalTime, func() { close(done) })
@@ -39,7 +39,8 @@ func (d *daemon) coverDrain() {
 	select {
 	case <-d.idle.Drained():
 	case <-time.After(handoverTime):
-		turnAway(d.Activated, errors.New("the daemon is draining, and systemd starts the next only after its exit"), d.idle.Drained())
+		why := errors.New("the daemon is draining, and systemd starts the next only after its exit")
+		turnAway(d.Activated, protocol.Coded(protocol.CodeDaemonLeaving, why), d.idle.Drained())
 	}
 }
 
@@ -63,7 +64,7 @@ func turnAway(activated *os.File, why error, done <-chan struct{}) {
 			time.Sleep(pollInterval)
 			continue
 		}
-		_ = protocol.NewConn(conn).Write(protocol.KindDecline, protocol.Decline{Reason: why.Error()}, nil) // an empty buffer takes it
+		_ = protocol.NewConn(conn).Write(protocol.KindDecline, protocol.Decline{Reason: why.Error(), Code: protocol.CodeOf(why)}, nil) // an empty buffer takes it
 		_ = conn.Close()
 	}
 }

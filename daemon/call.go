@@ -11,6 +11,7 @@ import (
 
 	"turbod/daemon/pool"
 	"turbod/protocol"
+	"turbod/reaper"
 )
 
 var (
@@ -28,7 +29,12 @@ type call struct {
 	ctx     context.Context
 	cancel  context.CancelCauseFunc
 	commit  chan struct{}
+	detach  chan struct{}
 	signals chan unix.Signal
+	run     *run // nil unless it belongs to one
+	hold    *reaper.Hold
+	queued  bool // it has its turn in the queue
+	offered bool
 }
 
 // serveCall takes one connection from request to result.
@@ -56,14 +62,17 @@ func (d *daemon) serveCall(socket *net.UnixConn) {
 	}
 	defer hold.Release()
 
-	c := &call{peer: p, req: req, commit: make(chan struct{}), signals: make(chan unix.Signal, 8)}
+	c := &call{
+		peer: p, req: req, run: d.runs.join(req.Run), hold: hold,
+		commit: make(chan struct{}), detach: make(chan struct{}), signals: make(chan unix.Signal, 8),
+	}
 	c.ctx, c.cancel = context.WithCancelCause(context.Background())
 	defer c.cancel(nil)
 	c.entry = d.calls.begin(module, p.pid, c.cancel)
 	go c.listen()
 
-	exit, err := d.dispatch(c, func() { hold.Commit(req.Settings.TTLOr(d.TTL)) })
-	d.calls.end(c.entry, exit)
+	exit, err := d.dispatch(c)
+	d.dismiss(c, exit)
 	switch {
 	case err == nil:
 		_ = c.Write(protocol.KindExit, exit, nil)
@@ -76,9 +85,20 @@ func (d *daemon) serveCall(socket *net.UnixConn) {
 	}
 }
 
+// dismiss takes c out of the queue and off the list of calls, once.
+func (d *daemon) dismiss(c *call, exit protocol.Exit) {
+	if c.queued {
+		c.queued = false
+		d.queue.Leave()
+	}
+	if d.calls.end(c.entry, exit) && c.offered {
+		c.run.used(d.TTLIsSet || c.req.Settings.TTL != nil)
+	}
+}
+
 // dispatch queues the call, gets it a worker, and runs it if the client commits.
 // An error means that nothing of the module ran.
-func (d *daemon) dispatch(c *call, committed func()) (exit protocol.Exit, err error) {
+func (d *daemon) dispatch(c *call) (exit protocol.Exit, err error) {
 	// Until the offer, a call also ends when the daemon starts to drain.
 	preparing, stop := context.WithCancelCause(c.ctx)
 	defer stop(nil)
@@ -88,7 +108,7 @@ func (d *daemon) dispatch(c *call, committed func()) (exit protocol.Exit, err er
 	if err := d.queue.Enter(preparing, c.req.Settings.MaxWorkers); err != nil {
 		return exit, err
 	}
-	defer d.queue.Leave()
+	c.queued = true
 	d.calls.warming(c.entry)
 	if c.req.Code, err = d.store.Put(c.req.Payload); err != nil {
 		return exit, err
@@ -100,6 +120,7 @@ func (d *daemon) dispatch(c *call, committed func()) (exit protocol.Exit, err er
 	}
 	stop(nil)
 
+	c.offered = true
 	_ = c.Write(protocol.KindOffer, nil, nil) // listen notices a client that has gone
 	select {
 	case <-c.commit:
@@ -107,7 +128,7 @@ func (d *daemon) dispatch(c *call, committed func()) (exit protocol.Exit, err er
 		worker.Abandon()
 		return exit, context.Cause(c.ctx)
 	}
-	committed()
+	c.hold.Commit(c.req.Settings.TTLOr(d.TTL))
 	d.calls.running(c.entry, worker.PID())
 	return d.run(c, worker), nil
 }
@@ -123,10 +144,19 @@ func (d *daemon) run(c *call, worker *pool.Worker) protocol.Exit {
 	go func() { ended <- worker.Run(output{c.Conn, protocol.KindStdout}, output{c.Conn, protocol.KindStderr}) }()
 
 	forwarded := false
-	for {
+	for detach := c.detach; ; {
 		select {
 		case sig := <-c.signals:
 			forwarded = worker.Signal(sig) || forwarded
+		case <-detach:
+			if len(c.signals) > 0 { // they came first, and the daemon may exit at once
+				continue
+			}
+			detach = nil
+			worker.Detach()
+			d.journal.record(protocol.EventDetach, c.entry.Module, "nobody waits for it any more, so it runs on by itself")
+			d.dismiss(c, protocol.Exit{})
+			c.hold.Release()
 		case exit := <-ended:
 			if exit.Error != "" {
 				d.journal.record(protocol.EventCrash, c.entry.Module, exit.Error)
@@ -150,10 +180,12 @@ func (d *daemon) run(c *call, worker *pool.Worker) protocol.Exit {
 
 // listen reads the client's frames until the connection closes.
 func (c *call) listen() {
-	defer c.cancel(errClientGone)
-	for committed := false; ; {
+	for committed, detached := false, false; ; {
 		frame, err := c.Read()
 		if err != nil {
+			if !detached {
+				c.cancel(errClientGone)
+			}
 			return
 		}
 		var signal protocol.Signal
@@ -161,6 +193,9 @@ func (c *call) listen() {
 		case frame.Kind == protocol.KindCommit && !committed:
 			committed = true
 			close(c.commit)
+		case frame.Kind == protocol.KindDetach && committed && !detached:
+			detached = true
+			close(c.detach)
 		case frame.Kind == protocol.KindSignal && frame.Decode(&signal) == nil:
 			select {
 			case c.signals <- unix.Signal(signal.Number):

@@ -38,6 +38,8 @@ import (
 type Config struct {
 	Place rundir.Place
 	TTL   time.Duration // for calls that carry none, and before the first
+	// TTLIsSet means that the user chose TTL, so that no run may hold the daemon beyond it.
+	TTLIsSet bool
 	// Spawned means that a client started us and handed us dial's two descriptors.
 	Spawned bool
 	// Activated, if set, is a listening socket that systemd owns. We never unlink it.
@@ -61,6 +63,7 @@ type daemon struct {
 	queue    *queue.Queue
 	idle     *reaper.Idle
 	calls    *ledger
+	runs     *runs
 
 	// serving ends, with the reason as its cause, when the daemon starts to drain.
 	serving     context.Context
@@ -79,7 +82,8 @@ func Serve(config Config) error {
 
 	d := &daemon{Config: config, queue: queue.New(maxQueued), calls: newLedger()}
 	d.serving, d.stopServing = context.WithCancelCause(context.Background())
-	d.journal = &journal{path: config.Place.Log(), console: config.Console, serving: d.serving}
+	d.runs = &runs{ttl: config.TTL, byName: map[string]*run{}}
+	d.journal = &journal{path: config.Place.Log(), console: config.Console, serving: d.serving, runs: d.runs}
 	starter := newStarter(config)
 	if err := d.open(); err != nil {
 		starter.fail(err)
@@ -87,6 +91,7 @@ func Serve(config Config) error {
 	}
 	var starting *reaper.Hold
 	d.idle, starting = reaper.NewIdle(config.TTL)
+	d.runs.idle = d.idle
 	defer reaper.ArmLastResort(d.idle.Drained())()
 	d.journal.record(protocol.EventStart, "", fmt.Sprintf("%s; build %s, TTL %s", starter.reason, protocol.Build(), config.TTL))
 	if config.Ignored != nil {

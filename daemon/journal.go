@@ -19,6 +19,7 @@ type journal struct {
 	path    string
 	console io.Writer
 	serving context.Context
+	runs    *runs
 
 	mu     sync.Mutex
 	recent []protocol.Event
@@ -26,7 +27,14 @@ type journal struct {
 }
 
 func (j *journal) record(kind, module, reason string) {
-	event := eventlog.New(kind, module, reason)
+	j.add(protocol.Event{Kind: kind, Module: module, Reason: reason})
+}
+
+// add fills in the event's time and pid.
+func (j *journal) add(event protocol.Event) {
+	event = eventlog.Stamp(event)
+	kind := event.Kind
+	j.runs.report(event)
 	j.mu.Lock()
 	if j.counts == nil {
 		j.counts = map[string]uint64{}

@@ -62,16 +62,19 @@ func (l *ledger) running(e *entry, workerPID int) {
 	l.committed++
 }
 
-// end removes e. exit counts only if the call ran.
-func (l *ledger) end(e *entry, exit protocol.Exit) {
+// end removes e, and reports whether it was still there. exit counts only if the call ran.
+func (l *ledger) end(e *entry, exit protocol.Exit) bool {
 	l.mu.Lock()
 	defer l.mu.Unlock()
+	if l.open[e.ID] == nil {
+		return false
+	}
 	if delete(l.open, e.ID); len(l.open) == 0 {
 		l.trim.Reset(trimDelay)
 	}
 	stats := l.modules[e.Module]
 	if e.Phase != protocol.PhaseRunning || (stats == nil && len(l.modules) >= maxModules) {
-		return
+		return true
 	}
 	if stats == nil {
 		stats = &protocol.ModuleStats{Module: e.Module}
@@ -84,6 +87,7 @@ func (l *ledger) end(e *entry, exit protocol.Exit) {
 	if exit != (protocol.Exit{}) {
 		stats.Failed++
 	}
+	return true
 }
 
 // cancel ends call id, and reports whether there was one.

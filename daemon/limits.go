@@ -9,6 +9,7 @@ const (
 	maxInFlight    = 1 << 30 // bytes of requests, over all connections
 	maxModules     = 512     // that get statistics of their own
 	maxEvents      = 100     // kept for inspect
+	maxRuns        = 256     // that hold the daemon or get its events
 )
 
 const (
@@ -24,6 +25,8 @@ const (
 	// pollInterval paces what only a failure makes necessary: watching our files
 	// without inotify, and accepting again when descriptors ran out.
 	pollInterval = 250 * time.Millisecond
+	// runIdleTimeout is how long a live run holds the daemon after its last call.
+	runIdleTimeout = 10 * time.Minute
 	// trimDelay is the quiet after which memory goes back to the system.
 	trimDelay = time.Second
 )

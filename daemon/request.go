@@ -44,19 +44,19 @@ func (d *daemon) greet(socket *net.UnixConn, allowRoot bool) (*peer, protocol.Fr
 func (d *daemon) readRequest(p *peer, allowRoot bool) (protocol.Frame, error) {
 	// Ops requests get in whatever the load: they are how an operator ends it.
 	if d.connections.Add(1) > maxConnections && !allowRoot {
-		return protocol.Frame{}, refuse("the daemon has %d connections already", maxConnections)
+		return protocol.Frame{}, protocol.Coded(protocol.CodeOverloaded, refuse("the daemon has %d connections already", maxConnections))
 	}
 	cred, err := credentials(p.socket)
 	if err != nil {
 		return protocol.Frame{}, err
 	}
 	if int(cred.Uid) != os.Geteuid() && (cred.Uid != 0 || !allowRoot) {
-		return protocol.Frame{}, refuse("this daemon serves uid %d, not %d", os.Geteuid(), cred.Uid)
+		return protocol.Frame{}, protocol.Coded(protocol.CodeCallerIdentity, refuse("this daemon serves uid %d, not %d", os.Geteuid(), cred.Uid))
 	}
 	p.pid = int(cred.Pid)
 	p.Reserve = func(size int) error {
 		if p.reserved += int64(size); d.inFlight.Add(int64(size)) > maxInFlight && size > 1024 {
-			return fmt.Errorf("the daemon holds %d MiB of requests already", maxInFlight>>20)
+			return protocol.Coded(protocol.CodeOverloaded, fmt.Errorf("the daemon holds %d MiB of requests already", maxInFlight>>20))
 		}
 		return nil
 	}
@@ -95,13 +95,13 @@ func credentials(socket *net.UnixConn) (cred *unix.Ucred, err error) {
 // decline tells the client that nothing ran. If this daemon is leaving, that may
 // be the very cause, so the client is told to try its successor.
 func (d *daemon) decline(p *peer, module string, why error) {
-	answer := protocol.Decline{Reason: why.Error()}
+	answer := protocol.Decline{Reason: why.Error(), Code: protocol.CodeOf(why)}
 	if !errors.Is(why, protocol.ErrRefused) {
 		d.checkPlace()
 		answer.Retry = d.serving.Err() != nil || errors.Is(why, errDraining)
 	}
 	if !answer.Retry {
-		d.journal.record(protocol.EventDecline, module, answer.Reason)
+		d.journal.add(protocol.Event{Kind: protocol.EventDecline, Module: module, Reason: answer.Reason, Code: answer.Code})
 	}
 	_ = p.socket.SetWriteDeadline(time.Now().Add(protocol.Patience))
 	_ = p.Write(protocol.KindDecline, answer, nil)
@@ -122,13 +122,13 @@ func (d *daemon) examine(p *peer, frame protocol.Frame, req *pool.Request) error
 		return errDraining
 	}
 	if call.Build != "" && call.Build != protocol.Build() {
-		return fmt.Errorf("the client is build %.64s and the daemon is build %s", call.Build, protocol.Build())
+		return protocol.Coded(protocol.CodeOtherBuild, fmt.Errorf("the client is build %.64s and the daemon is build %s", call.Build, protocol.Build()))
 	}
 	payload, err := ansiballz.Parse(frame.Data)
 	if err != nil {
-		return err
+		return protocol.Coded(protocol.CodeUnknownWrapper, err)
 	}
-	req.Python, req.Env, req.Payload = call.Python, call.Env, payload
+	req.Python, req.Env, req.Run, req.Payload = call.Python, call.Env, call.Run, payload
 	if payload.Collection() != d.Place.Collection {
 		return fmt.Errorf("this daemon serves %s, not %s", d.Place.Collection, payload.Collection())
 	}
@@ -139,20 +139,24 @@ func (d *daemon) examine(p *peer, frame protocol.Frame, req *pool.Request) error
 		return err
 	}
 	if req.Settings.Mode == settings.Off {
-		return errors.New("TURBO_MODE is off")
+		return settings.ErrOff
 	}
 
 	if p.pid == 0 { // it has no number in ours
-		return errors.New("the caller differs from the daemon in its PID namespace")
+		return callerDiffers("PID namespace")
 	}
 	req.Caller, err = caller.Inspect(p.pid, call.Cwd)
 	if req.Caller != nil {
 		if differences := req.Caller.Identity.Differences(d.identity); len(differences) > 0 {
-			return fmt.Errorf("the caller differs from the daemon in its %s", strings.Join(differences, ", "))
+			return callerDiffers(differences...)
 		}
 	}
 	if err != nil {
 		return fmt.Errorf("inspect the caller: %w", err)
 	}
 	return nil
+}
+
+func callerDiffers(traits ...string) error {
+	return protocol.Coded(protocol.CodeCallerIdentity, fmt.Errorf("the caller differs from the daemon in its %s", strings.Join(traits, ", ")))
 }

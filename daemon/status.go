@@ -50,6 +50,7 @@ func (d *daemon) status() protocol.Status {
 	s := protocol.Status{Summary: d.home.Summary(os.Geteuid()), Processes: d.pool.Processes()}
 	s.ExitsIn, s.RSS = d.idle.Remaining().Seconds(), pool.RSS(os.Getpid())
 	d.calls.describe(&s)
+	s.HeldBy = d.runs.holders()
 	for _, process := range s.Processes {
 		if s.RSS += process.RSS; process.Role != protocol.RoleBase && process.Role != protocol.RoleTemplate {
 			s.Workers++

@@ -106,7 +106,7 @@ func (c *Conn) Read() (Frame, error) {
 		return Frame{}, err
 	}
 	if head[0] != Version {
-		return Frame{}, fmt.Errorf("%w: the peer speaks protocol version %d, not %d", ErrRefused, head[0], Version)
+		return Frame{}, Coded(CodeOtherBuild, fmt.Errorf("%w: the peer speaks protocol version %d, not %d", ErrRefused, head[0], Version))
 	}
 	body, data := binary.BigEndian.Uint32(head[2:]), binary.BigEndian.Uint32(head[6:])
 	if err := checkSizes(uint64(body), uint64(data)); err != nil {
@@ -134,10 +134,10 @@ func (c *Conn) Read() (Frame, error) {
 
 func checkSizes(body, data uint64) error {
 	if body > MaxBody {
-		return fmt.Errorf("%w: a body of %d bytes is over the limit of %d MiB", ErrRefused, body, MaxBody>>20)
+		return Coded(CodeTooLarge, fmt.Errorf("%w: a body of %d bytes is over the limit of %d MiB", ErrRefused, body, MaxBody>>20))
 	}
 	if data > MaxData {
-		return fmt.Errorf("%w: a payload of %d bytes is over the limit of %d MiB", ErrRefused, data, MaxData>>20)
+		return Coded(CodeTooLarge, fmt.Errorf("%w: a payload of %d bytes is over the limit of %d MiB", ErrRefused, data, MaxData>>20))
 	}
 	return nil
 }

@@ -89,6 +89,7 @@ type Note struct {
 // The kinds of note.
 const (
 	NoteController = "controller" // an Ansible process has loaded the hook
+	NoteEnded      = "ended"      // and its helper has sent every note
 	NoteWarm       = "warm"
 	NoteCold       = EventCold
 	NoteDegraded   = EventDegraded

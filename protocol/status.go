@@ -119,6 +119,7 @@ const (
 	EventReload   = "reload"
 	EventCrash    = "crash"
 	EventCancel   = "cancel"
+	EventDetach   = "detach"
 	EventDecline  = "decline"
 	EventCold     = "cold" // written by the client
 )

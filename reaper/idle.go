@@ -19,6 +19,7 @@ type Idle struct {
 
 	mu       sync.Mutex
 	holds    map[*Hold]struct{}
+	leases   map[*Lease]time.Time // when each lapses
 	deadline time.Time
 	served   bool // the deadline comes from a call, not from the start
 	isClosed bool
@@ -36,6 +37,7 @@ type Hold struct {
 // ttl of zero lets the daemon finish starting.
 func NewIdle(ttl time.Duration) (*Idle, *Hold) {
 	t := &Idle{closed: make(chan struct{}), drained: make(chan struct{}), deadline: time.Now().Add(ttl)}
+	t.leases = map[*Lease]time.Time{}
 	first := &Hold{idle: t}
 	t.holds = map[*Hold]struct{}{first: {}}
 	t.timer = time.AfterFunc(time.Hour, func() {
@@ -109,7 +111,7 @@ func (t *Idle) Remaining() time.Duration {
 			left, served = h.ttl, true
 		}
 	}
-	return left
+	return max(left, t.leased())
 }
 
 // settle moves to whichever state is due.
@@ -117,7 +119,7 @@ func (t *Idle) settle() {
 	if len(t.holds) > 0 {
 		return
 	}
-	if left := time.Until(t.deadline); left > 0 && !t.isClosed {
+	if left := max(time.Until(t.deadline), t.leased()); left > 0 && !t.isClosed {
 		t.timer.Reset(left)
 		return
 	}

@@ -5,9 +5,11 @@ import (
 	"syscall"
 
 	"golang.org/x/sys/unix"
+
+	"turbod/protocol"
 )
 
-var errNoDescriptors = errors.New("the client has too many open files")
+var errNoDescriptors = protocol.Coded(protocol.CodeNoDescriptors, errors.New("the client has too many open files"))
 
 // restoreFileLimit undoes Go's raising of the soft limit on open files, which
 // the daemon would otherwise copy to the module. The runtime keeps the caller's

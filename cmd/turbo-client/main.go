@@ -9,6 +9,7 @@ import (
 
 	"turbod/protocol"
 	"turbod/protocol/ansiballz"
+	"turbod/protocol/client"
 	"turbod/protocol/eventlog"
 	"turbod/protocol/rundir"
 	"turbod/protocol/settings"
@@ -18,6 +19,9 @@ func main() { os.Exit(run()) }
 
 func run() int {
 	restoreFileLimit()
+	if status, served := serveHook(os.Args[1:]); served {
+		return status
+	}
 	brief, env := takeBriefing(os.Environ())
 	script, err := readScript(os.Args[1:])
 	if err != nil {
@@ -35,49 +39,59 @@ func run() int {
 	if err != nil {
 		return failTask(err)
 	}
-	set, err := settings.Parse(brief.apply(env))
+	set, place, err := locate(brief.apply(env), payload.Collection())
 	if err != nil {
 		return failTask(err)
 	}
-	dir, err := rundir.Locate(set.RuntimeDir)
-	if err != nil {
-		return failTask(fmt.Errorf("TURBO_RUNTIME_DIR: %w", err))
-	}
-	place := rundir.Place{Dir: dir, Collection: payload.Collection()}
 
 	var whyCold error
 	switch {
 	case set.Mode == settings.Off:
-		whyCold = errors.New("TURBO_MODE is off")
+		whyCold = settings.ErrOff
 	case !haveDescriptors():
 		whyCold = errNoDescriptors
 	case unknown != nil:
-		whyCold = unknown
+		whyCold = protocol.Coded(protocol.CodeUnknownWrapper, unknown)
 	default:
-		call := protocol.Call{Build: protocol.Build(), Python: python, Env: env}
-		var conn *protocol.Conn
-		if conn, whyCold = negotiate(place, set, call, script.text); whyCold == nil {
+		call := protocol.Call{Build: protocol.Build(), Python: python, Env: env, Run: brief.run}
+		var running *client.Committed
+		if running, whyCold = client.Negotiate(place, set, call, script.text, catchSignals().commit); whyCold == nil {
 			brief.count(nil)
-			return finish(await(conn))
+			detachIfAbandoned(running.Conn)
+			return finish(running.Await(stdout, stderr))
 		}
-		if errors.Is(whyCold, errCancelled) {
+		if errors.Is(whyCold, client.ErrCancelled) {
 			return failTask(whyCold)
 		}
 	}
-	if set.Mode != settings.Off && !errors.Is(whyCold, errNoDescriptors) {
+	if !errors.Is(whyCold, errNoDescriptors) {
 		logCold(place, payload.Module(), whyCold)
+		brief.count(whyCold)
 	}
-	brief.count(whyCold)
 	if set.Strict {
 		return failTask(fmt.Errorf("TURBO_STRICT is set and this call would run cold: %w", whyCold))
 	}
 	return failTask(execPython(python, script, env))
 }
 
+// locate reads the settings, and finds the collection's files by them.
+func locate(env []string, collection string) (settings.Settings, rundir.Place, error) {
+	place := rundir.Place{Collection: collection}
+	set, err := settings.Parse(env)
+	if err != nil {
+		return set, place, err
+	}
+	if place.Dir, err = rundir.Locate(set.RuntimeDir); err != nil {
+		err = protocol.Coded(protocol.CodeBadSetting, fmt.Errorf("TURBO_RUNTIME_DIR: %w", err))
+	}
+	return set, place, err
+}
+
 // logCold is best effort, and writes only in a directory that is safe to use.
 func logCold(place rundir.Place, module string, why error) {
-	if rundir.CheckCollection(place.Collection) == nil && rundir.Ensure(place.Dir) == nil {
-		eventlog.Append(place.Log(), eventlog.New(protocol.EventCold, module, why.Error()))
+	code := protocol.CodeOf(why)
+	if code != protocol.CodeModeOff && rundir.CheckCollection(place.Collection) == nil && rundir.Ensure(place.Dir) == nil {
+		eventlog.Append(place.Log(), eventlog.Stamp(protocol.Event{Kind: protocol.EventCold, Module: module, Reason: why.Error(), Code: code}))
 	}
 }
 

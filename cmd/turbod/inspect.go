@@ -69,6 +69,9 @@ func describe(s protocol.Status) string {
 	head.add("State:", s.State+": "+whyAlive(s.Summary))
 	head.add("Uptime:", span(s.Uptime))
 	head.add("TTL:", span(s.TTL))
+	if len(s.HeldBy) > 0 {
+		head.add("Held by:", "the Ansible run with pid "+heldBy(s.Summary)+"; the TTL counts from its end")
+	}
 	if s.Activated {
 		s.Socket += " (held by systemd)"
 	}

@@ -72,11 +72,16 @@ func exitsIn(s protocol.Summary) string {
 	return span(s.ExitsIn)
 }
 
+// heldBy shows the pids of the runs that hold a daemon.
+func heldBy(s protocol.Summary) string {
+	return strings.ReplaceAll(strings.Trim(fmt.Sprint(s.HeldBy), "[]"), " ", ",")
+}
+
 // eventLine shows an event that ops has made printable.
 func eventLine(e protocol.Event) string {
 	text := e.Reason
 	if e.Module != "" {
 		text = e.Module + ": " + text
 	}
-	return fmt.Sprintf("%s  %-7d  %-7s  %s", e.Time, e.PID, e.Kind, text)
+	return fmt.Sprintf("%s  %-7d  %-8s  %s", e.Time, e.PID, e.Kind, text)
 }

@@ -5,37 +5,51 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"turbod/collection/launch"
+	"turbod/controller"
 )
 
 func init() { commands = append(commands, runCommand) }
 
 func runCommand() *cobra.Command {
+	var ssh, summary bool
+	var flags controller.Flags
 	cmd := &cobra.Command{
-		Use:   "run COMMAND [ARGUMENT...]",
-		Short: "Run an Ansible command with its local tasks warm",
-		Long: `Run an Ansible command with its local tasks warm.
+		Use:   "run [FLAG...] COMMAND [ARGUMENT...]",
+		Short: "Run an Ansible command with its tasks warm",
+		Long: `Run an Ansible command with its tasks warm.
 
-COMMAND is ansible-playbook, ansible, ansible-runner, or anything that starts
-them. Tasks on remote hosts are left alone. The exit status is COMMAND's.`,
-		Example: "  turbod run ansible-playbook site.yml",
+COMMAND is ansible-playbook, ansible, ansible-pull, ansible-runner, or anything
+that starts them. Flags come before it, and the exit status is COMMAND's. Tasks
+on remote hosts are left alone unless you add --ssh.`,
+		Example: `  turbod run ansible-playbook site.yml
+  turbod run --ssh ansible-playbook -i inventory site.yml
+  turbod run --summary --report turbod.json molecule test`,
 		Args: func(_ *cobra.Command, argv []string) error {
 			if len(argv) == 0 {
 				return errors.New("run needs a command, as in: turbod run ansible-playbook site.yml")
 			}
 			return nil
 		},
-		RunE: func(_ *cobra.Command, argv []string) error {
-			status, err := launch.Run(argv)
-			if failed, ok := errors.AsType[*launch.StartError](err); ok {
+		RunE: func(cmd *cobra.Command, argv []string) error {
+			if cmd.Flags().Changed("ssh") {
+				flags.SSH = &ssh
+			}
+			if cmd.Flags().Changed("summary") {
+				flags.Summary = &summary
+			}
+			status, err := controller.Run(argv, flags)
+			if failed, ok := errors.AsType[*controller.StartError](err); ok {
 				return errors.Join(err, exitStatus(failed.Status))
 			}
 			if err == nil {
-				launch.ExitAs(status)
+				controller.ExitAs(status)
 			}
 			return err
 		},
 	}
+	cmd.Flags().BoolVar(&ssh, "ssh", false, "run tasks on SSH hosts warm too (default TURBO_SSH)")
+	cmd.Flags().BoolVar(&summary, "summary", false, "end with a summary on stderr (default TURBO_SUMMARY, else on a terminal)")
+	cmd.Flags().StringVar(&flags.Report, "report", "", "write the summary to `FILE` as JSON (default TURBO_REPORT)")
 	cmd.Flags().SetInterspersed(false) // flags after COMMAND are its own
 	return cmd
 }

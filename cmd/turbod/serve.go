@@ -72,7 +72,7 @@ func serve(config daemon.Config, ttl string) (err error) {
 		return err
 	}
 	// Under systemd nobody watches the start, and the default TTL beats no daemon.
-	if config.TTL, config.Ignored = ownTTL(ttl); config.Ignored != nil && config.Activated == nil {
+	if config.TTL, config.TTLIsSet, config.Ignored = ownTTL(ttl); config.Ignored != nil && config.Activated == nil {
 		return config.Ignored
 	}
 	if !config.Spawned {
@@ -82,18 +82,18 @@ func serve(config daemon.Config, ttl string) (err error) {
 }
 
 // ownTTL returns a usable TTL even with an error.
-func ownTTL(flag string) (time.Duration, error) {
+func ownTTL(flag string) (ttl time.Duration, isSet bool, err error) {
 	set, err := settings.Parse(os.Environ())
-	ttl := set.TTLOr(settings.DefaultTTL)
+	ttl, isSet = set.TTLOr(settings.DefaultTTL), set.TTL != nil
 	if err != nil && ttl == 0 {
-		ttl = settings.DefaultTTL
+		ttl, isSet = settings.DefaultTTL, false
 	}
 	if flag == "" {
-		return ttl, err
+		return ttl, isSet, err
 	}
 	flagged, flagErr := settings.ParseDuration(flag)
 	if flagErr != nil {
-		return ttl, cmp.Or(err, fmt.Errorf("--ttl %q is not valid: %w", flag, flagErr))
+		return ttl, isSet, cmp.Or(err, fmt.Errorf("--ttl %q is not valid: %w", flag, flagErr))
 	}
-	return flagged, err
+	return flagged, true, err
 }

@@ -59,7 +59,7 @@ func (h *Home) RecordPath() string { return filepath.Join(h.Dir, recordName) }
 func (r Record) Summary(uid int) protocol.Summary {
 	return protocol.Summary{
 		Collection: r.Collection, PID: r.Process.PID, UID: uid, Socket: r.Socket, Build: r.Build,
-		Activated: r.Activated, Uptime: time.Since(r.Started).Seconds(), TTL: r.TTL,
+		Activated: r.Activated, Uptime: time.Since(r.Started).Seconds(), TTL: r.TTL, HeldBy: []int{},
 	}
 }
 

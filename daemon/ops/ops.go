@@ -143,7 +143,7 @@ func printable(s protocol.Status) protocol.Status {
 	return s
 }
 
-func cleanEvent(e *protocol.Event) { clean(&e.Time, &e.Kind, &e.Module, &e.Reason) }
+func cleanEvent(e *protocol.Event) { clean(&e.Time, &e.Kind, &e.Module, &e.Reason, &e.Code) }
 
 // cleanAll never returns nil, which JSON would show as null.
 func cleanAll[T any](items []T, cleanOne func(*T)) []T {

@@ -34,6 +34,7 @@ type Request struct {
 	Settings settings.Settings
 	Payload  *ansiballz.Payload
 	Code     *store.Code
+	Run      string // the run whose report gets the events of this call
 }
 
 // A Pool is safe for concurrent use.

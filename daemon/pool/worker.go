@@ -139,6 +139,18 @@ func (w *Worker) lastStatus() protocol.Exit {
 	}
 }
 
+// Detach lets the module outlive the daemon, as something that a task left running does.
+func (w *Worker) Detach() {
+	// In flight to the worker, our end of the lifeline stays open for as long as the worker lives.
+	_ = w.proc.send(verdict{}, nil, int(w.proc.lifeline.Fd()))
+	w.mu.Lock()
+	w.signalled = true
+	w.mu.Unlock()
+	w.proc.pool.mu.Lock()
+	defer w.proc.pool.mu.Unlock()
+	delete(w.proc.pool.processes, w.proc)
+}
+
 // Signal signals the call's process group. It reports false if the module had already ended.
 func (w *Worker) Signal(sig unix.Signal) bool {
 	w.mu.Lock()

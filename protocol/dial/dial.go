@@ -28,6 +28,9 @@ const (
 	maxSpawns    = 3
 )
 
+// NoTTL, as Dial's ttl, says that the user has set none.
+const NoTTL time.Duration = -1
+
 // ErrRetry means that the daemon went away under us and another try may work.
 var ErrRetry = errors.New("the daemon went away")
 
@@ -54,7 +57,7 @@ func (c *Connection) Close() error {
 // Dial connects to place's daemon. One that it has to start gets ttl as its own.
 func Dial(place rundir.Place, ttl time.Duration) (*Connection, error) {
 	if err := rundir.Ensure(place.Dir); err != nil {
-		return nil, retryIfMissing(err)
+		return nil, protocol.Coded(protocol.CodeRuntimeDir, retryIfMissing(err))
 	}
 	if c, err := connect(place, nil); !rundir.Absent(err) {
 		return c, err
@@ -68,11 +71,11 @@ func Dial(place rundir.Place, ttl time.Duration) (*Connection, error) {
 		return c, err
 	}
 	if err != nil {
-		return nil, retryIfMissing(err)
+		return nil, protocol.Coded(protocol.CodeRuntimeDir, retryIfMissing(err))
 	}
 	starter, err := start(place, ttl, lock)
 	if err != nil {
-		return nil, err
+		return nil, protocol.Coded(protocol.CodeDaemonStart, err)
 	}
 	c, err := connect(place, starter)
 	if err != nil {
@@ -106,7 +109,7 @@ func retryIfMissing(err error) error {
 func start(place rundir.Place, ttl time.Duration, lock *os.File) (*os.File, error) {
 	turbod, err := findDaemon()
 	if err != nil {
-		return nil, err
+		return nil, protocol.Coded(protocol.CodeNotInstalled, err)
 	}
 	if info, err := lock.Stat(); err == nil && info.Size() > 0 && time.Since(info.ModTime()).Abs() < failureAge {
 		note, _ := io.ReadAll(lock)

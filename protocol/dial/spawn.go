@@ -58,9 +58,12 @@ func spawn(turbod string, place rundir.Place, ttl time.Duration, lock *os.File) 
 	}
 	ours := os.NewFile(uintptr(pair[0]), "readiness")
 
+	argv := []string{turbod, "serve", "--collection", place.Collection}
+	if ttl != NoTTL {
+		argv = append(argv, "--ttl", ttl.String())
+	}
 	restore := HideDescriptors()
-	pid, err := syscall.ForkExec(turbod,
-		[]string{turbod, "serve", "--collection", place.Collection, "--ttl", ttl.String(), "--spawned"},
+	pid, err := syscall.ForkExec(turbod, append(argv, "--spawned"),
 		&syscall.ProcAttr{
 			Dir:   "/",
 			Env:   []string{"TURBO_RUNTIME_DIR=" + place.Dir},

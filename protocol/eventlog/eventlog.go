@@ -25,13 +25,14 @@ const (
 
 // New returns an event of this process, now.
 func New(kind, module, reason string) protocol.Event {
-	return protocol.Event{
-		Time:   time.Now().UTC().Format("2006-01-02T15:04:05.000Z"),
-		PID:    os.Getpid(),
-		Kind:   kind,
-		Module: Printable(module),
-		Reason: Printable(reason),
-	}
+	return Stamp(protocol.Event{Kind: kind, Module: module, Reason: reason})
+}
+
+// Stamp makes event one of this process, now, and safe to show.
+func Stamp(event protocol.Event) protocol.Event {
+	event.Time, event.PID = time.Now().UTC().Format("2006-01-02T15:04:05.000Z"), os.Getpid()
+	event.Module, event.Reason, event.Code = Printable(event.Module), Printable(event.Reason), Printable(event.Code)
+	return event
 }
 
 // Printable makes text that users control safe to show: one bounded line with

@@ -2,6 +2,7 @@
 package settings
 
 import (
+	"errors"
 	"fmt"
 	"strings"
 	"time"
@@ -26,6 +27,9 @@ const (
 	Resident Mode = "resident"
 	Off      Mode = "off"
 )
+
+// ErrOff is why a call in mode Off runs cold.
+var ErrOff = protocol.Coded(protocol.CodeModeOff, errors.New("TURBO_MODE is off"))
 
 // Settings are one call's settings.
 type Settings struct {

@@ -1,4 +1,4 @@
-"""The connection plugin. On the connection plugin path, its name makes it stand in for `local`."""
+"""turbod.core.local, which makes single hosts warm. On the connection plugin path, it loads the hook."""
 
 from __future__ import annotations
 
@@ -13,73 +13,18 @@ extends_documentation_fragment:
   - connection_pipelining
 """
 
+import importlib
 import os
-from typing import Any
+import sys
+import types
 
-import ansible.constants as C
-from ansible.utils.display import Display
-from ansible_collections.turbod.core.plugins.plugin_utils import (
-    builtin,
-    chores,
-    commands,
-    controller,
-    routes,
-)
+_HERE = os.path.dirname(os.path.abspath(__file__))
+
+# By path, because a project's collections_path may not lead to this collection.
+_package = sys.modules.setdefault("turbod_controller", types.ModuleType("turbod_controller"))
+vars(_package).setdefault("__path__", [os.path.join(os.path.dirname(_HERE), "plugin_utils")])
 
 # The loader takes the options from here, and they must be those of the installed release.
-globals()["DOCUMENTATION"] = builtin.DOCUMENTATION
-
-display = Display()
-controller.prepare()
-
-
-class Connection(builtin.Connection):
-    """Any command that is not recognised exactly takes the builtin plugin's path."""
-
-    _pipelining_is_ours = False
-
-    def set_options(
-        self, task_keys: Any = None, var_options: Any = None, direct: Any = None
-    ) -> None:
-        """Turns pipelining on, unless the user chose, or become may need a terminal."""
-        super().set_options(task_keys=task_keys, var_options=var_options, direct=direct)
-        self._pipelining_is_ours = False
-        if not self.become and not self.get_option("pipelining"):
-            _, origin = C.config.get_config_value_and_origin(
-                "pipelining",
-                plugin_type="connection",
-                plugin_name=self._load_name,
-                keys=task_keys,
-                variables=var_options,
-                direct=direct,
-            )
-            self._pipelining_is_ours = origin == "default"
-            self.set_option("pipelining", self._pipelining_is_ours)
-
-    def exec_command(
-        self, cmd: Any, in_data: bytes | None = None, sudoable: bool = True
-    ) -> commands.Result:
-        def in_shell(text: Any) -> commands.Result:
-            return super(Connection, self).exec_command(text, in_data=in_data, sudoable=sudoable)
-
-        line = commands.ShellLine.parse(cmd) if isinstance(cmd, str) else None
-        if line is None:
-            return routes.unrecognised(cmd, in_data, in_shell)
-        if not self._connected:
-            self._connect()
-        if not sudoable:
-            output = chores.perform(line.script)
-            if output is not None:
-                display.vvv(f"EXEC (in process) {cmd}", host=self._play_context.remote_addr)
-                return 0, os.fsencode(output), b""
-        if in_data and self._pipelining_is_ours:
-            # Without pipelining Ansible makes this directory, and a module warns if it has to.
-            chores.ensure_directory(self._shell.get_option("remote_tmp"))
-        return routes.Request(
-            line=line,
-            stdin=in_data,
-            cwd=os.fsdecode(self.cwd or os.getcwd()),
-            become_marker=getattr(self.become, "success", "") if sudoable else "",
-            host=self._play_context.remote_addr,
-            in_shell=in_shell,
-        ).run()
+Connection, globals()["DOCUMENTATION"] = importlib.import_module(
+    "turbod_controller.hook"
+).local_plugin(__name__, found_in=_HERE)

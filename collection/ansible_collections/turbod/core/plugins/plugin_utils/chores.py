@@ -6,13 +6,12 @@ reports any error in its own words.
 
 from __future__ import annotations
 
-import contextlib
 import os
 import pwd
 import re
 import shutil
 import stat
-from typing import Callable
+from typing import Callable, NamedTuple
 
 _PATH = r"/[\w@%+=:,./-]*"  # nothing in it means anything to a shell
 _PLAIN_PATH = re.compile(_PATH, re.ASCII)
@@ -53,7 +52,7 @@ def _remove(path: str) -> str:
     return ""
 
 
-def _discover(platform: str | None, queries: str) -> str | None:
+def _discover(platform: str, queries: str) -> str | None:
     """Answers `command -v` only where all shells agree."""
     folders = os.environ["PATH"].split(":")
     if not all(folder.startswith("/") and not folder.endswith("/") for folder in folders):
@@ -71,31 +70,40 @@ def _discover(platform: str | None, queries: str) -> str | None:
     return "\n".join([*lines, "ENDFOUND\n"])
 
 
-_PATTERNS: dict[str, Callable[..., str | None]] = {
-    r"echo ~((?:[A-Za-z_][\w.-]*)?)": _home,
-    rf'\( umask 77 && mkdir -p "` echo ({_PATH}) `" ?&& mkdir "` echo ({_PATH}) `"'
-    r' && echo ([\w.-]+)="` echo \2 `" \)': _make_directory,
-    rf"chmod u\+(x|rwx)((?: {_PATH})+)": _permit,
-    rf"rm -f -r ({_PATH}/ansible-tmp-[\d.-]+/?) > /dev/null 2>&1": _remove,
-    r"(echo PLATFORM; uname; )?echo FOUND; ((?:command -v '[\w./-]+'; )+)echo ENDFOUND": _discover,
+# Each kind of chore, by its exact form and by what does it with that form's groups.
+_KINDS: dict[str, tuple[str, Callable[..., str | None]]] = {
+    "home": (r"echo ~((?:[A-Za-z_][\w.-]*)?)", _home),
+    "mkdir": (
+        rf'\( umask 77 && mkdir -p "` echo ({_PATH}) `" ?&& mkdir "` echo ({_PATH}) `"'
+        r' && echo ([\w.-]+)="` echo \2 `" \)',
+        _make_directory,
+    ),
+    "chmod": (rf"chmod u\+(x|rwx)((?: {_PATH})+)", _permit),
+    "remove": (rf"rm -f -r ({_PATH}/ansible-tmp-[\d.-]+/?) > /dev/null 2>&1", _remove),
+    "discover": (
+        r"(echo PLATFORM; uname; )?echo FOUND; ((?:command -v '[\w./-]+'; )+)echo ENDFOUND",
+        _discover,
+    ),
 }
-_CHORES = [(re.compile(pattern, re.ASCII), chore) for pattern, chore in _PATTERNS.items()]
+_FORMS = {kind: re.compile(form, re.ASCII) for kind, (form, _) in _KINDS.items()}
 
 
-def perform(script: str) -> str | None:
-    for pattern, chore in _CHORES:
-        found = pattern.fullmatch(script)
+class Chore(NamedTuple):
+    kind: str
+    parts: tuple[str, ...]
+
+
+def parse(script: str) -> Chore | None:
+    for kind, form in _FORMS.items():
+        found = form.fullmatch(script)
         if found:
-            try:
-                return chore(*found.groups())
-            except (OSError, KeyError):
-                return None
+            return Chore(kind, found.groups(""))
     return None
 
 
-def ensure_directory(setting: str) -> None:
-    """Makes the directory that a module will take `remote_tmp` to mean, if it can."""
-    path = os.path.expanduser(os.path.expandvars(setting))
-    if os.path.isabs(path) and not os.path.isdir(path):
-        with contextlib.suppress(OSError):
-            _make_private(path, exist_ok=True)
+def perform(chore: Chore) -> str | None:
+    """Does the chore on this machine."""
+    try:
+        return _KINDS[chore.kind][1](*chore.parts)
+    except (OSError, KeyError):
+        return None

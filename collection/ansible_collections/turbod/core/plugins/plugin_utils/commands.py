@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import os
 import re
 import shlex
 from typing import Callable, NamedTuple, Tuple
@@ -15,6 +14,7 @@ SLEEP = " && sleep 0"
 _SHELL = re.compile(r"(/[\w./-]*/(?:ba|da|a)?sh) -c ", re.ASCII)
 _WORD = re.compile(r"""((?:[\w@%+=:,./-]|'[^'\0]*'|"'")+)(?: +|\Z)""", re.ASCII)
 _QUOTED = re.compile("'([^']*)'|\"(')\"")
+_SETTING = re.compile(r"\b(TURBO_(?:MODE|STRICT))=(\w+)", re.ASCII)
 _ASSIGNMENT = re.compile(r"[A-Za-z_]\w*=", re.ASCII)
 
 
@@ -95,22 +95,6 @@ def inside_become(text: str, marker: str) -> tuple[str, Callable[[str], str]] | 
     return script, lambda other: before + shlex.quote(wrap(other)) + after
 
 
-def is_payload(head: bytes) -> bool:
-    return head.find(b"\n_ANSIBALLZ_WRAPPER = True", 0, 4096) >= 0
-
-
-def is_run_by(payload: bytes, program: str) -> bool:
-    shebang = b"#!" + os.fsencode(program)
-    return payload.startswith((shebang + b"\n", shebang + b" "))
-
-
-def read_payload(path: str) -> bytes | None:
-    """Returns the module payload that Ansible wrote to path, if that is what is there."""
-    if not os.path.isabs(path) or not os.path.basename(path).startswith("AnsiballZ_"):
-        return None
-    try:
-        with open(path, "rb") as file:
-            head = file.read(4096)
-            return head + file.read() if is_payload(head) else None
-    except OSError:
-        return None
+def guess_settings(text: str) -> dict[str, str]:
+    """Finds a task's TURBO_MODE and TURBO_STRICT in a command that cannot be read to the letter."""
+    return dict(_SETTING.findall(text))

@@ -1,157 +1,187 @@
-"""A call made straight to a running daemon, which saves starting turbo-client.
+"""A call made straight to its daemon's socket, as package client makes one.
 
-Until the commit, any trouble leaves the call to the client. After it, the call is never sent again.
+Until the commit, any trouble means Cold. After it, the call is never sent again.
 """
 
 from __future__ import annotations
 
 import contextlib
-import io
+import json
 import os
-import signal
 import socket
-import stat
 import struct
 import subprocess
-import threading
-from types import FrameType
-from typing import Any, Iterator, NamedTuple
+from typing import Any, Callable, NamedTuple
 
-from . import lifeline, wire
+from . import helper, payloads, run, rundir, signals, wire
+from .commands import Result
+from .errors import Cold, Failure
 
-_FORWARDED = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
 _SEND_BUFFER = 1 << 20  # most payloads then leave in one write
 _CREDENTIALS = struct.Struct("iII")
+_MAX_ADDRESS = 107
+_MAX_ATTEMPTS = 20  # times that we find a daemon just as it leaves
 
 
-class Outcome(NamedTuple):
-    """How a committed call ended."""
-
-    status: int  # negative for a signal
-    stdout: bytes
-    stderr: bytes
-    error: str = ""  # the daemon ended the call, or was lost
-
-
-class _Signalled(BaseException):
-    pass
+class Request(NamedTuple):
+    runtime_dir: str
+    python: str
+    env: dict[bytes, bytes]
+    cwd: str
+    payload: bytes
 
 
-def _is_private(directory: str) -> bool:
-    info = os.lstat(directory)
-    return stat.S_ISDIR(info.st_mode) and info.st_uid == os.geteuid() and not info.st_mode & 0o022
+class _Retry(Exception):
+    """The daemon went away, and its successor may accept."""
 
 
-def _connect(sock: socket.socket, directory: str, collection: str) -> bool:
-    if not _is_private(directory):
-        return False
-    sock.settimeout(wire.PATIENCE)
-    sock.setsockopt(socket.SOL_SOCKET, socket.SO_SNDBUF, _SEND_BUFFER)
-    sock.connect(f"{directory}/{collection}.sock")
-    peer = sock.getsockopt(socket.SOL_SOCKET, socket.SO_PEERCRED, _CREDENTIALS.size)
-    return _CREDENTIALS.unpack(peer)[1] in (os.geteuid(), 0)  # root is systemd
+def call(request: Request, committed: Callable[[], None]) -> Result:
+    """The status is negative for a module that died of a signal."""
+    with offer(request, commit_if_abandoned=True) as daemon:
+        return _await_exit(daemon, committed)
 
 
-def call(
-    directory: str, build: str, python: str, env: list[bytes], cwd: str, payload: bytes
-) -> Outcome | None:
-    """Returns None if nothing ran."""
-    with socket.socket(socket.AF_UNIX) as sock, sock.makefile("rb") as stream:
+def offer(request: Request, commit_if_abandoned: bool = False) -> wire.Peer:
+    """Returns a connection on which a worker is ready. Closing it runs nothing."""
+    collection, _ = payloads.names_of(request.payload)
+    env = list(map(b"=".join, request.env.items()))
+    python, cwd = os.fsencode(request.python), os.fsencode(request.cwd)
+    name = helper.run_name().encode()
+    head = wire.call(run.BUILD.encode(), python, env, cwd, name, len(request.payload))
+    for _ in range(_MAX_ATTEMPTS):
         try:
-            if not _connect(sock, directory, wire.collection_of(payload)):
+            with contextlib.ExitStack() as until_answered:
+                daemon = _connect(request.runtime_dir, collection)
+                if daemon is None:
+                    _start_daemon(request, collection, until_answered)
+                    daemon = _connect(request.runtime_dir, collection)
+                if daemon is None:
+                    raise _Retry("it does not listen")
+                return _ask(daemon, head + request.payload, commit_if_abandoned)
+        except _Retry as retry:
+            reason = f"the daemon went away: {retry}"
+    raise Cold("daemon_leaving", reason)
+
+
+def _connect(directory: str, collection: str) -> wire.Peer | None:
+    """Returns None to have the client start a daemon, or say what is wrong with the directory."""
+    with contextlib.ExitStack() as unless_connected, contextlib.ExitStack() as meanwhile:
+        try:
+            if not rundir.is_private(directory):
                 return None
-            head = wire.call(
-                build.encode(), os.fsencode(python), env, os.fsencode(cwd), len(payload)
-            )
-            sock.sendall(head + payload, socket.MSG_NOSIGNAL)
-            kind = wire.WAIT
-            while kind == wire.WAIT:
-                kind, body, _ = wire.read(stream)
-            if kind == wire.EXIT:  # an operator cancelled it, so it must not run at all
-                return Outcome(1, b"", b"", f"cancelled: {wire.fields(body).get('error')}")
-            if kind != wire.OFFER:
-                return None
-            sock.settimeout(None)
-            sock.sendall(wire.frame(wire.COMMIT), socket.MSG_NOSIGNAL)  # delivered whole, or not
-        except (OSError, wire.ProtocolError):
+            path = f"{directory}/{rundir.socket_name(collection)}"
+            if len(os.fsencode(path)) > _MAX_ADDRESS:
+                fd = os.open(directory, os.O_PATH)
+                meanwhile.callback(os.close, fd)
+                path = f"/proc/self/fd/{fd}/{rundir.socket_name(collection)}"
+            sock = unless_connected.enter_context(socket.socket(socket.AF_UNIX))
+            sock.settimeout(wire.PATIENCE)
+            sock.setsockopt(socket.SOL_SOCKET, socket.SO_SNDBUF, _SEND_BUFFER)
+            sock.connect(path)
+            peer = sock.getsockopt(socket.SOL_SOCKET, socket.SO_PEERCRED, _CREDENTIALS.size)
+        except (FileNotFoundError, ConnectionRefusedError, NotADirectoryError):
             return None
-        return _await_exit(sock, stream)
+        except OSError as error:
+            raise Cold("runtime_dir", f"connect to the daemon in {directory}: {error}") from None
+        uid = _CREDENTIALS.unpack(peer)[1]
+        if uid not in (os.geteuid(), 0):  # root is systemd
+            raise Cold("runtime_dir", f"{path}: its listener has uid {uid}, not {os.geteuid()}")
+        unless_connected.pop_all()
+        return wire.Peer(sock)
 
 
-def _await_exit(sock: socket.socket, stream: io.BufferedIOBase) -> Outcome:
+def _start_daemon(request: Request, collection: str, until_answered: contextlib.ExitStack) -> None:
+    """However small the TTL, the daemon waits for us as long as the client that started it lives."""
+    env = {**request.env, b"TURBO_RUNTIME_DIR": os.fsencode(request.runtime_dir)}
+    try:
+        client = subprocess.Popen(
+            [run.CLIENT, "--turbod-start", collection],
+            env=env,
+            stdin=subprocess.PIPE,
+            stdout=subprocess.PIPE,
+            stderr=subprocess.DEVNULL,
+        )
+    except OSError as error:
+        raise Cold("daemon_start", f"run {run.CLIENT}: {error.strerror}") from None
+    until_answered.enter_context(client)
+    assert client.stdout is not None
+    try:
+        answer = json.loads(client.stdout.readline())
+    except ValueError:
+        raise Cold("other_build", f"{run.CLIENT} is of another release, or was killed") from None
+    if answer["reason"]:
+        raise _refusal(answer)
+
+
+def _refusal(decline: dict[str, Any]) -> Exception:
+    code, reason = decline.get("code") or "other", decline.get("reason", "")
+    if decline.get("retry"):
+        return _Retry(reason)
+    return Failure(reason) if code == "bad_setting" else Cold(code, reason)
+
+
+def _ask(daemon: wire.Peer, request: bytes, commit_if_abandoned: bool) -> wire.Peer:
+    with contextlib.ExitStack() as unless_offered:
+        unless_offered.enter_context(daemon)
+        try:
+            with contextlib.suppress(ConnectionError):  # its reason may be waiting to be read
+                daemon.send(request)
+            kind, body = _await_answer(daemon, commit_if_abandoned)
+            if kind == wire.DECLINE:
+                raise _refusal(wire.fields(body))
+            if kind == wire.EXIT:  # an operator cancelled it, so it must not run at all
+                raise Failure(f"cancelled: {wire.fields(body).get('error')}")
+        except socket.timeout:
+            raise Cold(
+                "daemon_silent", f"the daemon has not answered for {wire.PATIENCE}s"
+            ) from None
+        except wire.ProtocolError as error:
+            raise Cold("other_build", str(error)) from None
+        except (OSError, EOFError) as error:
+            raise _Retry(error) from None
+        unless_offered.pop_all()
+    return daemon
+
+
+def _await_answer(daemon: wire.Peer, commit_if_abandoned: bool) -> tuple[int, bytes]:
+    try:
+        while True:
+            kind, body, _ = daemon.read()
+            if kind in (wire.OFFER, wire.DECLINE, wire.EXIT):
+                return kind, body
+    except (OSError, EOFError, wire.ProtocolError, KeyboardInterrupt, SystemExit):
+        raise
+    except BaseException:  # the task's `timeout`: a cold module would be importing, and run on
+        if commit_if_abandoned:
+            daemon.try_send(wire.frame(wire.COMMIT) + wire.frame(wire.DETACH))
+        raise
+
+
+def _await_exit(daemon: wire.Peer, committed: Callable[[], None]) -> Result:
     output: dict[int, list[bytes]] = {wire.STDOUT: [], wire.STDERR: []}
     ending: dict[str, Any] = {}
+    daemon.socket.settimeout(None)
     try:
-        with _passing_signals_to(sock):
-            kind, body, data = wire.read(stream)
+        with signals.shared_with(daemon):
+            if not daemon.try_send(wire.frame(wire.COMMIT)):  # delivered whole, or not at all
+                raise Cold("daemon_leaving", "the daemon went away as it offered a worker")
+            committed()
+            kind, body, data = daemon.read()
             while kind != wire.EXIT:
                 output.get(kind, []).append(data)
-                kind, body, data = wire.read(stream)
+                kind, body, data = daemon.read()
             ending = wire.fields(body)
-    except (OSError, wire.ProtocolError) as error:
+    except (OSError, EOFError, wire.ProtocolError) as error:
         ending["error"] = (
             f"lost the daemon while the module ran ({error}); "
             "the outcome is unknown, and the module was not run again"
         )
-    except _Signalled as caught:
-        number = ending["signal"] = caught.args[0]
-        signal.raise_signal(number)  # now for Ansible's own handler
-    except BaseException:  # the task's `timeout`
-        _let_finish(sock)
+    except signals.Interrupted as interrupted:
+        ending["signal"] = interrupted.hand_to_ansible()
+    except BaseException:  # the task's `timeout`, after which a module runs on
+        daemon.try_send(wire.frame(wire.DETACH))
         raise
-    return Outcome(
-        -ending.get("signal", 0) or ending.get("code", 0),
-        b"".join(output[wire.STDOUT]),
-        b"".join(output[wire.STDERR]),
-        ending.get("error", ""),
-    )
-
-
-@contextlib.contextmanager
-def _passing_signals_to(sock: socket.socket) -> Iterator[None]:
-    """Raises _Signalled for the first signal, and ignores others until the module has that one.
-
-    A controller that is told to end follows up with TERM, and then goes.
-    """
-    interrupted = False
-
-    def interrupt(number: int, _: FrameType | None) -> None:
-        nonlocal interrupted
-        if not interrupted:
-            interrupted = True
-            raise _Signalled(number)
-
-    previous = {}
-    try:
-        if threading.current_thread() is threading.main_thread():
-            for number in (*_FORWARDED, lifeline.ORPHANED):
-                handler = signal.getsignal(number)
-                if handler not in (signal.SIG_IGN, None):
-                    previous[number] = handler
-                    signal.signal(number, interrupt)
-        yield
-    except _Signalled as caught:
-        if caught.args[0] in _FORWARDED:
-            with contextlib.suppress(OSError):
-                sock.sendall(wire.signal(caught.args[0]), socket.MSG_NOSIGNAL)
-            _let_finish(sock)
-        raise
-    finally:
-        for number, handler in previous.items():
-            signal.signal(number, handler)
-
-
-def _let_finish(sock: socket.socket) -> None:
-    """Hands the connection to a reader that outlives this process.
-
-    The daemon kills a call whose connection closes, but a module that Ansible gives up on runs to
-    its end, clean-up included.
-    """
-    with contextlib.suppress(OSError):
-        subprocess.Popen(
-            ["/bin/cat"],
-            stdin=sock.fileno(),
-            stdout=subprocess.DEVNULL,
-            stderr=subprocess.DEVNULL,
-            start_new_session=True,
-        )
+    stdout, stderr = b"".join(output[wire.STDOUT]), b"".join(output[wire.STDERR])
+    if ending.get("error"):
+        raise Failure(ending["error"], stdout, stderr)
+    return -ending.get("signal", 0) or ending.get("code", 0), stdout, stderr

@@ -11,7 +11,8 @@ import subprocess
 
 import ansible.constants as C
 
-from .commands import SLEEP, Command, ShellLine
+from .classify import ModuleCall
+from .commands import SLEEP, ShellLine
 
 _PROBE = "/bin/cat /proc/self/environ"
 # Assignments to these are not simply passed on by every shell.
@@ -21,20 +22,20 @@ _asked_under: dict[bytes, bytes] = {}
 _answers: dict[tuple[str, str], dict[bytes, bytes] | None] = {}
 
 
+def run_in_shell(text: str) -> subprocess.CompletedProcess[bytes]:
+    """Runs a command line as the builtin `local` plugin would, but logs nothing."""
+    shell = C.DEFAULT_EXECUTABLE.split()[0]
+    return subprocess.run(text, shell=True, executable=shell, input=b"", capture_output=True)
+
+
 def _ask(line: ShellLine) -> dict[bytes, bytes] | None:
     try:
-        output = subprocess.check_output(
-            line.running(_PROBE),
-            shell=True,
-            executable=C.DEFAULT_EXECUTABLE.split()[0],
-            stdin=subprocess.DEVNULL,
-            stderr=subprocess.STDOUT,
-        )
-    except (OSError, IndexError, subprocess.SubprocessError):
+        done = run_in_shell(line.running(_PROBE))
+    except (OSError, IndexError):
         return None
-    entries = [entry.partition(b"=") for entry in output.split(b"\0")]
-    if entries.pop() != (b"", b"", b""):  # the shell had something to say
-        return None
+    entries = [entry.partition(b"=") for entry in done.stdout.split(b"\0")]
+    if done.returncode or done.stderr or entries.pop() != (b"", b"", b""):
+        return None  # the shell had something to say
     return {name: value for name, _, value in entries}
 
 
@@ -66,9 +67,9 @@ def _shell_pwd(cwd: str) -> bytes:
     return os.fsencode(os.path.realpath(cwd))
 
 
-def of(line: ShellLine, command: Command, cwd: str) -> dict[bytes, bytes] | None:
+def of(call: ModuleCall, cwd: str) -> dict[bytes, bytes] | None:
     """Returns None if only the shell can tell."""
-    inherited = _inherited(line)
+    inherited, command = _inherited(call.line), call.command
     if inherited is None or any(map(_SPECIAL.fullmatch, command.variables)):
         return None
     env = dict(inherited)

@@ -6,17 +6,35 @@ each task has a group of its own, and would run on.
 
 from __future__ import annotations
 
-import ctypes
+import functools
 import multiprocessing
 import os
 import signal
+import sys
 import threading
 from types import FrameType
+from typing import Any
 
-ORPHANED = signal.SIGRTMIN + 1
+ORPHANED = getattr(signal, "SIGRTMIN", 0) + 1
 
 _PR_SET_PDEATHSIG = 1
-_prctl = ctypes.CDLL(None).prctl
+
+
+@functools.lru_cache(maxsize=None)
+def _prctl() -> Any:
+    try:
+        import ctypes
+
+        prctl = ctypes.CDLL(None).prctl
+    except (ImportError, OSError, AttributeError):
+        return None
+    prctl.argtypes = ctypes.c_int, ctypes.c_ulong
+    return prctl
+
+
+def is_supported() -> bool:
+    """Returns whether turbod can run on this system at all."""
+    return sys.platform == "linux" and _prctl() is not None
 
 
 def _end_task(number: int, frame: FrameType | None) -> None:
@@ -30,6 +48,6 @@ def attach() -> None:
         return
     if threading.current_thread() is threading.main_thread():
         signal.signal(ORPHANED, _end_task)
-        _prctl(_PR_SET_PDEATHSIG, ctypes.c_ulong(ORPHANED))
+        _prctl()(_PR_SET_PDEATHSIG, ORPHANED)
         if os.getppid() != controller.pid:
             _end_task(ORPHANED, None)

@@ -3,24 +3,24 @@
 from __future__ import annotations
 
 import io
-import os
-import re
+import socket
 import struct
 from typing import Any
 
+from .errors import Cold
+
 VERSION = 1
-CALL, WAIT, OFFER, DECLINE, COMMIT, SIGNAL, STDOUT, STDERR, EXIT = range(1, 10)
+CALL, WAIT, OFFER, DECLINE, COMMIT, SIGNAL, STDOUT, STDERR, EXIT, DETACH = range(1, 11)
+NOTE = 32
 MAX_BODY = 4 << 20
 MAX_DATA = 64 << 20
 PATIENCE = 5  # seconds of silence, before the commit
-BUILTIN = "ansible.builtin"
 
 _HEADER = struct.Struct(">BBII")
-_MODULE = re.compile(rb"""['"]ansible_collections\.([\w-]+\.[\w-]+)\.""")
 
 
 class ProtocolError(Exception):
-    """The peer closed the connection, or is not a turbod of this version."""
+    """The peer is not a turbod of this version."""
 
 
 def _text(value: bytes) -> bytes:
@@ -42,15 +42,34 @@ def _count(size: int) -> bytes:
 
 def frame(kind: int, body: bytes = b"", data_size: int = 0) -> bytes:
     """Returns a frame up to its data, which the caller sends after it."""
-    if len(body) > MAX_BODY or data_size > MAX_DATA:
-        raise ProtocolError("the frame is too large")
+    if len(body) > MAX_BODY:
+        raise Cold("too_large", f"a body of {len(body)} bytes is over the limit of 4 MiB")
+    if data_size > MAX_DATA:
+        raise Cold("too_large", f"the payload has {data_size} bytes, over the limit of 64 MiB")
     return _HEADER.pack(VERSION, kind, len(body), data_size) + body
 
 
-def call(build: bytes, python: bytes, env: list[bytes], cwd: bytes, payload_size: int) -> bytes:
-    parts = [b"\x84\xa5build", _text(build), b"\xa6python", _text(python), b"\xa3env"]
+def call(
+    build: bytes, python: bytes, env: list[bytes], cwd: bytes, run: bytes, payload_size: int
+) -> bytes:
+    parts = [
+        b"\x85" if run else b"\x84",
+        b"\xa5build",
+        _text(build),
+        b"\xa6python",
+        _text(python),
+        b"\xa3env",
+    ]
     parts += [_count(len(env)), *map(_text, env), b"\xa3cwd", _text(cwd)]
+    if run:
+        parts += [b"\xa3run", _text(run)]
     return frame(CALL, b"".join(parts), payload_size)
+
+
+def note(texts: dict[str, str]) -> bytes:
+    """Takes fewer than 16 fields."""
+    words = [word.encode(errors="replace") for pair in texts.items() for word in pair]
+    return frame(NOTE, b"".join([bytes([0x80 | len(texts)]), *map(_text, words)]))
 
 
 def signal(number: int) -> bytes:
@@ -60,7 +79,7 @@ def signal(number: int) -> bytes:
 def _exactly(stream: io.BufferedIOBase, size: int) -> bytes:
     data = stream.read(size) if size else b""
     if data is None or len(data) < size:
-        raise ProtocolError("EOF")
+        raise EOFError("EOF")
     return data
 
 
@@ -98,23 +117,29 @@ def fields(body: bytes) -> dict[str, Any]:
     return {_scalar(stream): _scalar(stream) for _ in range(code & 0x0F)}
 
 
-def collection_of(payload: bytes) -> str:
-    """A wrong answer is safe: a daemon declines the payloads of other collections."""
-    for anchor in (b"\nmodule_fqn=", b" runpy.run_module(mod_name="):
-        start = payload.rfind(anchor)
-        if start >= 0:
-            found = _MODULE.match(payload, start + len(anchor))
-            return found[1].decode() if found else BUILTIN
-    return BUILTIN
+class Peer:
+    """A connection that carries frames."""
 
+    def __init__(self, sock: socket.socket) -> None:
+        self.socket = sock
+        self._stream = sock.makefile("rb")
 
-def runtime_directory(setting: str, cwd: str) -> str:
-    if setting:
-        return os.path.normpath(os.path.join(cwd, setting))
-    uid = os.geteuid()
-    try:
-        if os.stat(f"/run/user/{uid}").st_uid == uid:
-            return f"/run/user/{uid}/turbod"
-    except OSError:
-        pass
-    return f"/tmp/turbod-{uid}"
+    def __enter__(self) -> Peer:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self._stream.close()
+        self.socket.close()
+
+    def read(self) -> tuple[int, bytes, bytes]:
+        return read(self._stream)
+
+    def send(self, frames: bytes) -> None:
+        self.socket.sendall(frames, socket.MSG_NOSIGNAL)
+
+    def try_send(self, frames: bytes) -> bool:
+        try:
+            self.send(frames)
+        except OSError:
+            return False
+        return True

@@ -6,17 +6,17 @@ import (
 	"strconv"
 	"strings"
 
-	"golang.org/x/sys/unix"
-
+	"turbod/protocol"
 	"turbod/protocol/eventlog"
+	"turbod/protocol/notes"
 	"turbod/protocol/settings"
 )
 
-// A briefing is what the turbod.core connection plugin tells a client that it
+// A briefing is what the hook in the controller tells a client that it
 // starts. It is empty for any other caller.
 type briefing struct {
 	python string // Ansible's choice, which beats TURBO_PYTHON
-	tally  string // the file in which "turbod run" counts calls
+	run    string // the run that the call belongs to
 	owner  string // the uid that TURBO_RUNTIME_DIR was set for
 }
 
@@ -24,7 +24,7 @@ type briefing struct {
 func takeBriefing(env []string) (briefing, []string) {
 	b := briefing{
 		python: settings.Lookup(env, "TURBO_RUN_PYTHON"),
-		tally:  settings.Lookup(env, "TURBO_RUN_TALLY"),
+		run:    settings.Lookup(env, "TURBO_RUN_NAME"),
 		owner:  settings.Lookup(env, "TURBO_RUN_OWNER"),
 	}
 	return b, slices.DeleteFunc(env, func(entry string) bool { return strings.HasPrefix(entry, "TURBO_RUN_") })
@@ -44,15 +44,9 @@ func (b briefing) apply(env []string) []string {
 
 // count records a call as warm, or as cold for a reason. It is best effort.
 func (b briefing) count(whyCold error) {
-	if b.tally == "" {
-		return
-	}
-	line := "warm\n"
+	note := protocol.Note{Kind: protocol.NoteWarm}
 	if whyCold != nil {
-		line = "cold " + eventlog.Printable(whyCold.Error()) + "\n"
+		note = protocol.Note{Kind: protocol.NoteCold, Code: protocol.CodeOf(whyCold), Reason: eventlog.Printable(whyCold.Error())}
 	}
-	if fd, err := unix.Open(b.tally, unix.O_WRONLY|unix.O_APPEND|unix.O_NOFOLLOW|unix.O_NONBLOCK|unix.O_CLOEXEC, 0); err == nil {
-		_, _ = unix.Write(fd, []byte(line))
-		_ = unix.Close(fd)
-	}
+	notes.Send(b.run, note)
 }

@@ -1,8 +1,10 @@
-package main
+// Package client is the caller's side of one call, for every program that makes one.
+package client
 
 import (
 	"errors"
 	"fmt"
+	"io"
 	"os"
 	"time"
 
@@ -16,34 +18,42 @@ import (
 // takes a round trip to a daemon that is about to give up its socket.
 const maxAttempts = 20
 
-// errCancelled means that the call must not run at all, not even cold.
-var errCancelled = errors.New("cancelled")
+// ErrCancelled means that the call must not run at all, not even cold.
+var ErrCancelled = errors.New("cancelled")
 
-// negotiate commits the call to a daemon, or says why it must run cold, in
-// which case nothing has run.
-func negotiate(place rundir.Place, set settings.Settings, call protocol.Call, payload []byte) (*protocol.Conn, error) {
+// A Committed call is running. Frames written to it reach the module, and closing it kills the module.
+type Committed struct {
+	*protocol.Conn
+	io.Closer
+}
+
+// Commit is the plainest way to commit a call.
+func Commit(conn *protocol.Conn) error { return conn.Write(protocol.KindCommit, nil, nil) }
+
+// Negotiate gets a daemon's offer and calls commit on it, or says why the call
+// must run cold, in which case nothing has run.
+func Negotiate(place rundir.Place, set settings.Settings, call protocol.Call, payload []byte, commit func(*protocol.Conn) error) (*Committed, error) {
 	if len(payload) > protocol.MaxData {
-		return nil, fmt.Errorf("the payload has %d bytes, over the limit of %d MiB", len(payload), protocol.MaxData>>20)
+		return nil, protocol.Coded(protocol.CodeTooLarge, fmt.Errorf("the payload has %d bytes, over the limit of %d MiB", len(payload), protocol.MaxData>>20))
 	}
-	signals := catchSignals()
 	var err error
 	for range maxAttempts {
 		var socket *dial.Connection
-		if socket, err = dial.Dial(place, set.TTLOr(settings.DefaultTTL)); err == nil {
+		if socket, err = dial.Dial(place, set.TTLOr(dial.NoTTL)); err == nil {
 			conn := protocol.NewConn(socket)
 			if err = ask(socket, conn, call, payload); err == nil {
-				if err = signals.commit(conn); err == nil {
-					return conn, nil
+				if err = commit(conn); err == nil {
+					return &Committed{conn, socket}, nil
 				}
 				err = fmt.Errorf("%w: %w", dial.ErrRetry, err) // the commit was never delivered
 			}
 			_ = socket.Close()
 		}
 		if !errors.Is(err, dial.ErrRetry) {
-			break
+			return nil, err
 		}
 	}
-	return nil, err
+	return nil, protocol.Coded(protocol.CodeDaemonLeaving, err)
 }
 
 // ask sends the call and waits for an offer.
@@ -58,7 +68,7 @@ func ask(socket *dial.Connection, conn *protocol.Conn, call protocol.Call, paylo
 		frame, err := conn.Read()
 		switch {
 		case errors.Is(err, os.ErrDeadlineExceeded):
-			return fmt.Errorf("the daemon has not answered for %s", protocol.Patience)
+			return protocol.Coded(protocol.CodeDaemonSilent, fmt.Errorf("the daemon has not answered for %s", protocol.Patience))
 		case errors.Is(err, protocol.ErrRefused):
 			return err
 		case err != nil:
@@ -68,7 +78,7 @@ func ask(socket *dial.Connection, conn *protocol.Conn, call protocol.Call, paylo
 		case frame.Kind == protocol.KindExit:
 			var exit protocol.Exit
 			_ = frame.Decode(&exit) // cancelled is cancelled, whatever the words
-			return fmt.Errorf("%w: %s", errCancelled, exit.Error)
+			return fmt.Errorf("%w: %s", ErrCancelled, exit.Error)
 		case frame.Kind == protocol.KindDecline:
 			var decline protocol.Decline
 			if err := frame.Decode(&decline); err != nil {
@@ -77,22 +87,22 @@ func ask(socket *dial.Connection, conn *protocol.Conn, call protocol.Call, paylo
 			if decline.Retry {
 				return fmt.Errorf("%w: %s", dial.ErrRetry, decline.Reason)
 			}
-			return errors.New(decline.Reason)
+			return protocol.Coded(decline.Code, errors.New(decline.Reason))
 		}
 		_ = socket.SetDeadline(time.Now().Add(protocol.Patience))
 	}
 }
 
-// await returns how a committed call ended. There is no way back to cold from here.
-func await(conn *protocol.Conn) protocol.Exit {
-	exit, err := relay(conn)
+// Await copies the module's output and returns how it ended. There is no way back to cold from here.
+func (c *Committed) Await(stdout, stderr io.Writer) protocol.Exit {
+	exit, err := relay(c.Conn, stdout, stderr)
 	if err != nil {
 		exit.Error = fmt.Sprintf("lost the daemon while the module ran (%v); the outcome is unknown, and the module was not run again", err)
 	}
 	return exit
 }
 
-func relay(conn *protocol.Conn) (exit protocol.Exit, err error) {
+func relay(conn *protocol.Conn, stdout, stderr io.Writer) (exit protocol.Exit, err error) {
 	for {
 		frame, err := conn.Read()
 		if err != nil {

@@ -1,0 +1,38 @@
+"""Notices each module that is about to run, and says so if turbod will never see it."""
+
+from __future__ import annotations
+
+from typing import Any, NamedTuple
+
+from ansible.errors import AnsibleActionFail
+
+from . import core_internals, executor, helper, local, run, settings
+
+
+class _Bypass(NamedTuple):
+    code: str
+    reason: str
+    is_cold: bool = False  # the user meant turbod to run it, so TURBO_STRICT applies
+
+
+def check(action: Any, task_vars: dict[str, Any]) -> None:
+    """Runs in the task's fork."""
+    module = core_internals.describe_module_run(action, task_vars)
+    if local.serves(module.connection):
+        helper.note("route", host=module.host, route="local")
+        return
+    why = _why(module.connection)
+    helper.note("bypassed", host=module.host, route="stock", code=why.code, reason=why.reason)
+    if why.is_cold and settings.is_yes("TURBO_STRICT", core_internals.task_environment(action)):
+        raise AnsibleActionFail(f"turbod: {executor.strict_message(why.reason)}")
+
+
+def _why(connection: Any) -> _Bypass:
+    ancestors = [kind.__module__ for kind in type(connection).__mro__]
+    if "ansible_mitogen.connection" in ancestors:
+        wanted = connection.transport == "local" or (connection.transport == "ssh" and run.SSH)
+        return _Bypass("mitogen", "Mitogen's strategy runs the task", is_cold=wanted)
+    if ancestors[0] == "ansible.plugins.connection.ssh":
+        return _Bypass("ssh_off", "the host is reached by SSH, and --ssh is not set")
+    name = getattr(connection, "ansible_name", None) or connection.transport
+    return _Bypass("other_connection", f"the connection is {name}")

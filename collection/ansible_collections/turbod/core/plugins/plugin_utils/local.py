@@ -1,0 +1,184 @@
+"""The local transport, and its place in Ansible's builtin `local` connection."""
+
+from __future__ import annotations
+
+import contextlib
+import functools
+import os
+import shlex
+import shutil
+import subprocess
+from typing import Any, Callable
+
+from ansible.utils.display import Display
+
+from . import (
+    chores,
+    core_internals,
+    direct,
+    environment,
+    executor,
+    helper,
+    lifeline,
+    payloads,
+    run,
+    rundir,
+    settings,
+    through_client,
+)
+from .classify import ModuleCall, OddCall, classify
+from .commands import Result
+from .errors import Cold
+
+display = Display()
+
+_wrapped: list[type] = []
+_subclasses: list[type] = []
+
+
+def wrap(builtin: Any) -> None:
+    """Serves the builtin class itself. Another plugin that subclasses it stays as it was."""
+    stock = builtin.exec_command
+
+    @functools.wraps(stock)
+    def exec_command(self: Any, cmd: Any, in_data: Any = None, sudoable: bool = True) -> Result:
+        if type(self) is not builtin:
+            return stock(self, cmd, in_data=in_data, sudoable=sudoable)
+        return _Local(self, stock, cmd, in_data, sudoable).execute()
+
+    builtin.exec_command = exec_command
+    _wrapped.append(builtin)
+
+
+def subclass(builtin: Any, module_name: str) -> type:
+    """Returns the class of turbod.core.local, which is warm with or without the hook."""
+
+    class Connection(builtin):
+        def exec_command(self, cmd: Any, in_data: Any = None, sudoable: bool = True) -> Result:
+            return _Local(self, builtin.exec_command, cmd, in_data, sudoable).execute()
+
+    Connection.__module__, Connection.__qualname__ = module_name, "Connection"
+    _subclasses.append(Connection)
+    return Connection
+
+
+def serves(connection: object) -> bool:
+    return type(connection) in _wrapped or isinstance(connection, tuple(_subclasses))
+
+
+class _Local:
+    """One command for this machine. A call goes to the daemon's socket, unless it needs a shell."""
+
+    def __init__(
+        self, connection: Any, stock: Callable[..., Result], text: Any, stdin: Any, sudoable: bool
+    ) -> None:
+        self._connection, self._text = connection, text
+        self._in_shell = functools.partial(stock, connection, in_data=stdin, sudoable=sudoable)
+        marker = getattr(connection.become, "success", "") or ""
+        self._work = classify(text, stdin, sudoable, marker, payloads.read)
+
+    def execute(self) -> Result:
+        return executor.execute(self._work, self)
+
+    def run_stock(self) -> Result:
+        return self._in_shell(self._text)
+
+    def run_chore(self, chore: chores.Chore) -> Result | None:
+        output = chores.perform(chore)
+        if output is None:
+            return None
+        self._announce("in process")
+        return 0, os.fsencode(output), b""
+
+    def run_warm(self, call: ModuleCall, chosen: settings.Settings) -> Result:
+        if not lifeline.is_supported():
+            raise Cold("unsupported_system", "turbod cannot run on this system")
+        if not run.CLIENT:
+            display.warning("turbo-client is not on PATH or in TURBO_CLIENT, so tasks run cold")
+            raise Cold("not_installed", "turbo-client was not found")
+        python = self._interpreter(call)
+        if python is None:
+            return self.run_stock()  # Ansible explains the shell's error
+        lifeline.attach()
+        if _is_client(python):  # it knows how to find the real one
+            return self._run_in_shell(call, chosen, client=python, python="")
+        env = None if call.become or call.is_async else environment.of(call, self._cwd)
+        if env is None:
+            return self._run_in_shell(call, chosen, client=run.CLIENT, python=python)
+
+        place = rundir.locate(chosen.runtime_dir, self._cwd)
+        request = direct.Request(place, python, env, self._cwd, call.payload)
+        status, stdout, stderr = direct.call(request, self._committed)
+        if status < 0:  # shells report a death by signal in their own ways, so stage one for them
+            victim = shlex.quote(f"ulimit -c 0; kill -{-status} $$")
+            staged = environment.run_in_shell(call.line.running(f"/bin/sh -c {victim}"))
+            status, stderr = staged.returncode, stderr + staged.stderr
+        return status, stdout, stderr
+
+    def log_cold(self, call: ModuleCall | OddCall, why: Cold) -> None:
+        argv = [
+            run.CLIENT,
+            "--turbod-log-cold",
+            *payloads.names_of(call.payload),
+            why.code,
+            why.reason,
+        ]
+        env = {"TURBO_RUNTIME_DIR": settings.lookup("TURBO_RUNTIME_DIR", call.variables)}
+        with contextlib.suppress(OSError, ValueError):  # the summary has it all the same
+            subprocess.run(argv, env=env, cwd=self._cwd, input=b"", capture_output=True)
+
+    @property
+    def _cwd(self) -> str:
+        return os.fsdecode(self._connection.cwd or os.getcwd())
+
+    def _interpreter(self, call: ModuleCall) -> str | None:
+        """Returns None if there is none. Under become, only that user's shell can tell."""
+        python = call.argv[0]
+        if call.become:
+            return os.path.join(self._cwd, python) if "/" in python else python
+        if "/" not in python:
+            python = shutil.which(python, path=settings.lookup("PATH", call.variables)) or ""
+        python = os.path.join(self._cwd, python)
+        return python if os.path.isfile(python) and os.access(python, os.X_OK) else None
+
+    def _run_in_shell(
+        self, call: ModuleCall, chosen: settings.Settings, client: str, python: str
+    ) -> Result:
+        link = through_client.async_link(call)
+        try:
+            if link:
+                os.symlink(client, link)
+        except OSError:
+            raise Cold("client_unreachable", "the task's directory is not writable") from None
+        variables = _settings_for_become(call) if call.become else {}
+        told = through_client.Client(client, python, helper.run_name(), variables)
+        status, stdout, stderr = self._in_shell(through_client.rewrite(call, told, chosen.strict))
+        stderr, ran_cold = through_client.take_unreachable(stderr)
+        if ran_cold:
+            helper.note("cold", code="client_unreachable", reason=through_client.UNREACHABLE)
+        return status, stdout, stderr
+
+    def _committed(self) -> None:
+        helper.note("warm")
+        self._announce("turbod")
+
+    def _announce(self, how: str) -> None:
+        """Logs what the builtin plugin would have."""
+        host = core_internals.connect(self._connection)
+        display.vvv(f"EXEC {self._text}", host=host)
+        display.vvvv(f"no shell was started ({how})", host=host)
+
+
+def _is_client(path: str) -> bool:
+    if not os.path.isabs(path) or not os.path.exists(path):
+        return False
+    return os.path.basename(path) == "turbo-client" or os.path.samefile(path, run.CLIENT)
+
+
+def _settings_for_become(call: ModuleCall) -> dict[str, str]:
+    """The shell's runtime directory applies only if the become user turns out to be us."""
+    variables = through_client.forwarded_settings()
+    if "TURBO_RUNTIME_DIR" in os.environ and "TURBO_RUNTIME_DIR" not in call.variables:
+        variables["TURBO_RUNTIME_DIR"] = os.environ["TURBO_RUNTIME_DIR"]
+        variables["TURBO_RUN_OWNER"] = str(os.geteuid())
+    return variables

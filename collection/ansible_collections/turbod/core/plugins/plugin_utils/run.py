@@ -1,0 +1,53 @@
+"""What is fixed for a whole run: where turbod's programs are, and what `turbod run` asked for."""
+
+from __future__ import annotations
+
+import json
+import os
+import shutil
+import sys
+from typing import Any
+
+from . import settings
+
+HANDOVER_VARIABLE = "TURBO_RUN"
+
+
+def _read_handover() -> dict[str, Any]:
+    """See Handover in package controller. Another release's means nothing to us."""
+    try:
+        handover = json.loads(os.environ.get(HANDOVER_VARIABLE, ""))
+    except ValueError:
+        return {}
+    return handover if isinstance(handover, dict) and "turbod" in handover else {}
+
+
+def _find(program: str, *first: str) -> str:
+    places = [*first, os.path.dirname(sys.executable), *os.get_exec_path()]
+    found = shutil.which(program, path=os.pathsep.join(places))
+    return os.path.abspath(found) if found else ""
+
+
+HANDOVER = _read_handover()
+WRAPPED = bool(HANDOVER)
+BUILD: str = HANDOVER.get("build", "")
+CLIENT = _find(settings.lookup("TURBO_CLIENT") or "turbo-client")
+TURBOD: str = HANDOVER.get("turbod") or _find("turbod", os.path.dirname(os.path.realpath(CLIENT)))
+SSH: bool = HANDOVER["ssh"] if WRAPPED else settings.is_yes("TURBO_SSH")
+
+
+def is_reported() -> bool:
+    """Returns whether anyone will read the run's counts."""
+    if WRAPPED:
+        return bool(HANDOVER["report_to"])
+    if settings.lookup("TURBO_REPORT") or settings.is_yes("TURBO_SUMMARY"):
+        return True
+    return not settings.lookup("TURBO_SUMMARY") and os.isatty(2)
+
+
+def hide_from_tasks() -> None:
+    """Tasks must see the user's own environment."""
+    if WRAPPED:
+        del os.environ[HANDOVER_VARIABLE]
+        if HANDOVER["added_client"]:
+            os.unsetenv("TURBO_CLIENT")  # lookups still find it in os.environ; no child inherits it

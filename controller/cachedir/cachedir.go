@@ -1,0 +1,57 @@
+// Package cachedir finds the directory in which turbod keeps things between runs.
+package cachedir
+
+import (
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+
+	"turbod/protocol/rundir"
+	"turbod/protocol/settings"
+)
+
+// ErrOff means that the user wants nothing kept.
+var ErrOff = errors.New("TURBO_CACHE_DIR is off")
+
+// Locate returns the absolute path that the settings select.
+func Locate(set settings.Run) (string, error) {
+	if set.CacheOff {
+		return "", ErrOff
+	}
+	if set.CacheDir != "" {
+		return filepath.Abs(set.CacheDir)
+	}
+	parent, err := os.UserCacheDir()
+	if err != nil {
+		return "", fmt.Errorf("no cache directory: %w; set TURBO_CACHE_DIR", err)
+	}
+	return filepath.Abs(filepath.Join(parent, "turbod"))
+}
+
+// Ensure is Locate for a directory that exists, and in which nobody else can
+// change anything: it holds code. The path has no symlinks.
+func Ensure(set settings.Run) (string, error) {
+	dir, err := Locate(set)
+	if err != nil {
+		return "", err
+	}
+	// Under a sudo that keeps HOME, root must not leave its files in that user's home.
+	for parent := dir; set.CacheDir == ""; parent = filepath.Dir(parent) {
+		if info, err := os.Stat(parent); err == nil && rundir.Owner(info) == os.Geteuid() {
+			break
+		} else if err == nil || parent == "/" {
+			return "", fmt.Errorf("%s belongs to another user; set TURBO_CACHE_DIR", parent)
+		}
+	}
+	if err = os.MkdirAll(dir, 0o700); err == nil {
+		dir, err = filepath.EvalSymlinks(dir)
+	}
+	if err != nil {
+		return "", fmt.Errorf("cache directory: %w", err)
+	}
+	if rundir.Check(dir, os.Geteuid()) != nil {
+		return "", fmt.Errorf("the cache directory %s must be yours, and writable by nobody else", dir)
+	}
+	return dir, nil
+}

@@ -1,0 +1,39 @@
+package controller
+
+import (
+	"io"
+	"os"
+	"os/signal"
+
+	"golang.org/x/sys/unix"
+
+	"turbod/protocol"
+	"turbod/protocol/dial"
+	"turbod/protocol/inbox"
+)
+
+// Help is the helper of one Ansible controller, which has made socket for it. It
+// returns when the controller's pipe ends. The daemons that the run uses connect
+// to socket, and stay for as long as that connection does.
+func Help(socket *os.File, controller io.Reader) error {
+	dial.HideDescriptors()
+	// A signal to the whole job ends the controller, and so us, after the report.
+	signal.Notify(make(chan os.Signal, 1), unix.SIGINT, unix.SIGTERM, unix.SIGHUP, unix.SIGPIPE)
+
+	handover := readHandover()
+	set, _ := runSettings(Flags{}, handover) // the hook reports a mistake
+	reporter, err := newReporter(set, handover.ReportTo)
+	if err != nil {
+		say("%v", err) // the run is worth more than its report
+	}
+	reporter.add(protocol.Note{Kind: protocol.NoteController})
+	in, err := inbox.Serve(socket, handover.Run, inbox.Handlers{Note: reporter.add})
+	if err != nil {
+		return err
+	}
+
+	_, _ = io.Copy(io.Discard, controller)
+	in.Close()
+	reporter.add(protocol.Note{Kind: protocol.NoteEnded})
+	return reporter.finish()
+}

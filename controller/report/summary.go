@@ -1,0 +1,67 @@
+package report
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"turbod/protocol/advice"
+)
+
+// maxShown is how many reasons of each kind a summary names.
+const maxShown = 3
+
+// Summary returns the closing lines of a run. The last has the counts of calls.
+func (r Report) Summary() []string {
+	var lines, hints []string
+	if r.Controllers == 0 {
+		lines = append(lines, "no Ansible command loaded turbod's hook")
+		hints = append(hints, "A command that starts Ansible must pass its environment on, ANSIBLE_VARS_PLUGINS included.")
+	}
+	if r.Warmups > 0 {
+		lines = append(lines, fmt.Sprintf("%s took %.1f s", counted(r.Warmups, "warm-up"), r.WarmupSeconds))
+	}
+	if r.CallsBypassed > 0 {
+		lines = append(lines, counted(r.CallsBypassed, "call")+" bypassed turbod"+explained(r.Bypassed))
+	}
+	if len(r.Degraded) > 0 {
+		lines = append(lines, "some speed was lost"+explained(r.Degraded))
+	}
+	for _, list := range [][]Reason{r.Cold, r.Bypassed, r.Degraded} {
+		for _, reason := range list[:min(len(list), maxShown)] {
+			if reason.Hint != advice.Fallback && !slices.Contains(hints, reason.Hint) {
+				hints = append(hints, reason.Hint)
+			}
+		}
+	}
+	for _, hint := range hints {
+		lines = append(lines, "hint: "+hint)
+	}
+	return append(lines, fmt.Sprintf("%s warm, %d cold%s", counted(r.CallsWarm, "call"), r.CallsCold, explained(r.Cold)))
+}
+
+func counted(n int, noun string) string {
+	if n != 1 {
+		noun += "s"
+	}
+	return fmt.Sprintf("%d %s", n, noun)
+}
+
+func explained(list []Reason) string {
+	if len(list) == 0 {
+		return ""
+	}
+	var parts []string
+	others := 0
+	for i, reason := range list {
+		if i < maxShown {
+			parts = append(parts, fmt.Sprintf("%d: %s", reason.Count, reason.Reason))
+		} else {
+			others += reason.Count
+		}
+	}
+	if others > 0 {
+		parts = append(parts, fmt.Sprintf("%d: see turbod logs", others))
+	}
+	return " (" + strings.Join(parts, "; ") + ")"
+}

@@ -1,0 +1,78 @@
+package controller
+
+import (
+	"cmp"
+	"fmt"
+	"os"
+	"time"
+
+	"turbod/controller/report"
+	"turbod/protocol"
+	"turbod/protocol/inbox"
+	"turbod/protocol/notes"
+	"turbod/protocol/settings"
+)
+
+// helperTimeout is how long the wrapper waits for the helpers of controllers that were killed.
+const helperTimeout = time.Second
+
+// A reporter counts the notes of a run, passes them to the run that encloses it,
+// and at the end prints the summary and writes the report, if either is wanted.
+type reporter struct {
+	counts   report.Counter
+	summary  bool
+	file     *report.File  // nil for none
+	upstream *notes.Sender // nil for none
+	inbox    *inbox.Inbox  // nil until listen
+}
+
+// newReporter fails now, and not after the run, for a report that cannot be written.
+func newReporter(set settings.Run, upstream string) (r *reporter, err error) {
+	r = &reporter{summary: *cmp.Or(set.Summary, new(isTerminal(os.Stderr)))}
+	r.upstream, _ = notes.Dial(upstream) // it may have ended, as after "ansible-runner start"
+	if set.Report != "" {
+		if r.file, err = report.NewFile(set.Report); err != nil {
+			err = fmt.Errorf("cannot write the report: %w", err)
+		}
+	}
+	return r, err
+}
+
+// listen makes the wrapper's own run, to which helpers report. It returns "" if nobody will read the counts.
+func (r *reporter) listen() (string, error) {
+	if !r.summary && r.file == nil && r.upstream == nil {
+		return "", nil
+	}
+	socket, run, err := notes.Listen()
+	if err == nil {
+		r.inbox, err = inbox.Serve(socket, run, inbox.Handlers{Note: r.add})
+	}
+	return run, err
+}
+
+func (r *reporter) add(note protocol.Note) {
+	r.counts.Add(note)
+	if r.upstream != nil {
+		r.upstream.Send(note)
+	}
+}
+
+func (r *reporter) finish() error {
+	if r.inbox != nil {
+		r.counts.AwaitControllers(helperTimeout)
+		r.inbox.Close()
+	}
+	result := r.counts.Report()
+	if r.summary {
+		for _, line := range result.Summary() {
+			say("%s", line)
+		}
+	}
+	if r.file == nil {
+		return nil
+	}
+	if err := r.file.Write(result); err != nil {
+		return fmt.Errorf("cannot write the report: %w", err)
+	}
+	return nil
+}

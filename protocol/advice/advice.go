@@ -1,0 +1,53 @@
+// Package advice says what a user can do about each code of package protocol.
+package advice
+
+import "turbod/protocol"
+
+const oneBuild = "Install turbod and turbo-client of one version in one directory, then run turbod stop --all."
+
+// Fallback is for a code that has no advice of its own, such as one from another release.
+const Fallback = "Set TURBO_STRICT=1 to have such a task fail with its reason, and see turbod logs."
+
+var byCode = map[string]string{
+	protocol.CodeModeOff:        "Unset TURBO_MODE, unless the task must run cold.",
+	protocol.CodeBadSetting:     "Correct or unset it: every task fails until then.",
+	protocol.CodeUnknownWrapper: "Upgrade turbod, or turn off Ansible's module coverage or debugger.",
+	protocol.CodeTooLarge:       "Pass large data as a file, not as a module argument.",
+	protocol.CodeBadPayload:     "Run the task with TURBO_MODE=off to see whether Python can read its payload.",
+	protocol.CodeRuntimeDir:     "Set TURBO_RUNTIME_DIR to a directory of your own, with mode 700 and free space, on a local file system.",
+	protocol.CodeNoDescriptors:  "Raise the limit on open files (ulimit -n).",
+	protocol.CodeNotInstalled:   oneBuild,
+	protocol.CodeOtherBuild:     oneBuild,
+	protocol.CodeDaemonStart:    "Run turbod serve --collection NS.NAME to see its error.",
+	protocol.CodeDaemonSilent:   "The daemon was stopped or starved of CPU. If turbod list shows it as unresponsive, run turbod kill.",
+	protocol.CodeDaemonLeaving:  "Wait for its calls, or end them with turbod cancel; turbod inspect lists them.",
+	protocol.CodeUnitBroken:     "Correct the unit: see systemctl --user status 'turbod@*'.",
+	protocol.CodeOverloaded:     "Lower Ansible's forks, or pass large data as files.",
+	protocol.CodeQueueFull:      "Raise TURBO_MAX_WORKERS, or lower Ansible's forks.",
+	protocol.CodeCallerIdentity: "The daemon was started with other groups, privileges or namespaces than the task has. " +
+		"Run turbod stop, so that the next task starts its own. If both kinds of caller are in use, give each its own TURBO_RUNTIME_DIR. " +
+		"Under systemd, remove sandboxing from the unit, and restart the user manager after a change of groups.",
+	protocol.CodeCallerLimits: "The daemon was started with lower limits or priority than the task has. " +
+		"Run turbod stop, so that the next task starts its own, or raise them in the systemd unit.",
+	protocol.CodePythonStart:       "Check that this interpreter runs in the task's environment and is Python 3.8 or later, or set TURBO_PYTHON.",
+	protocol.CodeWarmUp:            "An import fails or hangs when it is loaded ahead of the call. Run the task with TURBO_MODE=off to see its error.",
+	protocol.CodeUnusualCommand:    "Use sh, bash, dash or ash as Ansible's executable and ansible_shell_executable.",
+	protocol.CodeInterpreterArgs:   "Set ansible_python_interpreter to a path alone.",
+	protocol.CodeClientUnreachable: "Install turbod in a directory that the become user can read, such as /usr/local/bin.",
+	protocol.CodeUnsupportedSystem: "Run the controller on Linux.",
+
+	protocol.CodeSSHOff:          "Add --ssh to turbod run, or set TURBO_SSH=1.",
+	protocol.CodeMitogen:         "Remove Mitogen's strategy from ansible.cfg, ANSIBLE_STRATEGY and the play.",
+	protocol.CodeOtherConnection: "turbod serves Ansible's own local and ssh connections. On another, set ansible_python_interpreter to turbo-client.",
+
+	protocol.CodeHookStep:   "Upgrade turbod, which may not know this release of ansible-core.",
+	protocol.CodeHelperLost: "Find out what ended the process \"turbod helper\". Calls after that are missing from the counts.",
+}
+
+// For returns one or more sentences of advice.
+func For(code string) string {
+	if text, known := byCode[code]; known {
+		return text
+	}
+	return Fallback
+}

@@ -1,0 +1,160 @@
+// Package inbox is the listening side of package notes. It stands apart because
+// it needs package net, which would slow the client's start.
+package inbox
+
+import (
+	"crypto/subtle"
+	"errors"
+	"fmt"
+	"net"
+	"os"
+	"sync"
+	"time"
+
+	"golang.org/x/sys/unix"
+
+	"turbod/protocol"
+)
+
+const (
+	maxNote        = 8 << 10
+	maxStrangers   = 1024 // open connections of other users, which each daemon under become has
+	acceptInterval = 50 * time.Millisecond
+	closeTimeout   = time.Second
+)
+
+// Handlers are called from many goroutines at once.
+type Handlers struct {
+	Note func(protocol.Note)
+	// Other, if set, gets each connection of our own user that does not start
+	// with a note. The connection is closed when it returns.
+	Other func(socket *net.UnixConn, conn *protocol.Conn, first protocol.Frame)
+}
+
+// An Inbox serves one run's socket. A daemon's connection to it is that run's hold on the daemon.
+type Inbox struct {
+	run      string
+	handlers Handlers
+	listener *net.UnixListener
+	accepted chan struct{} // closed when the last connection has been taken
+	readers  sync.WaitGroup
+
+	mu        sync.Mutex
+	open      map[*net.UnixConn]struct{}
+	strangers int
+	closing   bool
+}
+
+// Serve takes over socket, on which run listens.
+func Serve(socket *os.File, run string, handlers Handlers) (*Inbox, error) {
+	defer func() { _ = socket.Close() }()
+	listener, err := net.FileListener(socket)
+	if err != nil {
+		return nil, fmt.Errorf("the run's socket: %w", err)
+	}
+	in := &Inbox{run: run, handlers: handlers, accepted: make(chan struct{}), open: map[*net.UnixConn]struct{}{}}
+	var isUnix bool
+	if in.listener, isUnix = listener.(*net.UnixListener); !isUnix {
+		return nil, errors.Join(errors.New("the run's socket is not a Unix socket"), listener.Close())
+	}
+	go in.accept()
+	return in, nil
+}
+
+// Close delivers every note that has been sent, and ends every connection.
+func (in *Inbox) Close() {
+	in.mu.Lock()
+	in.closing = true
+	in.mu.Unlock()
+	// Connections are accepted in order, so one of our own marks the end of those that wait.
+	if last, err := net.Dial("unix", in.listener.Addr().String()); err == nil {
+		select {
+		case <-in.accepted:
+		case <-time.After(closeTimeout):
+		}
+		_ = last.Close()
+	}
+	_ = in.listener.Close()
+	<-in.accepted
+
+	in.mu.Lock()
+	for socket := range in.open {
+		_ = socket.CloseRead() // what has arrived stays readable
+	}
+	in.mu.Unlock()
+	read := make(chan struct{})
+	go func() { in.readers.Wait(); close(read) }()
+	select {
+	case <-read:
+	case <-time.After(closeTimeout):
+	}
+}
+
+func (in *Inbox) accept() {
+	defer close(in.accepted)
+	for {
+		socket, err := in.listener.AcceptUnix()
+		if errors.Is(err, net.ErrClosed) {
+			return
+		}
+		if err != nil { // out of descriptors
+			time.Sleep(acceptInterval)
+			continue
+		}
+		if !in.admit(socket) {
+			return
+		}
+	}
+}
+
+// admit reports false for the connection with which Close marks the end.
+func (in *Inbox) admit(socket *net.UnixConn) bool {
+	var peer *unix.Ucred
+	if raw, err := socket.SyscallConn(); err == nil {
+		_ = raw.Control(func(fd uintptr) { peer, _ = unix.GetsockoptUcred(int(fd), unix.SOL_SOCKET, unix.SO_PEERCRED) })
+	}
+	own := peer != nil && int(peer.Uid) == os.Geteuid()
+	in.mu.Lock()
+	defer in.mu.Unlock()
+	if !own && in.strangers >= maxStrangers {
+		_ = socket.Close()
+		return true
+	}
+	if in.open[socket] = struct{}{}; !own {
+		in.strangers++
+	}
+	in.readers.Go(func() {
+		in.read(socket, own)
+		_ = socket.Close()
+		in.mu.Lock()
+		defer in.mu.Unlock()
+		if delete(in.open, socket); !own {
+			in.strangers--
+		}
+	})
+	return !in.closing || !own || int(peer.Pid) != os.Getpid()
+}
+
+func (in *Inbox) read(socket *net.UnixConn, own bool) {
+	conn := protocol.NewConn(socket)
+	if !own {
+		conn.Reserve = func(size int) error {
+			if size > maxNote {
+				return errors.New("a note is small")
+			}
+			return nil
+		}
+	}
+	frame, err := conn.Read()
+	if err == nil && frame.Kind != protocol.KindNote && own && in.handlers.Other != nil {
+		in.handlers.Other(socket, conn, frame)
+		return
+	}
+	for ; err == nil && frame.Kind == protocol.KindNote; frame, err = conn.Read() {
+		var note protocol.Note
+		if frame.Decode(&note) != nil || subtle.ConstantTimeCompare([]byte(note.Run), []byte(in.run)) != 1 {
+			return
+		}
+		in.handlers.Note(note)
+	}
+}

@@ -1,0 +1,101 @@
+// Package notes tells a run what happened to its calls.
+//
+// A run listens on an abstract Unix socket, which every user can reach and which
+// needs no clean-up. It is named NAME/TOKEN: anyone can list the socket's NAME,
+// and only those who were told the TOKEN are believed.
+package notes
+
+import (
+	"crypto/rand"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"strings"
+	"time"
+
+	"golang.org/x/sys/unix"
+
+	"turbod/protocol"
+)
+
+const (
+	prefix  = "turbod-run-"
+	backlog = 4096
+	// sendTimeout keeps a stopped run from delaying anyone. The socket's buffer holds hundreds of notes.
+	sendTimeout = 100 * time.Millisecond
+)
+
+// Listen returns the listening socket and the name of a new run.
+func Listen() (socket *os.File, run string, err error) {
+	run = prefix + rand.Text() + "/" + rand.Text()
+	socket, err = open(run, func(fd int, address unix.Sockaddr) error {
+		return errors.Join(unix.Bind(fd, address), unix.Listen(fd, backlog))
+	})
+	return socket, run, err
+}
+
+// A Sender is an open connection to a run. It is safe for concurrent use.
+type Sender struct {
+	PID int // of the process that made the run's socket
+
+	run    string
+	socket *os.File
+	conn   *protocol.Conn
+}
+
+// Dial connects to run. It never waits.
+func Dial(run string) (*Sender, error) {
+	s := &Sender{run: run}
+	socket, err := open(run, func(fd int, address unix.Sockaddr) error {
+		if err := unix.Connect(fd, address); err != nil {
+			return err
+		}
+		peer, err := unix.GetsockoptUcred(fd, unix.SOL_SOCKET, unix.SO_PEERCRED)
+		if err == nil {
+			s.PID = int(peer.Pid)
+		}
+		return err
+	})
+	if err != nil {
+		return nil, err
+	}
+	s.socket, s.conn = socket, protocol.NewConn(socket)
+	return s, nil
+}
+
+// Send is best effort: a run that has gone or does not read loses the note.
+func (s *Sender) Send(note protocol.Note) {
+	note.Run = s.run
+	_ = s.socket.SetWriteDeadline(time.Now().Add(sendTimeout))
+	_ = s.conn.Write(protocol.KindNote, note, nil)
+}
+
+// Wait returns when the run has ended, or s is closed. A run has nothing to say.
+func (s *Sender) Wait() { _, _ = io.ReadFull(s.socket, make([]byte, 1)) }
+
+// Close ends the connection.
+func (s *Sender) Close() { _ = s.socket.Close() }
+
+// Send delivers one note to run, if there is one and it listens.
+func Send(run string, note protocol.Note) {
+	if s, err := Dial(run); err == nil {
+		s.Send(note)
+		s.Close()
+	}
+}
+
+func open(run string, use func(fd int, address unix.Sockaddr) error) (*os.File, error) {
+	name, _, _ := strings.Cut(run, "/")
+	if !strings.HasPrefix(name, prefix) {
+		return nil, errors.New("that is not the name of a run")
+	}
+	fd, err := unix.Socket(unix.AF_UNIX, unix.SOCK_STREAM|unix.SOCK_CLOEXEC|unix.SOCK_NONBLOCK, 0)
+	if err == nil {
+		if err = use(fd, &unix.SockaddrUnix{Name: "@" + name}); err == nil {
+			return os.NewFile(uintptr(fd), name), nil
+		}
+		_ = unix.Close(fd)
+	}
+	return nil, fmt.Errorf("the run's socket: %w", err)
+}
