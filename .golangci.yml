@@ -1,7 +1,7 @@
 version: "2"
 
 run:
-  build-tags: [backends, matrix]
+  build-tags: [backends, matrix, sweep]
 
 linters:
   default: standard

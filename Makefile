@@ -6,7 +6,7 @@ ENSURE = test/envs/ensure
 LINT = .cache/envs/lint/bin
 FUZZTIME ?= 10s
 
-.PHONY: build demo test test-backends test-matrix test-chaos fuzz bench lint clean
+.PHONY: build demo test test-backends test-matrix test-chaos test-sweep fuzz bench lint clean
 
 build:
 	$(GOBUILD) -o bin/ ./cmd/...
@@ -30,6 +30,11 @@ test-matrix:
 
 test-chaos:
 	CHAOS_CALLS=20000 $(GOTEST) -v ./test/chaos
+
+# It needs root. test/sweep/doc.go lists its variables.
+test-sweep:
+	$(ENSURE) sdks
+	go test -count=1 -timeout 60m -tags sweep -v ./test/sweep
 
 fuzz:
 	go test -run '^$$' -fuzz FuzzRead -fuzztime $(FUZZTIME) ./protocol

@@ -81,33 +81,61 @@ var argsLiteral = regexp.MustCompile(`(?m)^(?: +ANSIBALLZ_PARAMS = |params=)('\{
 
 func (e Environment) buildPayload(t T, module Module) *Payload {
 	t.Helper()
+	built, failures := e.Payloads(t, module)
+	if len(built) == 0 {
+		t.Fatalf("harness: %v", failures[0])
+		return nil
+	}
+	return built[0]
+}
+
+// Payloads has one run of Ansible build many payloads, which it does not keep. Each module that
+// Ansible cannot build, or that is not of the new style, gives an error in place of its payload.
+func (e Environment) Payloads(t T, modules ...Module) (built []*Payload, failures []error) {
+	t.Helper()
 	s := newSandbox(t)
 	defer s.close()
-	if module.Source != "" {
-		s.Install(module)
+	var tasks strings.Builder
+	for i, module := range modules {
+		if module.Source != "" {
+			s.Install(module)
+		}
+		fmt.Fprintf(&tasks, "- {build_payload: {module: %s}, environment: {NUMBER: %d}, ignore_errors: true}\n", module.Name, i)
 	}
 	s.Write("action_plugins/build_payload.py", buildPayloadPlugin)
-	s.Play(Playbook{
+	report := s.Play(Playbook{
 		Env:        e,
 		Pipelining: true,
-		Python:     s.Write("capture", "#!/bin/sh\ncat >"+s.Path("payload")+" && echo {}\n"),
-		Tasks:      "- build_payload: {module: " + module.Name + "}",
+		Python:     s.Write("capture", "#!/bin/sh\ncat >"+s.Path("payload")+"$NUMBER && echo {}\n"),
+		Tasks:      tasks.String(),
 		// The default follows HOME, so it suits whichever sandbox runs the payload.
 		Environ: []string{"ANSIBLE_REMOTE_TMP"},
 	})
-	_, text, _ := strings.Cut(s.Read("payload"), "\n")
+	for i, module := range modules {
+		if task := report.Tasks[i]; task.Status == "failed" {
+			failures = append(failures, fmt.Errorf("cannot build %s: %v", module.Name, task.Result["msg"]))
+		} else if payload, err := e.parsePayload(module, s.Read(fmt.Sprint("payload", i))); err != nil {
+			failures = append(failures, err)
+		} else {
+			built = append(built, payload)
+		}
+	}
+	return built, failures
+}
+
+func (e Environment) parsePayload(module Module, text string) (*Payload, error) {
+	_, text, _ = strings.Cut(text, "\n")
 	text = "#!" + e.Python + "\n" + text
 	at := argsLiteral.FindStringSubmatchIndex(text)
 	if at == nil {
-		t.Fatalf("harness: %s is not a new-style module: it must import from ansible.module_utils", module.Name)
-		return nil
+		return nil, fmt.Errorf("%s is not a new-style module: it must import from ansible.module_utils", module.Name)
 	}
 	var params struct {
 		Args Args `json:"ANSIBLE_MODULE_ARGS"`
 	}
 	unquoted := strings.NewReplacer(`\\`, `\`, `\'`, `'`).Replace(text[at[2]+1 : at[3]-1])
-	must(t, json.Unmarshal([]byte(unquoted), &params))
-	return &Payload{Env: e, Module: module, before: text[:at[2]], after: text[at[3]:], internal: params.Args}
+	err := json.Unmarshal([]byte(unquoted), &params)
+	return &Payload{Env: e, Module: module, before: text[:at[2]], after: text[at[3]:], internal: params.Args}, err
 }
 
 // Text returns the payload with these arguments. It panics if they have no JSON form.
