@@ -44,6 +44,14 @@ const (
 	CodeHelperLost = "helper_lost"
 )
 
+// The codes of logins and connections that a resident worker could not keep.
+const (
+	CodeAdapterFailed    = "adapter_failed"
+	CodeAdapterPatch     = "adapter_patch"
+	CodeConnectionSilent = "connection_silent"
+	CodeTokenNotKept     = "token_not_kept"
+)
+
 type codedError struct {
 	error
 	code string

@@ -78,6 +78,7 @@ class _Resident:
         return self._payloads[call.zip]
 
     def _run(self, call: Call, payload: Payload) -> bool:
+        self._hooks.call_packages = adapters.call_hooks(payload)
         with self._adapters.around(payload, call.forced) as trouble:
             status = call.run(replay_output=payload is self._first)
             if self._channel.inherited:
@@ -112,6 +113,8 @@ class _Resident:
             return "a call left a child process"
         if imprint.conditional:
             return "an import inside a function warned or changed the environment"
+        if self._hooks.piled_up():
+            return "call after call left an exit hook, such as a logout"
         return self._baseline.spoiled()
 
     def close(self) -> None:

@@ -6,11 +6,14 @@ import contextlib
 import functools
 from typing import Iterator
 
+from .. import events
 from ..payload import Payload
 from .aws import Aws
 from .base import Adapter
 from .cloud_common import TurboLookups, TurboModules
 from .kubernetes_core import KubernetesCore
+from .openstack_cloud import OpenstackCloud
+from .pyvmomi import Pyvmomi
 from .vmware_rest import VmwareRest
 from .vmware_rest_aiohttp import VmwareRestAiohttp
 
@@ -20,6 +23,8 @@ ADAPTERS: tuple[type[Adapter], ...] = (
     TurboModules,
     Aws,
     KubernetesCore,
+    OpenstackCloud,
+    Pyvmomi,
     VmwareRest,
     VmwareRestAiohttp,
 )
@@ -36,8 +41,12 @@ def keeps_sessions(payload: Payload) -> bool:
 
 def preload(payload: Payload) -> None:
     for adapter in _recognising(payload):
-        with contextlib.suppress(Exception):
+        with Trouble().catching(adapter):
             adapter.preload(payload)
+
+
+def call_hooks(payload: Payload) -> tuple[str, ...]:
+    return tuple(package for adapter in _recognising(payload) for package in adapter.call_hooks)
 
 
 class Trouble:
@@ -46,11 +55,12 @@ class Trouble:
     reason = ""
 
     @contextlib.contextmanager
-    def catching(self, adapter: Adapter) -> Iterator[None]:
+    def catching(self, adapter: type[Adapter]) -> Iterator[None]:
         try:
             yield
         except Exception as error:
-            self.reason = f"the {type(adapter).__name__} adapter raised {type(error).__name__}"
+            self.reason = f"the {adapter.__name__} adapter raised {events.describe(error)}"
+            events.degraded("adapter_failed", self.reason)
 
 
 class Active:
@@ -67,16 +77,16 @@ class Active:
                 self._made[kind] = kind()
         adapters = [self._made[kind] for kind in _recognising(payload)]
         for adapter in adapters:
-            with trouble.catching(adapter):
+            with trouble.catching(type(adapter)):
                 adapter.before_call(payload)
         yield trouble
         for adapter in reversed(adapters):
-            with trouble.catching(adapter):
+            with trouble.catching(type(adapter)):
                 adapter.after_call()
         if not forced and not any(adapter.wants_worker() for adapter in adapters):
             trouble.reason = "its module did not use turbo mode"
 
     def close(self) -> None:
         for adapter in reversed(self._made.values()):
-            with contextlib.suppress(Exception):
+            with Trouble().catching(type(adapter)):
                 adapter.close()

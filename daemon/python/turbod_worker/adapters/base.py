@@ -12,6 +12,9 @@ class Adapter:
     from before_call or after_call retires the worker once the call is over; the call itself goes on.
     """
 
+    # Exit hooks that these packages register belong to one call, and run when it ends.
+    call_hooks: tuple[str, ...] = ()
+
     @classmethod
     def recognises(cls, payload: Payload) -> bool:
         """Report whether payload has the code that this adapter was written for.
@@ -24,7 +27,7 @@ class Adapter:
     def preload(cls, payload: Payload) -> None:
         """Do work in the template that all its workers share. It has run the module's imports.
 
-        No task is known yet. Open no connection and start no thread. An exception is ignored.
+        No task is known yet. Open no connection and start no thread. An exception is only logged.
         """
 
     def before_call(self, payload: Payload) -> None:

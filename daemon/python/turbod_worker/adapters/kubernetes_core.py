@@ -10,7 +10,11 @@ import sys
 from typing import Any
 
 from ..payload import Payload
+from . import stamps
 from .base import Adapter
+from .connections import Urllib3Connections
+from .kubernetes_tokens import ExecTokens
+from .patches import Original, Patches
 
 _UTILS = "ansible_collections.kubernetes.core.plugins.module_utils"
 _CLIENT = _UTILS + ".k8s.client"
@@ -53,33 +57,50 @@ class KubernetesCore(Adapter):
         return b"\n_pool = {}" in source and b"\ndef _configuration_digest(configuration" in source
 
     def __init__(self) -> None:
-        self._pool: dict[Any, Any] | None = None
-        self._discovery: dict[str, object] = {}  # each cache file's state when the last call ended
+        self._patches = Patches("Kubernetes clients")
+        self._connections = Urllib3Connections()
+        self._tokens: ExecTokens | None = None
+        self._pool: dict[Any, Any] = {}
+        self._files: dict[Any, str] = {}  # each kept client's discovery cache
+        self._discovery: dict[str, object] = {}  # their states when the last call began
 
     def before_call(self, payload: Payload) -> None:
+        helper: Any = importlib.import_module(_CLIENT)
+        if "kubernetes" not in sys.modules:
+            return  # the module reports it
         self._forget_identity()
-        if self._pool is None:
-            helper: Any = importlib.import_module(_CLIENT)
-            self._pool, self._digest = helper._pool, helper._configuration_digest
-            helper._configuration_digest = self._key
+        if self._tokens is None:
+            self._tokens = ExecTokens()
+            self._connections.install()
+            self._pool = helper._pool
+            self._patches.wrap(helper, "_configuration_digest", self._key)
             loader: Any = sys.modules.get("kubernetes.config.kube_config")
             if hasattr(loader, "yaml"):
                 loader.yaml = _RememberingYaml(loader.yaml)
-        # A cold task would read the discovery cache that another process has refreshed.
-        for key, client in list(self._pool.items()):
-            path = _discovery_file(client)
-            if len(self._pool) > _MAX_CLIENTS or self._discovery.get(path) != _stamp(path):
-                self._pool.pop(key).client.rest_client.pool_manager.clear()
+        # A cold task reads the discovery cache, which all identities and processes share. A client
+        # is as good only if the file has stayed the same since before the client was made.
+        before = self._discovery
+        self._discovery = {path: stamps.of_metadata(path) for path in self._files.values()}
+        for key, path in self._files.items():
+            if self._discovery[path] is None or self._discovery[path] != before.get(path):
+                del self._pool[key]
 
     def after_call(self) -> None:
-        self._discovery = {
-            path: _stamp(path) for path in map(_discovery_file, (self._pool or {}).values())
-        }
+        self._connections.collect()
+        if self._tokens is not None:
+            self._tokens.after_call()
+        self._files = {}
+        if not self._patches.broken and not self._connections.broken:
+            with self._patches.guard():
+                newest = list(self._pool.items())[-_MAX_CLIENTS:]
+                self._files = {key: _discovery_file(client) for key, client in newest}
+        for key in self._pool.keys() - self._files.keys():
+            del self._pool[key]
 
-    def _key(self, configuration: Any, **headers: Any) -> str:
+    def _key(self, original: Original, configuration: Any, **headers: Any) -> str:
         settings = [getattr(configuration, name, None) for name in _IDENTITY]
-        key = repr((self._digest(configuration, **headers), settings, sorted(headers.items())))
-        client = (self._pool or {}).get(key)
+        key = repr((original(), settings, sorted(headers.items())))
+        client = self._pool.get(key)
         if client is not None:
             # The old configuration's refresh hook belongs to an earlier task's kubeconfig.
             client.configuration = client.client.configuration = configuration
@@ -90,7 +111,7 @@ class KubernetesCore(Adapter):
         # Loading a kubeconfig replaces the library's default, which every later task would copy.
         library = sys.modules.get("kubernetes.client")
         if library is not None:
-            library.Configuration._default = None
+            library.Configuration.set_default(None)
         # Inline certificates are written to files once. Write again any that someone has cleaned up.
         files = getattr(sys.modules.get("kubernetes.config.kube_config"), "_temp_files", {})
         for content in [content for content, path in files.items() if not os.path.exists(path)]:
@@ -102,11 +123,3 @@ class KubernetesCore(Adapter):
 
 def _discovery_file(client: Any) -> str:
     return str(client.resources._Discoverer__cache_file)
-
-
-def _stamp(path: str) -> object:
-    try:
-        info = os.stat(path)
-    except OSError:
-        return None
-    return info.st_ino, info.st_mtime_ns, info.st_size

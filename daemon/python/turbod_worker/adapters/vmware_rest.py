@@ -8,22 +8,18 @@ from __future__ import annotations
 import contextlib
 import copy
 import importlib
-import os
 from typing import Any
 
+from .. import events
 from ..payload import Payload
+from . import stamps
 from .base import Adapter
+from .patches import Original, Patches
 
 _HELPER = "ansible_collections.vmware.vmware_rest.plugins.module_utils._client"
 _SESSION = "/rest/com/vmware/cis/session"
 _MAX_SESSIONS = 16
-_PATIENCE = 10  # seconds, for a logout
-
-# Where core's urls.py looks for authorities, besides OpenSSL's own places.
-_TRUSTED = (
-    *("/etc/ssl/certs", "/etc/pki/ca-trust/extracted/pem", "/etc/pki/tls/certs"),
-    *("/usr/share/ca-certificates/cacert.org", "/etc/ansible"),
-)
+_LOGOUT_TIMEOUT = 10  # seconds
 
 
 class VmwareRest(Adapter):
@@ -37,45 +33,48 @@ class VmwareRest(Adapter):
         return all(sign.encode() in source for sign in signs)
 
     def __init__(self) -> None:
-        self._request: Any = None
+        self._installed = False
         self._sessions: dict[object, Any] = {}  # logged-in clients, least recently used first
         self._contexts: dict[bool, tuple[object, Any]] = {}  # by validate_certs
         self._trust: object = None  # as this call found it
 
     def before_call(self, payload: Payload) -> None:
         self._trust = None
-        if self._request is None:
+        if not self._installed:
+            self._installed = True
             client = importlib.import_module(_HELPER).Client
-            self._request = client.request
-            client.request = lambda *args, **kwargs: self._send(*args, **kwargs)
-            urls: Any = importlib.import_module("ansible.module_utils.urls")
+            Patches("vCenter sessions").wrap(client, "request", self._send)
+            urls = importlib.import_module("ansible.module_utils.urls")
             if hasattr(urls, "make_context"):
-                self._make_context, urls.make_context = urls.make_context, self._context
+                Patches("TLS contexts").wrap(urls, "make_context", self._context)
 
     def close(self) -> None:
         for kept in reversed(self._sessions.values()):
             _log_out(kept)
 
-    def _send(self, client: Any, method: str, *args: Any, **kwargs: Any) -> Any:
+    def _send(self, original: Original, client: Any, method: str, *args: Any, **kwargs: Any) -> Any:
         if client._auth_headers or client.log_file:  # a log must show the login
-            return self._request(client, method, *args, **kwargs)
+            return original()
         key = client.host, client.port, client.username, client.password, client.validate_certs
         kept = self._sessions.pop(key, None)
         if kept is not None:
             kept.timeout = client.timeout
             with contextlib.suppress(_Unreachable):
                 if method == "GET":
-                    response = self._request(kept, method, *args, **kwargs)
+                    response = original.step(original.function, kept, method, *args, **kwargs)
                 else:
                     response = _about_session(kept, "POST", "?~action=get")
                 if response.status != 401:
                     self._sessions[key], client._auth_headers = kept, dict(kept._auth_headers)
+                    events.login_reused()
                     if method == "GET":
                         return response
+        original.failure = None  # the kept session's trouble is not the task's
         try:
-            return self._request(client, method, *args, **kwargs)  # logs in, or fails, as cold
+            return original()  # logs in, or fails, as cold
         finally:
             if client._auth_headers and key not in self._sessions:
+                events.login_made()
                 self._keep(key, client)
 
     def _keep(self, key: object, client: Any) -> None:
@@ -84,16 +83,16 @@ class VmwareRest(Adapter):
         kept = self._sessions[key] = copy.copy(client)
         kept.error_handler = _Unreachable()  # the task's own would end the task
 
-    def _context(self, **options: Any) -> Any:
+    def _context(self, original: Original, **options: Any) -> Any:
         """Core parses every authority anew for each request, even one that checks none."""
         validate = bool(options.get("validate_certs", True))
         if any(value for name, value in options.items() if name != "validate_certs"):
-            return self._make_context(**options)
+            return original()
         if validate and self._trust is None:
-            self._trust = _trust_now()
+            self._trust = stamps.of_authorities()
         trust = self._trust if validate else None
         if validate not in self._contexts or self._contexts[validate][0] != trust:
-            self._contexts[validate] = trust, self._make_context(**options)
+            self._contexts[validate] = trust, original()
         return self._contexts[validate][1]
 
 
@@ -110,21 +109,6 @@ def _about_session(client: Any, method: str, query: str = "") -> Any:
 
 
 def _log_out(client: Any) -> None:
-    client.timeout = _PATIENCE
+    client.timeout = _LOGOUT_TIMEOUT
     with contextlib.suppress(_Unreachable):
         _about_session(client, "DELETE")
-
-
-def _trust_now() -> object:
-    """Return something that changes whenever an authority is added, edited or removed."""
-    defaults = importlib.import_module("ssl").get_default_verify_paths()
-    paths = [defaults.cafile or ""]
-    for folder in {os.path.realpath(folder) for folder in (defaults.capath, *_TRUSTED) if folder}:
-        with contextlib.suppress(OSError):
-            paths += [f"{folder}/{name}" for name in os.listdir(folder)]
-    stamps = {}
-    for path in paths:
-        with contextlib.suppress(OSError):
-            info = os.stat(path)
-            stamps[path] = info.st_ino, info.st_ctime_ns, info.st_size
-    return stamps

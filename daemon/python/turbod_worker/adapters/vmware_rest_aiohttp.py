@@ -8,16 +8,19 @@ from __future__ import annotations
 import contextlib
 import importlib
 import inspect
+import sys
 from typing import Any
 
-from .. import event_loop
+from .. import event_loop, events
 from ..payload import Payload
 from .base import Adapter
+from .connections import ANSWER_TIMEOUT
+from .patches import Patches
 
 _HELPER = "ansible_collections.vmware.vmware_rest.plugins.module_utils.vmware_rest"
 _HEADER = "vmware-api-session-id"
 _MAX_SESSIONS = 16
-_PATIENCE = 10  # seconds, for a check or a logout
+_REQUEST_TIMEOUT = 10  # seconds, for a check or a logout on a new connection
 
 
 class VmwareRestAiohttp(Adapter):
@@ -28,6 +31,7 @@ class VmwareRestAiohttp(Adapter):
         return all(sign.encode() in source for sign in signs)
 
     def __init__(self) -> None:
+        self._patches = Patches("vCenter sessions")
         self._login: Any = None
         self._sessions: dict[str, _Session] = {}  # least recently used first
 
@@ -49,6 +53,8 @@ class VmwareRestAiohttp(Adapter):
 
     def after_call(self) -> None:
         event_loop.settle()
+        if self._patches.broken:
+            raise RuntimeError("only the worker's exit can close this call's session")
 
     def close(self) -> None:
         loop = event_loop.lend()
@@ -57,16 +63,22 @@ class VmwareRestAiohttp(Adapter):
 
     async def _open(self, arguments: dict[str, Any]) -> Any:
         key = repr(sorted(arguments.items()))
-        kept = self._sessions.pop(key, None)
-        if kept is not None and not await kept.valid():
-            await kept.drop()
-            kept = None
-        if kept is None:
+        with self._patches.guard():
+            kept = self._sessions.pop(key, None)
+            if kept is not None and await kept.valid():
+                events.login_reused()
+                self._sessions[key] = kept
+                return kept.client
+            if kept is not None:
+                await kept.drop()
             if len(self._sessions) >= _MAX_SESSIONS:
                 await self._sessions.pop(next(iter(self._sessions))).end()
-            kept = _Session(await self._login(**arguments), arguments["vcenter_hostname"])
-        self._sessions[key] = kept
-        return kept.client
+        client = await self._login(**arguments)
+        events.login_made()
+        if not self._patches.broken:
+            with self._patches.guard():
+                self._sessions[key] = _Session(client, arguments["vcenter_hostname"])
+        return client
 
 
 class _Forgetful(dict):  # type: ignore[type-arg]
@@ -84,29 +96,36 @@ class _Session:
             connector=client.connector,
             connector_owner=False,
             headers={_HEADER: client.headers[_HEADER]},
-            timeout=self._aiohttp.ClientTimeout(total=_PATIENCE),
+            timeout=self._aiohttp.ClientTimeout(total=_REQUEST_TIMEOUT),
         )
 
     async def valid(self) -> bool:
         """Ask the server, which also restarts its idle timer."""
-        # The loop stood still between calls. The first try may find that a connection has gone.
-        for _ in range(2):
+        # The check proves only the connection that it uses, so the module gets no other.
+        self._close_connections(but=1)
+        for timeout in (ANSWER_TIMEOUT, _REQUEST_TIMEOUT):  # on that one, then on a new one
+            limit = self._aiohttp.ClientTimeout(total=timeout)
             try:
-                async with self._own.post(self._url + "?~action=get") as response:
+                async with self._own.post(self._url + "?~action=get", timeout=limit) as response:
                     await response.read()
                     return response.status == 200 and not self.client.closed
-            except self._aiohttp.ClientConnectionError:
+            except (self._aiohttp.ClientError, sys.modules["asyncio"].TimeoutError):
                 continue
-            except Exception:
-                break
         return False  # the login that follows fails as it would cold
 
     async def end(self) -> None:
-        for _ in range(2):
-            with contextlib.suppress(Exception):
-                async with self._own.delete(self._url):
-                    break
+        with contextlib.suppress(Exception):
+            self._close_connections(but=0)  # there is no time to wait for a dead one
+            async with self._own.delete(self._url):
+                pass
         await self.drop()
+
+    def _close_connections(self, but: int) -> None:
+        """The connector passes over those that are closing (_get in aiohttp's connector.py)."""
+        idle = [entry[0] for entries in self._own.connector._conns.values() for entry in entries]
+        alive = [protocol for protocol in idle if protocol.is_connected()]
+        for protocol in alive[: max(0, len(alive) - but)]:
+            protocol.transport.abort()
 
     async def drop(self) -> None:
         connector = self._own.connector
