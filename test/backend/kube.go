@@ -5,6 +5,7 @@ import (
 	"crypto/rand"
 	"crypto/x509/pkix"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"net/http"
 	"os"
@@ -31,7 +32,10 @@ type Kube struct {
 }
 
 // StartKube starts etcd and kube-apiserver.
-func StartKube() (*Kube, error) {
+func StartKube() (*Kube, error) { return startKube(nil) }
+
+// startKube takes the kubeconfig of a token webhook, or nil.
+func startKube(webhook []byte) (*Kube, error) {
 	env, err := envs.Path("kube")
 	if err != nil {
 		return nil, err
@@ -54,13 +58,20 @@ func StartKube() (*Kube, error) {
 		"--service-account-issuer=" + k.URL, "--service-cluster-ip-range=127.99.0.0/24",
 		"--endpoint-reconciler-type=none", "--disable-admission-plugins=ServiceAccount",
 	}
+	if webhook != nil {
+		s.argv = append(s.argv, "--authentication-token-webhook-config-file=webhook",
+			"--authentication-token-webhook-version=v1", "--authentication-token-webhook-cache-ttl=0s")
+	}
 	s.ready = func() error {
 		if err := expectOK(k.Get("/readyz")); err != nil {
 			return err
 		}
 		return expectOK(k.Get("/api/v1/namespaces/default"))
 	}
-	if err := s.launch(k.writeCredentials); err != nil {
+	prepare := func() error {
+		return errors.Join(k.writeCredentials(), os.WriteFile(k.path("webhook"), webhook, 0o600))
+	}
+	if err := s.launch(prepare); err != nil {
 		k.etcd.Close()
 		return nil, err
 	}
@@ -106,12 +117,14 @@ func (k *Kube) Close() {
 }
 
 // Get requests a path such as "/api/v1/namespaces", as admin.
-func (k *Kube) Get(path string) (*http.Response, error) {
+func (k *Kube) Get(path string) (*http.Response, error) { return k.getAs(k.Tokens["admin"], path) }
+
+func (k *Kube) getAs(token, path string) (*http.Response, error) {
 	request, err := http.NewRequest(http.MethodGet, k.URL+path, nil)
 	if err != nil {
 		return nil, err
 	}
-	request.Header.Set("Authorization", "Bearer "+k.Tokens["admin"])
+	request.Header.Set("Authorization", "Bearer "+token)
 	return k.ca.client().Do(request)
 }
 
@@ -123,6 +136,10 @@ type Kubeconfig struct {
 	Inline bool
 	// Insecure turns TLS verification off, and names no authority.
 	Insecure bool
+	// Exec is a plugin's command line, in place of the token.
+	Exec []string
+	// Addr is that of a proxy to go through.
+	Addr string
 }
 
 // WriteKubeconfig writes or replaces a kubeconfig for this server.
@@ -138,12 +155,17 @@ func (k *Kube) WriteKubeconfig(path string, config Kubeconfig) error {
 		}
 		cluster = object{"server": k.URL, "certificate-authority-data": k.ca.certPEM}
 		user = object{"client-certificate-data": client.certPEM, "client-key-data": client.keyPEM}
+	} else if config.Exec != nil {
+		user = object{"exec": object{
+			"apiVersion": "client.authentication.k8s.io/v1beta1", "command": config.Exec[0], "args": config.Exec[1:],
+		}}
 	} else if k.Tokens[name] == "" {
 		return fmt.Errorf("no token for the user %q", name)
 	}
 	if config.Insecure {
 		cluster = object{"server": k.URL, "insecure-skip-tls-verify": true}
 	}
+	cluster["server"] = "https://" + cmp.Or(config.Addr, k.Addr())
 	// JSON is YAML, and encodes bytes in base64 as a kubeconfig wants.
 	text, err := json.Marshal(object{
 		"apiVersion": "v1", "kind": "Config", "current-context": "test",

@@ -30,12 +30,13 @@ type VCenter struct {
 
 // VCenterStats are the simulator's counters.
 type VCenterStats struct {
-	Logins, Logouts int
-	Open            int // Sessions that are valid now.
-	Refused         int // Logins refused, for the password or the limit.
-	Requests        int // API requests with a valid session, other than about the session itself.
-	RequestsByUser  map[string]int
-	Unauthorized    int // Requests without a valid session.
+	Logins, Logouts  int
+	Open             int // Sessions that are valid now.
+	Refused          int // Logins refused, for the password or the limit.
+	Requests         int // API requests with a valid session, other than about the session itself.
+	RequestsByUser   map[string]int
+	RequestsByMethod map[string]int // Of the SOAP API.
+	Unauthorized     int            // Requests without a valid session.
 }
 
 // StartVCenter builds and starts the simulator.
@@ -90,6 +91,12 @@ var buildSimulator = sync.OnceValues(func() (string, error) {
 // Environ returns the variables that point vmware_rest at this server.
 func (v *VCenter) Environ() []string {
 	return []string{"VMWARE_HOST=" + v.Addr(), "VMWARE_USER=admin", "VMWARE_PASSWORD=" + v.Password, "VMWARE_VALIDATE_CERTS=false"}
+}
+
+// SOAPEnviron is Environ for community.vmware and vmware.vmware, through a port of loopback: the
+// server's own, or a proxy's.
+func (v *VCenter) SOAPEnviron(port int) []string {
+	return append(v.Environ()[1:], "VMWARE_HOST=127.0.0.1", "VMWARE_PORT="+strconv.Itoa(port))
 }
 
 // ControlURL lets a playbook do between two tasks what the methods below do. A request to it

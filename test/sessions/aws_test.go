@@ -15,6 +15,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"turbod/protocol"
 	"turbod/test/backend"
 	"turbod/test/harness"
 )
@@ -91,5 +92,33 @@ func TestAWSTasksShareAWorkerAndNoIdentity(t *testing.T) {
 		s.Write(s.Home+"/.aws/models/ec2/2099-01-01/service-2.json", `{"metadata": {}}`)
 		assert.Contains(t, ask(one, keys("KEYA")), "missing the serviceId")
 		assert.Equal(t, worker, residents(t, s))
+		assertNoAdapterGaveUp(t, s)
 	})
+}
+
+func TestAWSTaskRunsTheOriginalCodeWhenBotocoreRenamesAnAttribute(t *testing.T) {
+	t.Parallel()
+	env, s := harness.Env(t, "new"), patient(t)
+	// A botocore whose sessions call their proxy settings something else.
+	installed, renamed := env.SitePackages()+"/botocore", s.Path("library/botocore")
+	require.NoError(t, os.MkdirAll(renamed, 0o700))
+	entries, err := os.ReadDir(installed)
+	require.NoError(t, err)
+	for _, entry := range entries {
+		if name := "/" + entry.Name(); name == "/httpsession.py" {
+			s.Write(renamed+name, strings.ReplaceAll(s.Read(installed+name), "self._proxy_config", "self._proxy_settings"))
+		} else if name != "/__pycache__" {
+			require.NoError(t, os.Symlink(installed+name, renamed+name))
+		}
+	}
+	call := harness.Call{
+		Payload: env.Payload(t, harness.Module{Name: "amazon.aws.aws_region_info"}), Environ: []string{"PYTHONPATH=" + s.Path("library")},
+		Args: harness.Args{"endpoint_url": mirror(t, "one", (*httptest.Server).Start).URL, "region": "us-east-1"},
+	}
+	for range 2 {
+		assert.Contains(t, fmt.Sprint(succeed(t, s, call)["regions"]), "one testing us-east-1")
+	}
+	assert.Contains(t, logs(s), protocol.CodeAdapterPatch)
+	assert.Contains(t, logs(s), "stopped keeping botocore's TLS contexts: AttributeError")
+	assert.Len(t, residents(t, s), 1)
 }

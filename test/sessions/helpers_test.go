@@ -2,10 +2,13 @@ package sessions
 
 import (
 	"encoding/json"
+	"io/fs"
 	"os"
 	"path/filepath"
+	"strings"
 	"testing"
 
+	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
 	"turbod/protocol"
@@ -71,15 +74,70 @@ func installCloudCommon(t *testing.T, s *harness.Sandbox, dir string) {
 // residents returns the process ids of the sandbox's resident workers.
 func residents(t *testing.T, s *harness.Sandbox) (pids []int) {
 	t.Helper()
+	for _, worker := range residentWorkers(t, s) {
+		pids = append(pids, worker.PID)
+	}
+	return pids
+}
+
+func residentWorkers(t *testing.T, s *harness.Sandbox) (workers []protocol.Process) {
+	t.Helper()
 	for _, daemon := range s.List() {
 		var status struct{ Processes []protocol.Process }
 		out := s.Turbod("inspect", daemon.Collection, "--json")
 		require.NoError(t, json.Unmarshal([]byte(out.Stdout), &status), out.String())
 		for _, process := range status.Processes {
 			if process.Role == protocol.RoleResident {
-				pids = append(pids, process.PID)
+				workers = append(workers, process)
 			}
 		}
 	}
-	return pids
+	return workers
+}
+
+// assertLogins checks that there is one resident worker, and what inspect says of its logins.
+func assertLogins(t *testing.T, s *harness.Sandbox, made, reused int) {
+	t.Helper()
+	workers := residentWorkers(t, s)
+	require.Len(t, workers, 1, logs(s))
+	assert.EqualValues(t, made, workers[0].Logins, "logins made")
+	assert.EqualValues(t, reused, workers[0].LoginsReused, "logins reused")
+}
+
+// logs returns the logs of the sandbox's daemons, as JSON.
+func logs(s *harness.Sandbox) (text string) {
+	for _, daemon := range s.List() {
+		text += s.Turbod("logs", daemon.Collection, "--json").Stdout
+	}
+	return text
+}
+
+// assertNoAdapterGaveUp fails if the libraries are no longer as the adapters assume.
+func assertNoAdapterGaveUp(t *testing.T, s *harness.Sandbox) {
+	t.Helper()
+	text := logs(s)
+	assert.NotContains(t, text, protocol.CodeAdapterPatch)
+	assert.NotContains(t, text, protocol.CodeAdapterFailed)
+}
+
+// assertSecretStaysInMemory looks for it in what inspect shows, and in the daemons' and workers' files.
+func assertSecretStaysInMemory(t *testing.T, s *harness.Sandbox, secret string) {
+	t.Helper()
+	for _, daemon := range s.List() {
+		assert.NotContains(t, s.Turbod("inspect", daemon.Collection, "--json").Stdout, secret)
+	}
+	for _, dir := range []string{s.RuntimeDir, s.Tmp} {
+		require.NoError(t, filepath.WalkDir(dir, func(path string, entry fs.DirEntry, err error) error {
+			if err == nil && entry.Type().IsRegular() {
+				text, _ := os.ReadFile(path)
+				assert.False(t, strings.Contains(string(text), secret), path)
+			}
+			return nil
+		}))
+	}
+}
+
+// balance puts a load balancer before a server.
+func balance(t *testing.T, addr string) *backend.Balancer {
+	return backend.Must(t, func() (*backend.Balancer, error) { return backend.StartBalancer(addr) })
 }

@@ -114,6 +114,20 @@ func TestModulesExitHooksRunAfterTheCallAndHelpersAtTheEnd(t *testing.T) {
 	})
 }
 
+func TestHooksThatEveryCallLeavesDoNotPileUp(t *testing.T) {
+	c := newTally(t)
+	var counts []string
+	for range 9 {
+		counts = append(counts, c.call(fmt.Sprintf("kept.at_end(lambda: open('%s', 'a').write('.'))", c.Path("logouts"))))
+	}
+	assert.Equal(t, []string{"1", "2", "3", "4", "1", "2", "3", "4", "1"}, counts)
+	c.WaitFor("the hooks of two workers", func() bool {
+		text, _ := os.ReadFile(c.Path("logouts"))
+		return len(text) == 8
+	})
+	assert.Contains(t, c.log(), "call after call left an exit hook")
+}
+
 func TestWorkerPackagesUnitTests(t *testing.T) {
 	t.Parallel()
 	s := harness.NewSandbox(t)

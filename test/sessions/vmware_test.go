@@ -41,6 +41,8 @@ func TestTwentySerialTasksMakeOneLogin(t *testing.T) {
 			assert.Contains(t, fmt.Sprint(task.Result), "DC0_H0_VM1")
 		}
 		assert.Equal(t, 1, stats(t, v).Logins)
+		assertLogins(t, s, 1, 19)
+		assertNoAdapterGaveUp(t, s)
 		assert.Equal(t, 20, calls(s, "vmware.vmware_rest"))
 		assert.Empty(t, s.OldTurboServers())
 	})
@@ -64,6 +66,25 @@ func TestRevokedSessionIsRenewedAndNoRequestRunsTwice(t *testing.T) {
 			assert.Equal(t, before.Requests-start.Requests, after.Requests-before.Requests)
 		}
 		assert.Equal(t, 3, stats(t, v).Logins)
+	})
+}
+
+func TestVCenterSessionOutlivesForgottenConnections(t *testing.T) {
+	bothCores(t, func(t *testing.T, env harness.Environment) {
+		v, s := backend.Must(t, backend.StartVCenter), patient(t)
+		balancer := balance(t, v.Addr())
+		// The old release asks about all machines at once, each on a connection of its own.
+		call := at(t, env, v, "alice")
+		call.Payload, call.Args["vcenter_hostname"] = vmware(t, env, "vcenter_vm_info"), balancer.Addr()
+		first := s.Call(call)
+		require.Zero(t, first.Exit, first.String())
+		each := stats(t, v).Requests
+		for _, silently := range []bool{false, true} {
+			balancer.Forget(silently)
+			assert.Empty(t, harness.DiffCalls(first, s.Call(call)))
+		}
+		assert.Equal(t, 3*each, stats(t, v).Requests)
+		assert.Equal(t, 1, stats(t, v).Logins)
 	})
 }
 

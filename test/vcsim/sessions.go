@@ -17,7 +17,7 @@ const (
 
 type stats struct {
 	Logins, Logouts, Open, Refused, Requests, Unauthorized int
-	RequestsByUser                                         map[string]int
+	RequestsByUser, RequestsByMethod                       map[string]int
 }
 
 // sessions stands before the API and decides which sessions are valid.
@@ -33,7 +33,8 @@ type sessions struct {
 }
 
 func newSessions(password string, api http.Handler) *sessions {
-	return &sessions{password: password, api: api, users: map[string]string{}, stats: stats{RequestsByUser: map[string]int{}}}
+	counted := stats{RequestsByUser: map[string]int{}, RequestsByMethod: map[string]int{}}
+	return &sessions{password: password, api: api, users: map[string]string{}, stats: counted}
 }
 
 func (s *sessions) routes() http.Handler {
@@ -46,6 +47,7 @@ func (s *sessions) routes() http.Handler {
 	mux.HandleFunc("/control", s.control)
 	mux.HandleFunc("/api/", s.forward)
 	mux.HandleFunc("/rest/", s.forward)
+	mux.HandleFunc("POST /sdk", s.soap)
 	mux.Handle("/", s.api)
 	return mux
 }
@@ -99,15 +101,8 @@ func (s *sessions) describe(w http.ResponseWriter, r *http.Request) {
 }
 
 func (s *sessions) logout(w http.ResponseWriter, r *http.Request) {
-	s.mu.Lock()
-	delay := s.logoutDelay
-	s.mu.Unlock()
-	select {
-	case <-time.After(delay):
-	case <-r.Context().Done():
-		if delay > 0 {
-			return
-		}
+	if !s.delayLogout(r) {
+		return
 	}
 	_, ok := s.admit(w, r, func(string) {
 		delete(s.users, r.Header.Get(sessionHeader))
@@ -115,6 +110,19 @@ func (s *sessions) logout(w http.ResponseWriter, r *http.Request) {
 	})
 	if ok && strings.HasPrefix(r.URL.Path, "/api/") {
 		w.WriteHeader(http.StatusNoContent)
+	}
+}
+
+// delayLogout reports whether the client waited.
+func (s *sessions) delayLogout(r *http.Request) bool {
+	s.mu.Lock()
+	delay := s.logoutDelay
+	s.mu.Unlock()
+	select {
+	case <-time.After(delay):
+		return true
+	case <-r.Context().Done():
+		return delay == 0
 	}
 }
 
