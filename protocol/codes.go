@@ -42,6 +42,8 @@ const (
 const (
 	CodeHookStep   = "hook_step"
 	CodeHelperLost = "helper_lost"
+
+	CodeLibraryUnshared = "library_unshared"
 )
 
 // The codes of logins and connections that a resident worker could not keep.

@@ -42,6 +42,9 @@ var byCode = map[string]string{
 
 	protocol.CodeHookStep:   "Upgrade turbod, which may not know this release of ansible-core.",
 	protocol.CodeHelperLost: "Find out what ended the process \"turbod helper\". Calls after that are missing from the counts.",
+
+	protocol.CodeLibraryUnshared: "A lookup, filter or action plugin imports this library in each task, as without turbod. " +
+		"Use it in fewer tasks: set_fact keeps a lookup's result.",
 }
 
 // For returns one or more sentences of advice.

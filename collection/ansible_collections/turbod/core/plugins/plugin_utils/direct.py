@@ -97,6 +97,7 @@ def _start_daemon(request: Request, collection: str, until_answered: contextlib.
         client = subprocess.Popen(
             [run.CLIENT, "--turbod-start", collection],
             env=env,
+            cwd=".",  # or Python uses posix_spawn, whose child ignores glibc's own signals
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
             stderr=subprocess.DEVNULL,

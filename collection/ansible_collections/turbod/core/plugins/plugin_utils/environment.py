@@ -12,7 +12,7 @@ import subprocess
 import ansible.constants as C
 
 from .classify import ModuleCall
-from .commands import SLEEP, ShellLine
+from .commands import SLEEP, Command, ShellLine
 
 _PROBE = "/bin/cat /proc/self/environ"
 # Assignments to these are not simply passed on by every shell.
@@ -69,7 +69,16 @@ def _shell_pwd(cwd: str) -> bytes:
 
 def of(call: ModuleCall, cwd: str) -> dict[bytes, bytes] | None:
     """Returns None if only the shell can tell."""
-    inherited, command = _inherited(call.line), call.command
+    return _of(call.line, call.command, cwd)
+
+
+def foreseen(python: str, variables: dict[str, str], cwd: str) -> dict[bytes, bytes] | None:
+    """Is `of` for a call that Ansible has not made yet."""
+    return _of(ShellLine(C.DEFAULT_EXECUTABLE, "", ""), Command(variables, [python]), cwd)
+
+
+def _of(line: ShellLine, command: Command, cwd: str) -> dict[bytes, bytes] | None:
+    inherited = _inherited(line)
     if inherited is None or any(map(_SPECIAL.fullmatch, command.variables)):
         return None
     env = dict(inherited)

@@ -39,6 +39,7 @@ def install(found_in: str) -> None:
     helper.start()
     own_collections.add()
     core_internals.before_each_callback(_on_event)
+    warmup.start()
 
 
 def local_plugin(module_name: str, found_in: str) -> tuple[type, str]:
@@ -68,4 +69,4 @@ def _start_play(play: Any) -> None:
         settings.check_run()
     except settings.Invalid as error:
         raise AnsibleError(f"turbod: {error}") from None
-    warmup.for_play()
+    warmup.for_play(play)

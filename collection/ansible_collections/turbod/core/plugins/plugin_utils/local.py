@@ -25,6 +25,7 @@ from . import (
     rundir,
     settings,
     through_client,
+    warmup,
 )
 from .classify import ModuleCall, OddCall, classify
 from .commands import Result
@@ -108,6 +109,7 @@ class _Local:
 
         place = rundir.locate(chosen.runtime_dir, self._cwd)
         request = direct.Request(place, python, env, self._cwd, call.payload)
+        warmup.calling(python, call.variables, self._cwd)
         status, stdout, stderr = direct.call(request, self._committed)
         if status < 0:  # shells report a death by signal in their own ways, so stage one for them
             victim = shlex.quote(f"ulimit -c 0; kill -{-status} $$")

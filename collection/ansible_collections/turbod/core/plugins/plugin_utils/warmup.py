@@ -1,87 +1,91 @@
-"""Fills, in the controller, the caches that each forked task would otherwise fill again.
-
-Every step does early what a task would do anyway, and runs only Ansible's own code: another
-plugin's import-time warnings belong in the result of the task that uses it. A step that this
-release cannot take is skipped, since a task then just does the work itself.
-"""
+"""Connects the coldstart package to the hook's events, and to the daemons."""
 
 from __future__ import annotations
 
 import contextlib
-import glob
-import importlib
 import os
-import re
-from typing import Any
+from typing import Any, Iterator
 
-import ansible.constants as C
-import ansible.template
-from ansible.parsing.dataloader import DataLoader
-from ansible.plugins import loader
+from . import direct, environment, helper, lifeline, run, rundir, settings
+from .coldstart import core, core_caches, store
+from .coldstart.ahead import Destination
+from .coldstart.run import Run
+from .errors import Cold, Failure
 
-from . import environment
-
-_OWN_PLUGINS = os.path.dirname(loader.__file__)
-_IMPORTS = (
-    "ansible.module_utils._internal._json._profiles._module_legacy_c2m",
-    "ansible.module_utils._internal._json._profiles._module_legacy_m2c",
-    "ansible.plugins.filter.core",
-    "ansible.plugins.test.core",
-)
-_LOOKUPS = ("env", "file", "template", "items", "dict", "vars", "pipe", "fileglob", "first_found")
-_LOOKUP_CALL = re.compile(r"(?:lookup|query|\bq)\(\W+(?:ansible\.builtin\.)?(\w+)")
+_run: Run | None = None
+_failed: set[str] = set()
 
 
-def _load_if_builtin(kind: Any, name: str) -> None:
-    if (kind.find_plugin(name) or "").startswith(_OWN_PLUGINS):
-        kind.get(name, class_only=True)
+@contextlib.contextmanager
+def _optional(step: str) -> Iterator[None]:
+    """A task does for itself whatever was not done ahead, so a failure costs only time."""
+    try:
+        yield
+    except Exception as error:
+        if step not in _failed:
+            _failed.add(step)
+            helper.note("degraded", code="hook_step", reason=f"{step}: {type(error).__name__}")
 
 
-def _plugins() -> None:
-    loader.connection_loader.get("local", class_only=True)
-    loader.get_shell_plugin(executable=C.DEFAULT_EXECUTABLE)
-    loader.module_loader.find_plugin("ansible.legacy.ping")  # lists the module directories
-    for name in ("normal", "command", "copy"):  # those that other actions fall back on
-        _load_if_builtin(loader.action_loader, f"ansible.legacy.{name}")
+def start() -> None:
+    global _run
+    with _optional("opening the cache"):
+        if lifeline.is_supported() and core.is_known_release() and not _is_off():
+            cache = store.locate(settings.lookup("TURBO_CACHE_DIR"))
+            _run = Run(cache, _offer, _note_unshared)
+            _run.start()
 
 
-def _templates() -> None:
-    """The first filter or test that a process uses loads them all."""
-    folders = [
-        folder
-        for kind in (loader.filter_loader, loader.test_loader)
-        for folder in kind.print_paths().split(os.pathsep)
-        if not folder.startswith(_OWN_PLUGINS)
-    ]
-    text = "{{ one | default(2) }}{{ one is match('1') }}"
-    if any(glob.glob(os.path.join(glob.escape(folder), "*.py")) for folder in folders):
-        text = "{{ one }} "
-    trusted = getattr(ansible.template, "trust_as_template", str)
-    ansible.template.Templar(loader=DataLoader(), variables={"one": "1"}).template(trusted(text))
+def _is_off() -> bool:
+    try:
+        return settings.Settings.of({}).off
+    except settings.Invalid:
+        return True  # each task reports it
 
 
-def _result_fields() -> None:
-    """From 2.21 a process evaluates a hundred type hints for its first result."""
-    result: Any = importlib.import_module("ansible._internal._task").UnifiedTaskResult
-    for source_is_module in (True, False):
-        result.get_result_key_to_resolved_field_mapping(source_is_module=source_is_module)
-    result.from_action_result_dict({}).as_result_dict(for_round_trip=True)
-
-
-def for_play() -> None:
-    """A play's roles add plugin directories, which empties the loaders' caches."""
-    for name in _IMPORTS:
-        with contextlib.suppress(Exception):
-            importlib.import_module(name)
-    for step in (_plugins, _templates, _result_fields):
-        with contextlib.suppress(Exception):
-            step()
+def for_play(play: Any) -> None:
+    if _run:
+        with _optional("preparing a play"):
+            _run.play_starts(play)
+    core_caches.for_play()
 
 
 def for_task(task: Any) -> None:
-    """The strategy has loaded the task's own action already."""
     environment.preload()
-    with contextlib.suppress(Exception):
-        for name in {task.loop_with, *_LOOKUP_CALL.findall(f"{task.args}{task.loop}")}:
-            if name in _LOOKUPS:
-                _load_if_builtin(loader.lookup_loader, name)
+    core_caches.for_task(task)
+    if _run:
+        with _optional("preparing a task"):
+            _run.task_starts(task)
+
+
+def calling(python: str, variables: dict[str, str], cwd: str) -> None:
+    """A task is about to call a local daemon, which shows where tasks like it will go."""
+    if _run:
+        _run.calling(Destination(python, variables, cwd))
+
+
+def _note_unshared(package: str, why: str) -> None:
+    helper.note("degraded", code="library_unshared", reason=f"importing {package} {why}")
+
+
+def _offer(destination: Destination, payload: bytes) -> bool:
+    """Has a daemon get a worker ready, and lets it go. Returns False if more would not help."""
+    python, variables, cwd = destination
+    try:
+        chosen = settings.Settings.of(variables)
+        env = environment.foreseen(python, variables, cwd)
+        if env is None or chosen.off or not _is_worthwhile(python, variables):
+            return False
+        place = rundir.locate(chosen.runtime_dir, cwd)
+        with direct.offer(direct.Request(place, python, env, cwd, payload)):
+            return True
+    except (Cold, Failure, settings.Invalid, OSError):
+        return False
+
+
+def _is_worthwhile(python: str, variables: dict[str, str]) -> bool:
+    if not run.CLIENT or not os.access(python, os.X_OK) or os.path.samefile(python, run.CLIENT):
+        return False
+    # The only worker is the task's, and with no TTL the daemon would leave before the task came.
+    ttl = settings.lookup("TURBO_TTL", variables).rstrip("hms")
+    return settings.lookup("TURBO_MAX_WORKERS", variables) != "1" and ttl != "0"

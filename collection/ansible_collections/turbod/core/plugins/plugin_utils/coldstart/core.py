@@ -1,0 +1,240 @@
+"""All that this package knows of ansible-core's private names. test/cache tries it on each release."""
+
+from __future__ import annotations
+
+import contextlib
+import functools
+import os
+import sys
+import threading
+import zipfile
+from typing import Any, Callable, Iterator, NamedTuple
+
+import ansible.constants as C
+from ansible import context
+from ansible.executor import module_common
+from ansible.plugins import loader
+from ansible.release import __version__
+from ansible.utils.collection_loader import _collection_finder
+from ansible.utils.display import Display
+
+from . import stamps
+
+# A later builder may look at something that payloads.py does not watch, so it is left alone.
+_OLDEST, _NEWEST = (2, 13), (2, 22)
+
+_builder: Any = module_common
+_constants: Any = C
+
+
+def is_known_release() -> bool:
+    return _OLDEST <= tuple(map(int, __version__.split(".")[:2])) <= _NEWEST
+
+
+def run_directory() -> str:
+    """Ansible removes it as it exits."""
+    return _constants.DEFAULT_LOCAL_TMP
+
+
+def verbosity() -> int:
+    return Display().verbosity
+
+
+def option(name: str) -> Any:
+    """Returns a command-line option, or None."""
+    return context.CLIARGS.get(name)
+
+
+class HelperSearch(NamedTuple):
+    """Ansible is about to gather a module's helpers into an empty archive."""
+
+    module_name: str
+    python_name: str
+    source: bytes
+    archive: zipfile.ZipFile
+    run: Callable[[zipfile.ZipFile], Any]
+
+
+def wrap_helper_search(wrapper: Callable[[HelperSearch], Any]) -> None:
+    real = _builder.recursive_finder
+
+    @functools.wraps(real)
+    def recursive_finder(*arguments: Any, **options: Any) -> Any:
+        if options or len(arguments) < 4 or not _is_ordinary(*arguments[3:]):
+            return real(*arguments, **options)
+        name, python_name, source, archive, *rest = arguments
+        return wrapper(
+            HelperSearch(
+                "".join(name),
+                "".join(python_name),
+                source,
+                archive,
+                lambda into: real(name, python_name, source, into, *rest),
+            )
+        )
+
+    _builder.recursive_finder = recursive_finder
+
+
+def _is_ordinary(archive: Any, _date: Any = None, extensions: Any = None) -> bool:
+    """Debuggers and coverage add helpers, and the experimental metadata is read from the whole file."""
+    if extensions and (extensions.extension_names or C.config.get_config_value("_MODULE_METADATA")):
+        return False
+    return isinstance(archive, zipfile.ZipFile) and not archive.filelist and not archive.filename
+
+
+def plain_search_result() -> Any:
+    return getattr(_builder, "_DEFAULT_LEGACY_METADATA", None)
+
+
+def builder_stamp() -> str:
+    return __version__ + stamps.of_paths([_builder.__file__])
+
+
+def helper_paths() -> list[str]:
+    paths = [*loader.module_utils_loader._get_paths(subdirs=False), _builder._MODULE_UTILS_PATH]
+    return list(dict.fromkeys(os.path.realpath(path) for path in paths if os.path.isdir(path)))
+
+
+def collection_helpers(name: str) -> tuple[str, str] | None:
+    """Loads a collection, and returns its module_utils directory and its redirects."""
+    try:
+        metadata = _collection_finder._get_collection_metadata(name)
+    except ValueError:
+        return None
+    redirects = _collection_finder._nested_dict_get(metadata, ["plugin_routing", "module_utils"])
+    place = os.path.dirname(str(sys.modules[f"ansible_collections.{name}"].__file__))
+    return os.path.join(place or os.devnull, "plugins", "module_utils"), ascii(redirects)
+
+
+class _WatchedDisplay:
+    def __init__(self, real: Any, note: Callable[[str], None]) -> None:
+        self._real, self._note = real, note
+
+    def __getattr__(self, name: str) -> Any:
+        self._note(name)
+        return getattr(self._real, name)
+
+
+@contextlib.contextmanager
+def watching_builder(
+    parse: Callable[..., Any], asked_about: Callable[[str], None], displayed: Callable[[str], None]
+) -> Iterator[None]:
+    """Has the builder parse with `parse`, and tells of each collection and each method of Display."""
+    display, metadata = _builder.display, _builder._get_collection_metadata
+
+    def watched_metadata(name: str) -> Any:
+        asked_about(name)
+        return metadata(name)
+
+    _builder.display, _builder._get_collection_metadata = (
+        _WatchedDisplay(display, displayed),
+        watched_metadata,
+    )
+    _builder.compile = parse
+    try:
+        yield
+    finally:
+        _builder.display, _builder._get_collection_metadata = display, metadata
+        del _builder.compile
+
+
+def replace_collection_compiler(compiler: Callable[..., Any]) -> None:
+    vars(_collection_finder)["compile"] = compiler
+
+
+def on_display(shown: Callable[[], object]) -> None:
+    """In a fork that is no task: calls `shown` in place of showing anything, at any verbosity."""
+    for method in ("display", "warning", "deprecated", "error", "verbose", "error_as_warning"):
+        setattr(Display, method, lambda *_, **__: shown())
+
+
+def separate_from_tasks(directory: str) -> None:
+    """In a fork that is no task: shares neither Ansible's own payload cache nor its locks."""
+    on_display(lambda: None)
+    _constants.DEFAULT_LOCAL_TMP = directory
+    if hasattr(_builder, "action_write_locks"):
+        _builder.action_write_locks.action_write_locks = {None: threading.Lock()}
+
+
+def find_module(name: str, collections: tuple[str, ...]) -> str | None:
+    return loader.module_loader.find_plugin(name, ".py", collection_list=list(collections) or None)
+
+
+def is_core_module(path: str) -> bool:
+    return bool(_builder.CORE_LIBRARY_PATH_RE.match(path))
+
+
+def build_payload(name: str, path: str) -> bytes:
+    """Returns a module's payload, with no arguments."""
+    from ansible.parsing.dataloader import DataLoader
+    from ansible.template import Templar
+
+    built = _builder.modify_module(
+        module_name=name,
+        module_path=path,
+        module_args={},
+        templar=Templar(loader=DataLoader()),
+        task_vars={"ansible_playbook_python": sys.executable},
+        module_compression=_constants.DEFAULT_MODULE_COMPRESSION,
+        remote_is_local=True,
+    )
+    return built[0] if isinstance(built, tuple) else built.b_module_data
+
+
+def gathers_facts(play: Any) -> bool:
+    if play.gather_facts is None:
+        return _constants.DEFAULT_GATHERING != "explicit"
+    return bool(play.gather_facts)
+
+
+def task_file(task: Any) -> str:
+    return "".join(task.get_path()).rpartition(":")[0]
+
+
+def is_included(task: Any) -> bool:
+    """Reports whether a task was loaded while the play ran."""
+    while task is not None:
+        task = task._parent
+        if getattr(task, "statically_loaded", True) is False:
+            return True
+    return False
+
+
+def read_yaml(play: Any, path: str) -> Any:
+    return play._loader.load_from_file(path)
+
+
+def base_directory(play: Any) -> str:
+    """Local modules start here."""
+    return os.path.abspath(play._loader.get_basedir())
+
+
+def is_task_keyword(key: str) -> bool:
+    from ansible.playbook.handler import Handler
+
+    keywords = getattr(Handler, "fattributes", None) or Handler._valid_attrs
+    return key in keywords or key.startswith("with_")
+
+
+def local_python(play: Any) -> str:
+    """Guesses the Python of the play's local hosts, if it has any, without running a vars plugin."""
+    from ansible.inventory.helpers import get_group_vars
+
+    manager = play._variable_manager
+    for host in manager._inventory.get_hosts(play.hosts)[:20]:
+        known = {
+            **get_group_vars(host.get_groups()),
+            **host.vars,
+            **play.vars,
+            **manager.extra_vars,
+        }
+        connection = known.get("ansible_connection") or play.connection or option("connection")
+        if str(connection).rpartition(".")[2] == "local" and not known.get("ansible_become"):
+            python = "".join(
+                known.get("ansible_python_interpreter") or _constants.INTERPRETER_PYTHON
+            )
+            if python.strip("{} ") == "ansible_playbook_python":
+                return sys.executable
+            return python if os.path.isabs(python) else ""
+    return ""

@@ -1,0 +1,84 @@
+"""Fills, in the controller, the caches that each forked task would otherwise fill again.
+
+Every step does early what a task would do anyway, and runs only Ansible's own code: another
+plugin's import-time warnings belong in the result of the task that uses it. A step that this
+release cannot take is skipped, since a task then just does the work itself.
+"""
+
+from __future__ import annotations
+
+import contextlib
+import glob
+import importlib
+import os
+import re
+from typing import Any
+
+import ansible.constants as C
+import ansible.template
+from ansible.parsing.dataloader import DataLoader
+from ansible.plugins import loader
+
+_OWN_PLUGINS = os.path.dirname(loader.__file__)
+_IMPORTS = (
+    "ansible.module_utils._internal._json._profiles._module_legacy_c2m",
+    "ansible.module_utils._internal._json._profiles._module_legacy_m2c",
+    "ansible.plugins.filter.core",
+    "ansible.plugins.test.core",
+)
+_LOOKUPS = ("env", "file", "template", "items", "dict", "vars", "pipe", "fileglob", "first_found")
+_LOOKUP_CALL = re.compile(r"(?:lookup|query|\bq)\(\W+(?:ansible\.builtin\.)?(\w+)")
+
+
+def _load_if_builtin(kind: Any, name: str) -> None:
+    if (kind.find_plugin(name) or "").startswith(_OWN_PLUGINS):
+        kind.get(name, class_only=True)
+
+
+def _plugins() -> None:
+    loader.connection_loader.get("local", class_only=True)
+    loader.get_shell_plugin(executable=C.DEFAULT_EXECUTABLE)
+    loader.module_loader.find_plugin("ansible.legacy.ping")  # lists the module directories
+    for name in ("normal", "command", "copy"):  # those that other actions fall back on
+        _load_if_builtin(loader.action_loader, f"ansible.legacy.{name}")
+
+
+def _templates() -> None:
+    """The first filter or test that a process uses loads them all."""
+    folders = [
+        folder
+        for kind in (loader.filter_loader, loader.test_loader)
+        for folder in kind.print_paths().split(os.pathsep)
+        if not folder.startswith(_OWN_PLUGINS)
+    ]
+    text = "{{ one | default(2) }}{{ one is match('1') }}"
+    if any(glob.glob(os.path.join(glob.escape(folder), "*.py")) for folder in folders):
+        text = "{{ one }} "
+    trusted = getattr(ansible.template, "trust_as_template", str)
+    ansible.template.Templar(loader=DataLoader(), variables={"one": "1"}).template(trusted(text))
+
+
+def _result_fields() -> None:
+    """From 2.21 a process evaluates a hundred type hints for its first result."""
+    result: Any = importlib.import_module("ansible._internal._task").UnifiedTaskResult
+    for source_is_module in (True, False):
+        result.get_result_key_to_resolved_field_mapping(source_is_module=source_is_module)
+    result.from_action_result_dict({}).as_result_dict(for_round_trip=True)
+
+
+def for_play() -> None:
+    """A play's roles add plugin directories, which empties the loaders' caches."""
+    for name in _IMPORTS:
+        with contextlib.suppress(Exception):
+            importlib.import_module(name)
+    for step in (_plugins, _templates, _result_fields):
+        with contextlib.suppress(Exception):
+            step()
+
+
+def for_task(task: Any) -> None:
+    """The strategy has loaded the task's own action already."""
+    with contextlib.suppress(Exception):
+        for name in {task.loop_with, *_LOOKUP_CALL.findall(f"{task.args}{task.loop}")}:
+            if name in _LOOKUPS:
+                _load_if_builtin(loader.lookup_loader, name)
