@@ -21,6 +21,7 @@ func report(r *results) string {
 		sections = append(sections, section(t.heading, grid(r, t.metric)))
 	}
 	sections = append(sections,
+		section("Where a whole command's time goes (s)", phaseRows(r)),
 		section("A ping call without Ansible (ms)", callRows(r)),
 		section("Relative to the last release", releaseRows(r)),
 		section("Targets", verdicts),
