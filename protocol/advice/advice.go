@@ -5,6 +5,8 @@ import "turbod/protocol"
 
 const oneBuild = "Install turbod and turbo-client of one version in one directory, then run turbod stop --all."
 
+const newerLibrary = "Upgrade turbod, which may not know this release of the collection or of its SDK."
+
 // Fallback is for a code that has no advice of its own, such as one from another release.
 const Fallback = "Set TURBO_STRICT=1 to have such a task fail with its reason, and see turbod logs."
 
@@ -39,6 +41,12 @@ var byCode = map[string]string{
 	protocol.CodeSSHOff:          "Add --ssh to turbod run, or set TURBO_SSH=1.",
 	protocol.CodeMitogen:         "Remove Mitogen's strategy from ansible.cfg, ANSIBLE_STRATEGY and the play.",
 	protocol.CodeOtherConnection: "turbod serves Ansible's own local and ssh connections. On another, set ansible_python_interpreter to turbo-client.",
+
+	protocol.CodeAdapterFailed:    newerLibrary,
+	protocol.CodeAdapterPatch:     newerLibrary,
+	protocol.CodeConnectionSilent: "A firewall or load balancer drops idle connections, or the server is slow. Tasks are not harmed.",
+	protocol.CodeTokenNotKept: "If the plugin's identity does not change during a run, set TURBO_KEEP_TOKENS=yes. " +
+		"A token without an expiry, or of a one-time login, cannot be kept.",
 
 	protocol.CodeHookStep:   "Upgrade turbod, which may not know this release of ansible-core.",
 	protocol.CodeHelperLost: "Find out what ended the process \"turbod helper\". Calls after that are missing from the counts.",

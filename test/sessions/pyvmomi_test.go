@@ -63,8 +63,6 @@ func TestTwentyPyvmomiTasksMakeOneLogin(t *testing.T) {
 func TestPyvmomiTasksKeepTheirOwnIdentityAndServer(t *testing.T) {
 	t.Parallel()
 	a, b, s := backend.Must(t, backend.StartVCenter), backend.Must(t, backend.StartVCenter), patient(t)
-	succeed(t, s, soap(t, datacenterInfo, a, "warm-up"))
-	each := stats(t, a).Requests
 	calls := []harness.Call{
 		soap(t, datacenterInfo, a, "alice"), soap(t, datacenterInfo, a, "bob"), soap(t, datacenterInfo, b, "alice"),
 	}
@@ -73,7 +71,8 @@ func TestPyvmomiTasksKeepTheirOwnIdentityAndServer(t *testing.T) {
 			succeed(t, s, call)
 		}
 	}
-	assertLogins(t, s, 4, 3)
+	assertLogins(t, s, 3, 3)
+	beforeA, beforeB := stats(t, a).RequestsByUser, stats(t, b).RequestsByUser
 	var running []*harness.Process
 	for _, call := range calls {
 		running = append(running, s.StartCall(call))
@@ -82,8 +81,11 @@ func TestPyvmomiTasksKeepTheirOwnIdentityAndServer(t *testing.T) {
 		out := call.Wait()
 		require.Zero(t, out.Exit, out.String())
 	}
-	assert.Equal(t, map[string]int{"warm-up": each, "alice": 3 * each, "bob": 3 * each}, stats(t, a).RequestsByUser)
-	assert.Equal(t, map[string]int{"alice": 3 * each}, stats(t, b).RequestsByUser)
+	assert.Equal(t, map[string]int{"alice": beforeB["alice"], "bob": beforeB["alice"]}, beforeA)
+	assert.Greater(t, stats(t, a).RequestsByUser["alice"], beforeA["alice"])
+	assert.Greater(t, stats(t, a).RequestsByUser["bob"], beforeA["bob"])
+	assert.Greater(t, stats(t, b).RequestsByUser["alice"], beforeB["alice"])
+	assert.Len(t, stats(t, b).RequestsByUser, 1)
 
 	call := calls[0]
 	succeed(t, s, call)
@@ -183,11 +185,11 @@ def log_in(params):
     atexit.register(connect.Disconnect, si)
     return si.RetrieveContent()`}, Source: `
 from ansible.module_utils.basic import AnsibleModule
+from pyVmomi import vim
 from ..module_utils.vmware import log_in
 module = AnsibleModule({name: {"type": "raw", "no_log": False} for name in "hostname port username password validate_certs do".split()})
 content = log_in(module.params)
-eval(module.params["do"])
-module.exit_json()`}, v, "alice")
+module.exit_json(value=str(eval(module.params["do"])))`}, v, "alice")
 	for statement, open := range map[string]int{
 		"content.viewManager.CreateContainerView(content.rootFolder, [], True)": 1,
 		"content.propertyCollector.CreatePropertyCollector().Destroy()":         1,
@@ -197,6 +199,23 @@ module.exit_json()`}, v, "alice")
 		call.Args["do"] = statement
 		succeed(t, s, call)
 		assert.Equal(t, open, stats(t, v).Open, statement)
+	}
+
+	// The check of a session brings the custom fields, which serve until the task's first request.
+	const fields = "[field.name for field in content.customFieldsManager.field]"
+	for _, step := range []struct {
+		statement, want string
+		reads           int
+	}{
+		{"content.about.apiType", "VirtualCenter", 0},
+		{fields, "[]", 0},
+		{"content.customFieldsManager.AddFieldDefinition('owner', vim.VirtualMachine) and " + fields, "['owner']", 1},
+		{fields, "['owner']", 0},
+	} {
+		call.Args["do"] = step.statement
+		before := stats(t, v).RequestsByMethod["Fetch"]
+		assert.Equal(t, step.want, succeed(t, s, call)["value"])
+		assert.Equal(t, step.reads, stats(t, v).RequestsByMethod["Fetch"]-before, step.statement)
 	}
 	assertNoAdapterGaveUp(t, s)
 }

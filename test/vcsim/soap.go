@@ -19,7 +19,6 @@ func (s *sessions) soap(w http.ResponseWriter, r *http.Request) {
 				XMLName  xml.Name
 				User     string `xml:"userName"`
 				Password string `xml:"password"`
-				Property string `xml:"prop"`
 			} `xml:",any"`
 		}
 	}
@@ -45,7 +44,7 @@ func (s *sessions) soap(w http.ResponseWriter, r *http.Request) {
 	s.mu.Lock()
 	user, valid := s.users[id]
 	switch {
-	case method == "RetrieveServiceContent" || call.Property == "currentSession":
+	case method == "RetrieveServiceContent" || bytes.Contains(body, []byte(">currentSession<")):
 	case !valid:
 		s.stats.Unauthorized++
 	case method == "Logout":

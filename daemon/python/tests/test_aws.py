@@ -37,10 +37,11 @@ def behaviour(region):
     return seen
 
 
-def test_sessions_behave_as_without_the_adapter_and_share_their_models():
+def test_sessions_behave_as_without_the_adapter_and_share_their_models(reported):
     regions = ["us-east-1", "eu-west-1"]
     plain = [behaviour(region) for region in regions]
     Aws().before_call(None)
     assert [behaviour(region) for region in regions * 2] == plain * 2
     one, two = (boto3.Session("dummy", "dummy").client("iam", "us-east-1") for _ in range(2))
     assert one.meta.service_model is two.meta.service_model
+    assert reported() == {}

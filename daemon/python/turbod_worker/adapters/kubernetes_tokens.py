@@ -35,13 +35,12 @@ class ExecTokens:
         self._renewed: dict[str, str] = {}  # what to send in its place; empty for nothing
         self._fetched: set[str] = set()
         with self._patches.guard():
-            library: Any = importlib.import_module("kubernetes")
-            self._parse_time = library.config.dateutil.parse_rfc3339
-            wrap = self._patches.wrap
-            wrap(library.config.exec_provider.ExecProvider, "run", self._run)
-            wrap(importlib.import_module("urllib3").PoolManager, "urlopen", self._urlopen)
+            load, wrap = importlib.import_module, self._patches.wrap
+            self._parse_time = load("kubernetes.config.dateutil").parse_rfc3339
+            wrap(load("kubernetes.config.exec_provider").ExecProvider, "run", self._run)
+            wrap(load("urllib3").PoolManager, "urlopen", self._urlopen)
             # k8s_exec and k8s_cp may begin with this.
-            wrap(library.stream.ws_client, "create_websocket", self._create_websocket)
+            wrap(load("kubernetes.stream.ws_client"), "create_websocket", self._create_websocket)
 
     def after_call(self) -> None:
         self._lent.clear()

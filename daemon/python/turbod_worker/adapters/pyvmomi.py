@@ -73,6 +73,7 @@ class Pyvmomi(Adapter):
         if self._connect is None:
             return
         self._connect.SetSi(None)
+        self._forget_fields()
         # The helpers for storage policies put the session's cookie here, for every later request.
         sys.modules["pyVmomi.VmomiSupport"].GetRequestContext().clear()
         doubted = self._accounts_changed or self._patches.broken
@@ -108,17 +109,29 @@ class Pyvmomi(Adapter):
         if not any(session.instance is si for session in (*self._sessions.values(), *self._ended)):
             original()
 
-    def _invoke(self, original: Original, stub: Any, target: Any, info: Any, *_: Any) -> Any:
-        self._accounts_changed |= info.wsdlName in _CHANGES_ACCOUNTS
+    def _invoke(
+        self, original: Original, stub: Any, target: Any, info: Any, args: Any, *_: Any, **__: Any
+    ) -> Any:
         session = self._session_of(stub)
+        if session is not None:
+            known = session.known_answer(target, info.wsdlName, args)
+            if known is not None:
+                return known
+        self._forget_fields()
+        self._accounts_changed |= info.wsdlName in _CHANGES_ACCOUNTS
         return original() if session is None else session.invoke(original, target, info.wsdlName)
+
+    def _forget_fields(self) -> None:
+        for session in self._sessions.values():
+            session.fields = None
 
 
 class _Session:
     def __init__(self, instance: Any) -> None:
         vim, vmodl = sys.modules["pyVmomi"].vim, sys.modules["pyVmomi"].vmodl
         self.instance, self.stub = instance, instance._stub
-        self._content: Any = None
+        self._content: Any = None  # fixed until the server restarts, which ends the session
+        self.fields: Any = None  # as the check found them; good until the task's first request
         self._used = time.monotonic()
         self._keeps_connection = True
         self._changed = False
@@ -135,14 +148,22 @@ class _Session:
         )
         self._left: set[Any] = set()
 
-    def invoke(self, original: Original, target: Any, method: str) -> Any:
-        if method == "RetrieveServiceContent":  # fixed until the server restarts
-            self._content = self._content or original()
+    def known_answer(self, target: Any, method: str, args: Any) -> Any:
+        """Every module begins by asking for the service content and, twice, the custom fields."""
+        if method == "RetrieveServiceContent":
             return copy.copy(self._content)
+        if self.fields is None or method != "Fetch" or tuple(args) != ("field",):
+            return None
+        is_manager = target == self._content.customFieldsManager
+        return type(self.fields)(self.fields) if is_manager else None
+
+    def invoke(self, original: Original, target: Any, method: str) -> Any:
         self._changed |= method in _CHANGES_SESSION
         result = original()
         self._used = time.monotonic()
-        if method in _ENDS_OBJECT:
+        if method == "RetrieveServiceContent":
+            self._content = copy.copy(result)
+        elif method in _ENDS_OBJECT:
             self._left.discard(target)
         elif method != "Fetch" and isinstance(result, self._scoped):
             self._left.add(result)
@@ -173,18 +194,28 @@ class _Session:
         return False
 
     def _check(self) -> bool:
-        known = self._manager().currentSession is not None
-        self._used = time.monotonic()
-        return known
-
-    def _manager(self) -> Any:
-        return (self._content or self.instance.RetrieveContent()).sessionManager
+        """Read the custom fields in the same request, so that the check costs no round trip."""
+        content = self._content = self._content or self.instance.RetrieveContent()
+        query = sys.modules["pyVmomi"].vmodl.query.PropertyCollector
+        wanted = {"currentSession": content.sessionManager, "field": content.customFieldsManager}
+        filters = [
+            query.FilterSpec(
+                objectSet=[query.ObjectSpec(obj=owner)],
+                propSet=[query.PropertySpec(type=type(owner), pathSet=[name])],
+            )
+            for name, owner in wanted.items()
+            if owner is not None  # ESXi has no custom fields
+        ]
+        answers = content.propertyCollector.RetrieveContents(filters)
+        found = {each.name: each.val for answer in answers for each in answer.propSet}
+        self.fields, self._used = found.get("field"), time.monotonic()
+        return found.get("currentSession") is not None
 
     def end(self) -> None:
         with contextlib.suppress(Exception):
             self.stub.DropConnections()  # there is no time to wait for a dead one
             self.stub.schemeArgs["timeout"] = _LOGOUT_TIMEOUT
-            self._manager().Logout()
+            (self._content or self.instance.RetrieveContent()).sessionManager.Logout()
             self.stub.DropConnections()
 
 
