@@ -47,6 +47,7 @@ func (d *daemon) serveCall(socket *net.UnixConn) {
 	req := &pool.Request{}
 	err := d.examine(p, frame, req)
 	defer req.Caller.Close()
+	d.makeWay(req, frame.Data)
 	module := ""
 	if req.Payload != nil {
 		module = req.Payload.Module()

@@ -50,9 +50,12 @@ type Config struct {
 	Ignored error
 }
 
+const ownUmask = 0o077
+
 type daemon struct {
 	Config
 	identity caller.Identity
+	service  string // the systemd service of the client that started us, if any
 	binary   binary
 	journal  *journal
 	socket   *socket
@@ -76,13 +79,13 @@ type daemon struct {
 // Serve runs a daemon to its end. It returns an error only if it could not start.
 func Serve(config Config) error {
 	dial.HideDescriptors()
-	unix.Umask(0o077) // whatever the starter's; each call brings its own
+	unix.Umask(ownUmask) // whatever the starter's; each call brings its own
 	signals := make(chan os.Signal, 4)
 	signal.Notify(signals, unix.SIGTERM, unix.SIGINT, unix.SIGHUP, unix.SIGPIPE)
 
 	d := &daemon{Config: config, queue: queue.New(maxQueued), calls: newLedger()}
 	d.serving, d.stopServing = context.WithCancelCause(context.Background())
-	d.runs = &runs{ttl: config.TTL, byName: map[string]*run{}}
+	d.runs = &runs{ttl: config.TTL, drain: d.drain, byName: map[string]*run{}}
 	d.journal = &journal{path: config.Place.Log(), console: config.Console, serving: d.serving, runs: d.runs}
 	starter := newStarter(config)
 	if err := d.open(); err != nil {
@@ -152,11 +155,14 @@ func (d *daemon) open() (err error) {
 			_ = home.Remove(d.home.Dir)
 		}
 	}()
-	self, err := caller.Inspect(os.Getpid(), "/")
+	self, err := caller.InspectWith(os.Getpid(), "/", new(ownUmask))
 	if self.Close(); err != nil {
 		return err
 	}
 	d.identity, d.binary = self.Identity, ownBinary()
+	if d.Spawned {
+		d.service = caller.Service(os.Getpid())
+	}
 	process, err := reaper.Identify(os.Getpid())
 	if err != nil {
 		return err

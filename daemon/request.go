@@ -145,7 +145,7 @@ func (d *daemon) examine(p *peer, frame protocol.Frame, req *pool.Request) error
 	if p.pid == 0 { // it has no number in ours
 		return callerDiffers("PID namespace")
 	}
-	req.Caller, err = caller.Inspect(p.pid, call.Cwd)
+	req.Caller, err = caller.InspectWith(p.pid, call.Cwd, call.Umask)
 	if req.Caller != nil {
 		if differences := req.Caller.Identity.Differences(d.identity); len(differences) > 0 {
 			return callerDiffers(differences...)
@@ -153,6 +153,10 @@ func (d *daemon) examine(p *peer, frame protocol.Frame, req *pool.Request) error
 	}
 	if err != nil {
 		return fmt.Errorf("inspect the caller: %w", err)
+	}
+	if d.service != "" && caller.Service(p.pid) != d.service {
+		return protocol.Coded(protocol.CodeOtherService,
+			fmt.Errorf("the daemon is part of %s, whose end would kill this caller's module", filepath.Base(d.service)))
 	}
 	return nil
 }

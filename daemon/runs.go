@@ -11,11 +11,12 @@ import (
 )
 
 // runs are the live Ansible runs that have called this daemon. The daemon
-// connects to each, whichever user it belongs to, and only writes: the end of
+// connects to each, whichever user it belongs to, and the end of
 // that connection is the end of the run.
 type runs struct {
-	idle *reaper.Idle
-	ttl  time.Duration // how long the daemon outlives a run that held it
+	idle  *reaper.Idle
+	ttl   time.Duration // how long the daemon outlives a run that held it
+	drain func(reason string)
 
 	mu     sync.Mutex
 	byName map[string]*run
@@ -40,7 +41,7 @@ func (r *runs) join(name string) *run {
 	joined := &run{sender, r.idle.NewLease()}
 	r.byName[name] = joined
 	go func() { // ends with the run, or with this process
-		sender.Wait()
+		sender.Wait(func() { r.drain("a task needs its account to have no process") })
 		sender.Close()
 		joined.lease.End(r.ttl)
 		r.mu.Lock()

@@ -23,6 +23,7 @@ const (
 	CodeQueueFull         = "queue_full"
 	CodeCallerIdentity    = "caller_identity"
 	CodeCallerLimits      = "caller_limits"
+	CodeOtherService      = "other_service"
 	CodePythonStart       = "python_start"
 	CodeWarmUp            = "warm_up"
 	CodeUnusualCommand    = "unusual_command"

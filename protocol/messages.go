@@ -33,11 +33,18 @@ const (
 // KindNote carries a Note to a run's helper.
 const KindNote Kind = 32
 
+// KindMakeWay carries, as data, a command or payload that is about to run on the helper's machine.
+// The helper sends KindStop to the daemons that would be in its way, and closes the connection
+// when they have gone.
+const KindMakeWay Kind = 33
+
 const (
 	// WaitInterval is how often a daemon sends KindWait until it offers or declines.
 	WaitInterval = time.Second
 	// Patience is the silence after which a client that has not committed goes cold.
 	Patience = 5 * time.Second
+	// MakeWayTimeout bounds a wait for idle daemons to get out of a task's way. Two fit in Patience.
+	MakeWayTimeout = 2 * time.Second
 )
 
 // A Call asks for one module run. The daemon reads the settings from Env, and
@@ -49,6 +56,8 @@ type Call struct {
 	Cwd    string   `json:"cwd"`    // empty means the calling process's own
 	// Run names the run that the call belongs to, if any; see package notes.
 	Run string `json:"run,omitempty"`
+	// Umask is for a kernel that does not show it, such as gVisor.
+	Umask *int `json:"umask,omitempty"`
 }
 
 // A Decline refuses a request.

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"syscall"
 
 	"turbod/protocol"
 	"turbod/protocol/ansiballz"
@@ -53,7 +54,7 @@ func run() int {
 	case unknown != nil:
 		whyCold = protocol.Coded(protocol.CodeUnknownWrapper, unknown)
 	default:
-		call := protocol.Call{Build: protocol.Build(), Python: python, Env: env, Run: brief.run}
+		call := protocol.Call{Build: protocol.Build(), Python: python, Env: env, Run: brief.run, Umask: new(umask())}
 		var running *client.Committed
 		if running, whyCold = client.Negotiate(place, set, call, script.text, catchSignals().commit); whyCold == nil {
 			brief.count(nil)
@@ -105,4 +106,11 @@ func finish(exit protocol.Exit) int {
 		return 128 + exit.Signal
 	}
 	return exit.Code
+}
+
+// umask can only be read by setting it. No other thread makes a file meanwhile.
+func umask() int {
+	mask := syscall.Umask(0o077)
+	syscall.Umask(mask)
+	return mask
 }

@@ -24,8 +24,8 @@ type Scope struct {
 }
 
 // NewScope returns the scope of the user with that name or uid, or ours if it
-// is empty. setting is TURBO_RUNTIME_DIR. Without it both defaults count, since
-// a daemon that cron started before a login lives in the second.
+// is empty. setting is TURBO_RUNTIME_DIR. Without it every default counts, since
+// a daemon that cron started before a login lives in another.
 func NewScope(name, setting string) (Scope, error) {
 	s := Scope{UID: os.Geteuid()}
 	if name != "" {
@@ -49,7 +49,7 @@ func NewScope(name, setting string) (Scope, error) {
 	}
 	// Anyone can take the name in /tmp, which matters only if clients would use it.
 	own, _ := rundir.Locate("")
-	for _, dir := range rundir.Defaults(s.UID) {
+	for _, dir := range rundir.Candidates(s.UID) {
 		if dir == own || rundir.Check(dir, s.UID) == nil {
 			s.Dirs = append(s.Dirs, dir)
 		}
@@ -131,7 +131,7 @@ func FindEveryones() ([]Daemon, error) {
 		return nil, errors.New("only root can list every user's daemons")
 	}
 	var dirs []string
-	for _, dir := range rundir.Defaults(0) {
+	for _, dir := range rundir.Candidates(0) {
 		matches, _ := filepath.Glob(strings.Replace(dir, "0", "[0-9]*", 1))
 		dirs = append(dirs, matches...)
 	}

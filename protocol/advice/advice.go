@@ -31,6 +31,8 @@ var byCode = map[string]string{
 		"Under systemd, remove sandboxing from the unit, and restart the user manager after a change of groups.",
 	protocol.CodeCallerLimits: "The daemon was started with lower limits or priority than the task has. " +
 		"Run turbod stop, so that the next task starts its own, or raise them in the systemd unit.",
+	protocol.CodeOtherService: "A daemon that a systemd service started serves only that service. Give each service its own " +
+		"TURBO_RUNTIME_DIR, or let systemd start the daemon: systemctl --user enable --now turbod@NS.NAME.socket.",
 	protocol.CodePythonStart:       "Check that this interpreter runs in the task's environment and is Python 3.8 or later, or set TURBO_PYTHON.",
 	protocol.CodeWarmUp:            "An import fails or hangs when it is loaded ahead of the call. Run the task with TURBO_MODE=off to see its error.",
 	protocol.CodeUnusualCommand:    "Use sh, bash, dash or ash as Ansible's executable and ansible_shell_executable.",

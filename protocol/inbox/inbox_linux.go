@@ -41,7 +41,7 @@ type Inbox struct {
 
 	mu        sync.Mutex
 	open      map[*net.UnixConn]struct{}
-	strangers int
+	strangers map[*net.UnixConn]*stranger
 	closing   bool
 }
 
@@ -53,6 +53,7 @@ func Serve(socket *os.File, run string, handlers Handlers) (*Inbox, error) {
 		return nil, fmt.Errorf("the run's socket: %w", err)
 	}
 	in := &Inbox{run: run, handlers: handlers, accepted: make(chan struct{}), open: map[*net.UnixConn]struct{}{}}
+	in.strangers = map[*net.UnixConn]*stranger{}
 	var isUnix bool
 	if in.listener, isUnix = listener.(*net.UnixListener); !isUnix {
 		return nil, errors.Join(errors.New("the run's socket is not a Unix socket"), listener.Close())
@@ -116,21 +117,25 @@ func (in *Inbox) admit(socket *net.UnixConn) bool {
 	own := peer != nil && int(peer.Uid) == os.Geteuid()
 	in.mu.Lock()
 	defer in.mu.Unlock()
-	if !own && in.strangers >= maxStrangers {
+	if !own && len(in.strangers) >= maxStrangers {
 		_ = socket.Close()
 		return true
 	}
+	closed := make(chan struct{})
 	if in.open[socket] = struct{}{}; !own {
-		in.strangers++
+		in.strangers[socket] = &stranger{uid: -1, closed: closed}
+		if peer != nil {
+			in.strangers[socket].uid = int(peer.Uid)
+		}
 	}
 	in.readers.Go(func() {
 		in.read(socket, own)
 		_ = socket.Close()
 		in.mu.Lock()
 		defer in.mu.Unlock()
-		if delete(in.open, socket); !own {
-			in.strangers--
-		}
+		delete(in.open, socket)
+		delete(in.strangers, socket)
+		close(closed)
 	})
 	return !in.closing || !own || int(peer.Pid) != os.Getpid()
 }
@@ -146,6 +151,10 @@ func (in *Inbox) read(socket *net.UnixConn, own bool) {
 		}
 	}
 	frame, err := conn.Read()
+	if err == nil && frame.Kind == protocol.KindMakeWay && own {
+		in.MakeWay(frame.Data)
+		return
+	}
 	if err == nil && frame.Kind != protocol.KindNote && own && in.handlers.Other != nil {
 		in.handlers.Other(socket, conn, frame)
 		return

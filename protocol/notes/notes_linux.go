@@ -71,8 +71,21 @@ func (s *Sender) Send(note protocol.Note) {
 	_ = s.conn.Write(protocol.KindNote, note, nil)
 }
 
-// Wait returns when the run has ended, or s is closed. A run has nothing to say.
-func (s *Sender) Wait() { _, _ = io.ReadFull(s.socket, make([]byte, 1)) }
+// Wait returns when the run has ended, or s is closed. All that a run can say is that the daemon
+// is in a task's way, and then Wait calls stop.
+func (s *Sender) Wait(stop func()) {
+	s.conn.Reserve = func(size int) error {
+		if size > 0 {
+			return errors.New("a run sends only empty frames")
+		}
+		return nil
+	}
+	for frame, err := s.conn.Read(); err == nil; frame, err = s.conn.Read() {
+		if frame.Kind == protocol.KindStop {
+			stop()
+		}
+	}
+}
 
 // Close ends the connection.
 func (s *Sender) Close() { _ = s.socket.Close() }
@@ -82,6 +95,17 @@ func Send(run string, note protocol.Note) {
 	if s, err := Dial(run); err == nil {
 		s.Send(note)
 		s.Close()
+	}
+}
+
+// MakeWay has run stop its daemons that would be in the way of work, a payload or a command.
+func MakeWay(run string, work []byte) {
+	if s, err := Dial(run); err == nil {
+		defer s.Close()
+		_ = s.socket.SetDeadline(time.Now().Add(protocol.MakeWayTimeout))
+		if s.conn.Write(protocol.KindMakeWay, nil, work) == nil {
+			_, _ = io.ReadFull(s.socket, make([]byte, 1))
+		}
 	}
 }
 

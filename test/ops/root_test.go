@@ -4,15 +4,9 @@ package ops
 
 import (
 	"fmt"
-	"io/fs"
-	"os"
-	"path/filepath"
-	"slices"
-	"strings"
 	"syscall"
 	"testing"
 
-	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
 	"turbod/test/harness"
@@ -34,7 +28,7 @@ func TestTwoHundredActivations(t *testing.T) {
 func bootMachine(t *testing.T, s *harness.Sandbox) {
 	root := harness.Root(t)
 	machine := s.Start(s.Command("sh", "-c", `echo $$ >"$0/cgroup.procs" && exec unshare --mount --pid --cgroup --fork --kill-child --mount-proc sh "$@"`,
-		newCgroup(t, s), root+"/test/ops/testdata/machine.sh", s.Dir, harness.Bin(t), root+"/packaging/systemd"))
+		s.NewCgroup(), root+"/test/ops/testdata/machine.sh", s.Dir, harness.Bin(t), root+"/packaging/systemd"))
 	t.Cleanup(func() {
 		machine.Signal(syscall.SIGKILL)
 		t.Log(machine.Wait().Stderr)
@@ -47,27 +41,4 @@ func bootMachine(t *testing.T, s *harness.Sandbox) {
 	s.Write("bin/as-root", enter+env+`"$@"`)
 	s.Write("bin/as-nobody", enter+"setpriv --reuid 65534 --regid 65534 --clear-groups "+env+`HOME=/run/home XDG_RUNTIME_DIR=/run/user/65534 "$@"`)
 	s.Setenv("PATH", s.Path("bin")+":/usr/bin:/bin")
-}
-
-// newCgroup makes a cgroup below ours, and removes it after the test.
-func newCgroup(t *testing.T, s *harness.Sandbox) string {
-	mount, _, _ := strings.Cut(s.Run(s.Command("findmnt", "-nt", "cgroup2", "-o", "TARGET")).Stdout, "\n")
-	require.NotEmpty(t, mount, "no cgroup2 file system is mounted")
-	_, ours, _ := strings.Cut("\n"+s.Read("/proc/self/cgroup"), "\n0::")
-	dir := filepath.Join(mount, strings.TrimSpace(ours), filepath.Base(s.Dir))
-	require.NoError(t, os.Mkdir(dir, 0o755))
-	t.Cleanup(func() {
-		s.WaitFor("an empty cgroup", func() bool { return strings.Contains(s.Read(dir+"/cgroup.events"), "populated 0") })
-		var groups []string
-		_ = filepath.WalkDir(dir, func(path string, entry fs.DirEntry, _ error) error {
-			if entry.IsDir() {
-				groups = append(groups, path)
-			}
-			return nil
-		})
-		for _, group := range slices.Backward(groups) {
-			assert.NoError(t, os.Remove(group))
-		}
-	})
-	return dir
 }

@@ -47,7 +47,9 @@ def offer(request: Request, commit_if_abandoned: bool = False) -> wire.Peer:
     env = list(map(b"=".join, request.env.items()))
     python, cwd = os.fsencode(request.python), os.fsencode(request.cwd)
     name = helper.run_name().encode()
-    head = wire.call(run.BUILD.encode(), python, env, cwd, name, len(request.payload))
+    head = wire.call(
+        run.BUILD.encode(), python, env, cwd, name, len(request.payload), _hidden_umask()
+    )
     for _ in range(_MAX_ATTEMPTS):
         try:
             with contextlib.ExitStack() as until_answered:
@@ -61,6 +63,16 @@ def offer(request: Request, commit_if_abandoned: bool = False) -> wire.Peer:
         except _Retry as retry:
             reason = f"the daemon went away: {retry}"
     raise Cold("daemon_leaving", reason)
+
+
+def _hidden_umask() -> int | None:
+    """Reads it only where the daemon cannot, as under gVisor: reading means setting it."""
+    with contextlib.suppress(OSError), open("/proc/self/status", "rb") as status:
+        if b"\nUmask:" in status.read():
+            return None
+    umask = os.umask(0o077)
+    os.umask(umask)
+    return umask
 
 
 def _connect(directory: str, collection: str) -> wire.Peer | None:

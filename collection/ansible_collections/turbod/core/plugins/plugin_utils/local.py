@@ -20,6 +20,7 @@ from . import (
     executor,
     helper,
     lifeline,
+    make_way,
     payloads,
     run,
     rundir,
@@ -73,15 +74,16 @@ class _Local:
     def __init__(
         self, connection: Any, stock: Callable[..., Result], text: Any, stdin: Any, sudoable: bool
     ) -> None:
-        self._connection, self._text = connection, text
+        self._connection, self._text, self._sudoable = connection, text, sudoable
         self._in_shell = functools.partial(stock, connection, in_data=stdin, sudoable=sudoable)
-        marker = getattr(connection.become, "success", "") or ""
-        self._work = classify(text, stdin, sudoable, marker, payloads.read)
+        self._marker = getattr(connection.become, "success", "") or ""
+        self._work = classify(text, stdin, sudoable, self._marker, payloads.read)
 
     def execute(self) -> Result:
         return executor.execute(self._work, self)
 
     def run_stock(self) -> Result:
+        make_way.before(self._work, self._text, self._sudoable, self._marker)
         return self._in_shell(self._text)
 
     def run_chore(self, chore: chores.Chore) -> Result | None:

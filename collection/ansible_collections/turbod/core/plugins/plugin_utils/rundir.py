@@ -17,6 +17,8 @@ def locate(setting: str, cwd: str) -> str:
             return f"/run/user/{uid}/turbod"
     except OSError:
         pass
+    if uid == 0 and os.access("/run", os.W_OK):
+        return "/run/turbod-0"
     return f"/tmp/turbod-{uid}"
 
 

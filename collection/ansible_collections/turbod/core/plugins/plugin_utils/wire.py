@@ -50,10 +50,16 @@ def frame(kind: int, body: bytes = b"", data_size: int = 0) -> bytes:
 
 
 def call(
-    build: bytes, python: bytes, env: list[bytes], cwd: bytes, run: bytes, payload_size: int
+    build: bytes,
+    python: bytes,
+    env: list[bytes],
+    cwd: bytes,
+    run: bytes,
+    payload_size: int,
+    umask: int | None = None,
 ) -> bytes:
     parts = [
-        b"\x85" if run else b"\x84",
+        bytes([0x84 + bool(run) + (umask is not None)]),
         b"\xa5build",
         _text(build),
         b"\xa6python",
@@ -63,6 +69,8 @@ def call(
     parts += [_count(len(env)), *map(_text, env), b"\xa3cwd", _text(cwd)]
     if run:
         parts += [b"\xa3run", _text(run)]
+    if umask is not None:
+        parts += [b"\xa5umask", struct.pack(">BH", 0xCD, umask)]
     return frame(CALL, b"".join(parts), payload_size)
 
 

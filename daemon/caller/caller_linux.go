@@ -65,7 +65,10 @@ func (id Identity) Differences(other Identity) []string {
 // Inspect reads process pid. cwd, if not empty, replaces its working directory.
 // If the kernel hides that directory, the identity is still worth comparing, so
 // an error may come with a Caller.
-func Inspect(pid int, cwd string) (*Caller, error) {
+func Inspect(pid int, cwd string) (*Caller, error) { return InspectWith(pid, cwd, nil) }
+
+// InspectWith is Inspect for a process that has stated its umask, in case the kernel does not.
+func InspectWith(pid int, cwd string, statedUmask *int) (*Caller, error) {
 	path := "/proc/" + strconv.Itoa(pid)
 	dir, err := unix.Open(path, unix.O_PATH|unix.O_DIRECTORY|unix.O_CLOEXEC, 0)
 	if err != nil {
@@ -82,6 +85,11 @@ func Inspect(pid int, cwd string) (*Caller, error) {
 	for i, trait := range traits {
 		// What this kernel lacks is empty for everyone.
 		switch {
+		case trait.field == "CapInh":
+			// From systemd 254, some of a user's processes have this one and some have not. It
+			// only matters to a program whose file is marked to inherit it.
+			inheritable, _ := strconv.ParseUint(field(status, trait.field), 16, 64)
+			c.Identity[i] = strconv.FormatUint(inheritable&^(1<<unix.CAP_WAKE_ALARM), 16)
 		case trait.field != "":
 			c.Identity[i] = field(status, trait.field)
 		case trait.file != "":
@@ -92,11 +100,13 @@ func Inspect(pid int, cwd string) (*Caller, error) {
 			c.Identity[i] = string(target[:max(n, 0)])
 		}
 	}
-	umask, err := strconv.ParseUint(field(status, "Umask"), 8, 9)
-	if err != nil {
-		return c, fmt.Errorf("%s/status has no umask; turbod needs Linux 4.7 or later", path)
+	if umask, err := strconv.ParseUint(field(status, "Umask"), 8, 9); err == nil {
+		c.Umask = int(umask)
+	} else if statedUmask != nil {
+		c.Umask = *statedUmask & 0o777
+	} else {
+		return c, fmt.Errorf("%s/status has no umask, and the client sent none", path)
 	}
-	c.Umask = int(umask)
 	ignored, _ := strconv.ParseUint(field(status, "SigIgn"), 16, 64)
 	for _, sig := range []unix.Signal{unix.SIGHUP, unix.SIGINT} {
 		if ignored&(1<<(sig-1)) != 0 {

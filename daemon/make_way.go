@@ -1,0 +1,26 @@
+package daemon
+
+import (
+	"os"
+
+	"turbod/daemon/ops"
+	"turbod/daemon/pool"
+	"turbod/protocol/conflict"
+	"turbod/protocol/notes"
+)
+
+// makeWay ends the idle daemons and Pythons that would make a call fail although a cold one
+// would succeed. A call that is then declined has the same need.
+func (d *daemon) makeWay(req *pool.Request, script []byte) {
+	if req.Payload == nil {
+		return
+	}
+	needs := conflict.OfPayload(req.Payload)
+	if !needs.Any() {
+		return
+	}
+	if os.Geteuid() != 0 && len(needs.Accounts) > 0 { // the command may gain root by itself
+		notes.MakeWay(req.Run, script)
+	}
+	ops.MakeWay(needs, ops.Daemon{Home: d.home, UID: os.Geteuid()}, func() { d.reload("a task unmounts what its Pythons use") })
+}

@@ -1,0 +1,51 @@
+package conflict
+
+import (
+	"os"
+	"path/filepath"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"turbod/protocol/ansiballz"
+)
+
+func TestWhatEachTaskNeeds(t *testing.T) {
+	passwdFile, mountsFile = filepath.Join(t.TempDir(), "passwd"), filepath.Join(t.TempDir(), "mounts")
+	require.NoError(t, os.WriteFile(passwdFile, []byte("root:x:0:0::/:\nbuilder:x:1001:7::/:\nbroken\n"), 0o600))
+	require.NoError(t, os.WriteFile(mountsFile, []byte("/dev/a / ext4\n/dev/b /data ext4\ntmpfs /my\\040files tmpfs\n"), 0o600))
+	builder, data := Needs{Accounts: []int{1001}}, Needs{Mounts: []string{"/data"}}
+	module := func(fqn string) func(string) string {
+		return func(args string) string {
+			return string(ansiballz.Wrap(fqn, []byte("zip"), `{"ANSIBLE_MODULE_ARGS": {`+args+`}}`))
+		}
+	}
+	user, command := module("ansible.modules.user"), module("ansible.modules.command")
+	mount := module("ansible_collections.ansible.posix.plugins.modules.mount")
+	for work, want := range map[string]Needs{
+		"userdel -r 'builder'":           builder,
+		"/opt/offboard --user=builder":   builder,
+		"ls /home/builder builder2":      {},
+		"usermod -d /elsewhere root":     {},
+		"/bin/umount /data/":             data,
+		"umount /dev/b":                  data,
+		"mount -o remount,ro /data /":    data,
+		"df /data; umount /data/missing": data,
+		"df /data":                       {},
+
+		user(`"name": "builder", "state": "absent"`):                              builder,
+		user(`"user": "builder", "home": "/srv"`):                                 builder,
+		user(`"name": "builder", "uid": 1002`):                                    builder,
+		user(`"name": "builder", "shell": "/bin/sh"`):                             {},
+		user(`"name": "builder", "state": "absent", "_ansible_check_mode": true`): {},
+		command(`"_raw_params": "true\nuserdel\tbuilder"`):                        builder,
+		command(`"argv": ["umount", "/data"]`):                                    data,
+		command(`"cmd": "ls", "chdir": "builder"`):                                {},
+		mount(`"path": "/my files", "state": "unmounted"`):                        {Mounts: []string{"/my files"}},
+		mount(`"path": "/data", "state": "present"`):                              {},
+		module("ansible.modules.file")(`"owner": "builder"`):                      {},
+	} {
+		assert.Equal(t, want, Of([]byte(work)), work)
+	}
+}
