@@ -23,7 +23,11 @@ _HELPER = "ansible_collections.openstack.cloud.plugins.module_utils.openstack"
 # These hold all of their secret in their attributes. A one-time password, say, does not qualify.
 _METHODS = ("PasswordMethod", "ApplicationCredentialMethod", "TokenMethod")
 _PLUGIN_STATE = ("auth_ref", "auth_methods", "_lock", "_discovery_cache")
-_LOGGERS = ("openstack", "keystoneauth", "urllib3", "stevedore")  # enable_logging sets these up
+# Those that enable_logging, in openstacksdk's _log.py, gives handlers.
+_LOGGERS = """
+    openstack urllib3 stevedore keystoneauth keystoneauth.discovery keystoneauth.identity.base
+    keystoneauth.identity.generic.base
+    """.split()
 
 
 class OpenstackCloud(Adapter):
