@@ -42,6 +42,7 @@ func TestKubernetes(t *testing.T) {
 		run(t, "twenty tasks run the token program once", "new", true, cluster.twentyTasksRunThePluginOnce)
 		run(t, "only known plugins are kept unless asked", "new", true, cluster.settingChoosesThePlugins)
 		run(t, "forgotten connections", "new", true, cluster.forgottenConnectionsCostNoTask)
+		run(t, "collections that borrow the helper", "new", true, cluster.borrowersRunResident)
 		run(t, "discovery is current for each identity", "old", true, cluster.discoveryIsCurrent)
 	})
 	run(t, "a refused token is replaced", "new", false, cluster.refusedTokenIsReplaced)
@@ -187,6 +188,22 @@ func (c cluster) forgottenConnectionsCostNoTask() {
 	assert.Equal(c.t, 2, c.count("forgotten"))
 	assert.Equal(c.t, 5, balancer.Connections())
 	assert.Len(c.t, residents(c.t, c.Sandbox), 1)
+}
+
+func (c cluster) borrowersRunResident() {
+	config := c.kubeconfig("config", backend.Kubeconfig{User: "alice"})
+	manual, err := os.ReadFile(harness.Root(c.t) + "/docs/resident.md")
+	require.NoError(c.t, err)
+	for collection, module := range map[string]string{"community.okd": "k8s", "kubevirt.core": "kubevirt_vm_info"} {
+		call := c.apply(config, review)
+		call.Payload = c.env.Payload(c.t, harness.Module{Name: collection + "." + module})
+		if module != "k8s" {
+			delete(call.Args, "definition")
+		}
+		succeed(c.t, c.Sandbox, call)
+		assert.Contains(c.t, string(manual), "`"+collection+"`")
+	}
+	assert.Len(c.t, residents(c.t, c.Sandbox), 2)
 }
 
 func (c cluster) discoveryIsCurrent() {
