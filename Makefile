@@ -17,7 +17,7 @@ demo: build
 
 # Needs only Go, make and Python 3.
 test:
-	$(ENSURE) old new moto
+	$(ENSURE) old new moto release
 	$(GOTEST) ./...
 
 # The tests that only the "backends" tag builds. They need root, micromamba and the packages in .ci/run.

@@ -1,0 +1,2 @@
+// Package layout holds the source tree to the layout that CONTRIBUTING.md describes.
+package layout
