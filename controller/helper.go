@@ -27,12 +27,14 @@ func Help(socket *os.File, controller io.Reader) error {
 		say("%v", err) // the run is worth more than its report
 	}
 	reporter.add(protocol.Note{Kind: protocol.NoteController})
-	in, err := inbox.Serve(socket, handover.Run, inbox.Handlers{Note: reporter.add})
+	links := newLinks(reporter.add)
+	in, err := inbox.Serve(socket, handover.Run, inbox.Handlers{Note: reporter.add, Other: links.serve})
 	if err != nil {
 		return err
 	}
 
 	_, _ = io.Copy(io.Discard, controller)
+	links.Close()
 	in.Close()
 	reporter.add(protocol.Note{Kind: protocol.NoteEnded})
 	return reporter.finish()

@@ -39,6 +39,16 @@ const (
 	CodeOtherConnection = "other_connection"
 )
 
+// The codes of why a host has no link.
+const (
+	CodeHostOff      = "host_off"
+	CodeSSHOptions   = "ssh_options"
+	CodeAgentInstall = "agent_install"
+	CodeAgentStart   = "agent_start"
+	CodeAgentBroken  = "agent_broken"
+	CodeLinkLost     = "link_lost"
+)
+
 // The codes of speed that was lost although the call ran warm.
 const (
 	CodeHookStep   = "hook_step"

@@ -14,20 +14,26 @@ func init() { commands = append(commands, listCommand) }
 
 func listCommand() *cobra.Command {
 	var flags opsFlags
-	var everyone bool
+	var everyone, onlyLinks bool
 	cmd := &cobra.Command{
 		Use:     "list",
 		Aliases: []string{"ls", "ps"},
 		Short:   "List the running daemons",
 		Long: `List this user's daemons. The state is idle, busy, draining (finishing its
 calls, and taking no more) or unresponsive (stopped, or silent for a second).
-MEMORY is the resident memory of the daemon and all its Python processes.`,
+MEMORY is the resident memory of the daemon and all its Python processes.
+
+A second table has the open links of "turbod run --ssh", each with the pid of
+its Ansible run. For those as JSON, use --links --json.`,
 		Example: `  turbod list
   turbod list --json | jq -r '.[] | select(.state == "busy").collection'
   sudo turbod list --all-users`,
 		Args:              cobra.NoArgs,
 		ValidArgsFunction: cobra.NoFileCompletions,
 		RunE: func(cmd *cobra.Command, _ []string) error {
+			if onlyLinks {
+				return listLinks(cmd.OutOrStdout(), flags)
+			}
 			find := func() ([]ops.Daemon, error) { return flags.daemons() }
 			if everyone {
 				find = ops.FindEveryones
@@ -39,12 +45,17 @@ MEMORY is the resident memory of the daemon and all its Python processes.`,
 			if flags.asJSON {
 				return printJSON(cmd.OutOrStdout(), ops.List(daemons))
 			}
-			return printList(cmd.OutOrStdout(), ops.List(daemons), everyone)
+			if err := printList(cmd.OutOrStdout(), ops.List(daemons), everyone); err != nil {
+				return err
+			}
+			return appendLinks(cmd.OutOrStdout(), flags)
 		},
 	}
 	flags.add(cmd)
 	cmd.Flags().BoolVarP(&everyone, "all-users", "A", false, "as root, list every user's daemons")
+	cmd.Flags().BoolVar(&onlyLinks, "links", false, `list only the links of "turbod run --ssh"`)
 	cmd.MarkFlagsMutuallyExclusive("user", "all-users")
+	cmd.MarkFlagsMutuallyExclusive("links", "all-users")
 	return cmd
 }
 

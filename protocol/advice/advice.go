@@ -38,7 +38,7 @@ var byCode = map[string]string{
 	protocol.CodeUnusualCommand:    "Use sh, bash, dash or ash as Ansible's executable and ansible_shell_executable.",
 	protocol.CodeInterpreterArgs:   "Set ansible_python_interpreter to a path alone.",
 	protocol.CodeClientUnreachable: "Install turbod in a directory that the become user can read, such as /usr/local/bin.",
-	protocol.CodeUnsupportedSystem: "Run the controller on Linux.",
+	protocol.CodeUnsupportedSystem: "turbod needs Linux, on amd64 or arm64. Set turbod_ssh: false for a host that is something else.",
 
 	protocol.CodeSSHOff:          "Add --ssh to turbod run, or set TURBO_SSH=1.",
 	protocol.CodeMitogen:         "Remove Mitogen's strategy from ansible.cfg, ANSIBLE_STRATEGY and the play.",
@@ -49,6 +49,13 @@ var byCode = map[string]string{
 	protocol.CodeConnectionSilent: "A firewall or load balancer drops idle connections, or the server is slow. Tasks are not harmed.",
 	protocol.CodeTokenNotKept: "If the plugin's identity does not change during a run, set TURBO_KEEP_TOKENS=yes. " +
 		"A token without an expiry, or of a one-time login, cannot be kept.",
+
+	protocol.CodeHostOff:      "Remove turbod_ssh from the host's variables, unless the host must be left alone.",
+	protocol.CodeSSHOptions:   "A link needs ssh's shared connection, and no forced terminal. Keep -o ControlMaster=auto -o ControlPersist=60s in ssh_args.",
+	protocol.CodeAgentInstall: "Give the login user a directory that may hold programs (/var/tmp, /tmp or its home), or set turbod_ssh: false for the host.",
+	protocol.CodeAgentStart:   "If the host's policy or shell does not allow turbod's agent, set turbod_ssh: false for the host.",
+	protocol.CodeAgentBroken:  "Look for a login script that prints in the background. If there is none, do not trust the host.",
+	protocol.CodeLinkLost:     "Find out what ends \"turbod agent\" on the host, or what keeps changing its login scripts.",
 
 	protocol.CodeHookStep:   "Upgrade turbod, which may not know this release of ansible-core.",
 	protocol.CodeHelperLost: "Find out what ended the process \"turbod helper\". Calls after that are missing from the counts.",

@@ -1,0 +1,143 @@
+// Package agent is the host's end of a link. It stands in for sshd: each command runs as a new
+// session would run it, through the login shell, in the environment that sshd gave the link.
+//
+// It ends when its standard input does.
+package agent
+
+import (
+	"errors"
+	"fmt"
+	"io"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"turbod/link/wire"
+	"turbod/protocol"
+)
+
+// removalTimeout bounds the wait, at the end, for temporary directories to be removed.
+const removalTimeout = 5 * time.Second
+
+type agent struct {
+	login    *login
+	out      *outbox
+	in       io.Reader
+	received atomic.Bool // since the last heartbeat
+	// background is closed once every background request so far is done. Only serve uses it.
+	background chan struct{}
+
+	mu   sync.Mutex
+	jobs map[uint64]*job
+}
+
+// Serve runs an agent on in and out. It first prints greeting, as a line.
+func Serve(in io.Reader, out io.Writer, greeting string) error {
+	build, err := holdBuild()
+	if err != nil {
+		return err
+	}
+	defer build.release()
+	login, err := findLogin(build.client())
+	if err != nil {
+		return err
+	}
+	a := &agent{login: login, in: in, out: newOutbox(out), background: make(chan struct{}), jobs: map[uint64]*job{}}
+	close(a.background)
+	run := relayNotes(a.out)
+	if _, err := fmt.Fprintf(out, "\n%s\n", greeting); err != nil {
+		return err
+	}
+	a.out.send(wire.KindHello, wire.Hello{Client: build.client(), Run: run, User: login.user, Home: login.home()}, nil)
+	build.pruneOthers(time.Now())
+
+	go a.sendHeartbeats()
+	err = a.serve()
+	select {
+	case <-a.background:
+	case <-time.After(removalTimeout):
+	}
+	if errors.Is(err, io.EOF) {
+		return nil
+	}
+	return err
+}
+
+// Read notes that bytes arrive, so that a long request on a slow network gets heartbeats too.
+func (a *agent) Read(p []byte) (int, error) {
+	n, err := a.in.Read(p)
+	a.received.Store(true)
+	return n, err
+}
+
+func (a *agent) sendHeartbeats() {
+	for range time.Tick(wire.HeartbeatInterval) {
+		a.mu.Lock()
+		busy := len(a.jobs) > 0
+		a.mu.Unlock()
+		if received := a.received.Swap(false); (busy || received) && a.out.wasQuiet() {
+			a.out.send(protocol.KindWait, nil, nil)
+			a.out.wasQuiet()
+		}
+	}
+}
+
+// serve never waits for a job, or for the link to take output.
+func (a *agent) serve() error {
+	conn := protocol.NewConn(struct {
+		io.Reader
+		io.Writer
+	}{Reader: a})
+	var dictionary wire.Unpacker
+	for {
+		frame, err := conn.Read()
+		if err != nil {
+			return err
+		}
+		if frame.Kind == wire.KindRequest {
+			var request wire.Request
+			if err := frame.Decode(&request); err != nil {
+				return err
+			}
+			if err := dictionary.Unpack(&request, frame.Data); err != nil {
+				return err
+			}
+			a.start(&request)
+			continue
+		}
+		var stream wire.Stream
+		if err := frame.Decode(&stream); err != nil {
+			return err
+		}
+		a.mu.Lock()
+		job := a.jobs[stream.ID]
+		a.mu.Unlock()
+		if job != nil {
+			job.control(frame.Kind, frame.Data)
+		}
+	}
+}
+
+func (a *agent) start(request *wire.Request) {
+	j := newJob(request, a.login, a.out)
+	a.mu.Lock()
+	a.jobs[request.ID] = j
+	a.mu.Unlock()
+	earlier, done := a.background, make(chan struct{})
+	if request.Background {
+		a.background = done
+	}
+	go func() {
+		defer close(done)
+		<-earlier
+		result := j.run()
+		a.mu.Lock()
+		delete(a.jobs, request.ID)
+		a.mu.Unlock()
+		if request.Background {
+			a.out.hold(wire.KindResult, result, nil)
+		} else {
+			a.out.send(wire.KindResult, result, nil)
+		}
+	}()
+}

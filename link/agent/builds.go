@@ -1,0 +1,80 @@
+package agent
+
+import (
+	"io/fs"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"time"
+
+	"golang.org/x/sys/unix"
+)
+
+// What is kept of other builds, so that controllers of different releases can take turns.
+const (
+	keptBuilds = 2
+	keptAge    = 7 * 24 * time.Hour
+	uploadAge  = 10 * time.Minute // anything younger may be on its way in
+)
+
+// A build is the directory that holds this program and its client. Every agent that runs from it
+// holds a shared lock on it, which systemd-tmpfiles respects too.
+type build struct {
+	dir  string
+	lock *os.File
+}
+
+func holdBuild() (*build, error) {
+	self, err := os.Executable()
+	if err != nil {
+		return nil, err
+	}
+	b := &build{dir: filepath.Dir(self)}
+	if b.lock, err = os.Open(b.dir); err != nil {
+		return nil, err
+	}
+	_ = os.Chtimes(b.dir, time.Now(), time.Now())
+	_ = unix.Flock(int(b.lock.Fd()), unix.LOCK_SH) // without locks, its age protects it
+	return b, nil
+}
+
+func (b *build) client() string { return filepath.Join(b.dir, "turbo-client") }
+
+func (b *build) release() { _ = b.lock.Close() }
+
+// pruneOthers removes old builds, and what cut uploads have left.
+func (b *build) pruneOthers(now time.Time) {
+	base := filepath.Dir(b.dir)
+	if !strings.Contains(filepath.Base(base), "turbod-agent") {
+		return
+	}
+	entries, _ := os.ReadDir(base)
+	var others []fs.FileInfo
+	for _, entry := range entries {
+		if info, err := entry.Info(); err == nil && info.IsDir() && info.Name() != filepath.Base(b.dir) {
+			others = append(others, info)
+		}
+	}
+	slices.SortFunc(others, func(a, b fs.FileInfo) int { return b.ModTime().Compare(a.ModTime()) })
+	kept := 0
+	for _, other := range others {
+		age, whole := now.Sub(other.ModTime()), !strings.HasPrefix(other.Name(), "upload.")
+		if whole && kept < keptBuilds && age < keptAge {
+			kept++
+		} else if age > uploadAge {
+			removeUnused(filepath.Join(base, other.Name()))
+		}
+	}
+}
+
+func removeUnused(dir string) {
+	lock, err := os.Open(dir)
+	if err != nil {
+		return
+	}
+	defer func() { _ = lock.Close() }()
+	if unix.Flock(int(lock.Fd()), unix.LOCK_EX|unix.LOCK_NB) == nil {
+		_ = os.RemoveAll(dir)
+	}
+}

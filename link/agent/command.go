@@ -1,0 +1,187 @@
+package agent
+
+import (
+	"bytes"
+	"errors"
+	"os"
+	"os/exec"
+	"slices"
+	"sync"
+	"syscall"
+	"time"
+
+	"golang.org/x/sys/unix"
+
+	"turbod/link/wire"
+)
+
+// statusLost is what ssh exits with when the login shell died of a signal.
+const statusLost = 255
+
+// stdio is a command's three descriptors, and our ends of them.
+type stdio struct {
+	theirs [3]*os.File
+	ours   [3]*os.File // a terminal has no stderr of its own
+	tty    string
+}
+
+func openPipes() (s stdio, err error) {
+	s.theirs[0], s.ours[0], err = os.Pipe()
+	for fd := 1; fd <= 2 && err == nil; fd++ {
+		s.ours[fd], s.theirs[fd], err = os.Pipe()
+	}
+	return s, err
+}
+
+func closeAll(files [3]*os.File) {
+	for _, file := range files {
+		_ = file.Close() // it may be nil, or closed
+	}
+}
+
+// runCommand returns an error only if nothing has run.
+func (j *job) runCommand() (status int, err error) {
+	open := openPipes
+	if j.Terminal {
+		open = openTerminal
+	}
+	s, err := open()
+	defer closeAll(s.ours)
+	var shell *os.Process
+	if err == nil {
+		shell, err = j.login.start(j.Command, s, j.Term)
+	}
+	closeAll(s.theirs)
+	if err != nil {
+		return 0, err
+	}
+
+	escalated, ended := make(chan struct{}), make(chan struct{})
+	escalate := sync.OnceFunc(func() { close(escalated) })
+	if j.After == "" {
+		escalate()
+	}
+	var readers, others sync.WaitGroup
+	others.Go(func() { j.feed(s.ours[0], escalated, ended) })
+	others.Go(func() {
+		select {
+		case <-j.gone:
+			j.letGo(s)
+		case <-ended:
+		}
+	})
+	for fd, from := range s.ours {
+		if fd > 0 && from != nil {
+			readers.Go(func() { j.relay(from, fd == 2, escalate) })
+		}
+	}
+
+	state, err := shell.Wait()
+	// As sshd does, wait for the end of pipes, but not for whatever else has the terminal open.
+	if j.Terminal {
+		_ = s.ours[1].SetReadDeadline(time.Now())
+	}
+	readers.Wait()
+	close(ended)
+	closeAll(s.ours)
+	others.Wait()
+	if err != nil || !state.Exited() {
+		return statusLost, nil
+	}
+	return state.ExitCode(), nil
+}
+
+// feed leaves stdin open if there is nothing to send, as Ansible does.
+func (j *job) feed(stdin *os.File, escalated, ended <-chan struct{}) {
+	for {
+		select {
+		case password := <-j.password:
+			_, _ = stdin.Write(password)
+		case <-escalated:
+			if len(j.Stdin.Bytes) > 0 {
+				growPipe(stdin, len(j.Stdin.Bytes))
+				_, _ = stdin.Write(j.Stdin.Bytes) // the command need not read it
+				_ = stdin.Close()
+			}
+			return
+		case <-ended:
+			return
+		}
+	}
+}
+
+var buffers = sync.Pool{New: func() any { return new([wire.MaxOutput]byte) }}
+
+func (j *job) relay(from *os.File, stderr bool, escalate func()) {
+	buffer := buffers.Get().(*[wire.MaxOutput]byte)
+	defer buffers.Put(buffer)
+	var recent []byte
+	searching := j.After != ""
+	for leftovers := wire.Window; leftovers > 0; {
+		n, err := from.Read(buffer[:])
+		if errors.Is(err, os.ErrDeadlineExceeded) {
+			n, err = readWaiting(from, buffer[:])
+			leftovers--
+		}
+		if err != nil || n == 0 {
+			return
+		}
+		j.emit(buffer[:n], stderr)
+		if searching {
+			recent = slices.Concat(recent[max(0, len(recent)-len(j.After)):], buffer[:n])
+			if searching = !bytes.Contains(recent, []byte(j.After)); searching {
+				j.out.flush() // it may be a prompt
+			} else {
+				escalate()
+			}
+		}
+	}
+}
+
+// readWaiting reads only what is there already.
+func readWaiting(from *os.File, p []byte) (n int, err error) {
+	err = control(from, func(fd int) (err error) {
+		n, err = syscall.Read(fd, p)
+		return err
+	})
+	return n, err
+}
+
+// letGo closes our ends, as the death of a task's ssh would. That hangs up a terminal, so one
+// whose command must run on goes to a process that ends with the command, even after the agent.
+func (j *job) letGo(s stdio) {
+	if !j.runsOn || !j.Terminal {
+		closeAll(s.ours)
+		return
+	}
+	master, err := duplicate(s.ours[1])
+	if err != nil {
+		return
+	}
+	closeAll(s.ours)
+	_ = syscall.SetNonblock(master, false)
+	keeper := exec.Command("/bin/cat")
+	stdin := os.NewFile(uintptr(master), "terminal")
+	keeper.Stdin, keeper.Dir, keeper.SysProcAttr = stdin, "/", &syscall.SysProcAttr{Setsid: true}
+	if keeper.Start() == nil {
+		go func() { _ = keeper.Wait() }()
+	}
+	_ = stdin.Close()
+}
+
+func duplicate(file *os.File) (fd int, err error) {
+	err = control(file, func(original int) (err error) {
+		fd, err = unix.FcntlInt(uintptr(original), unix.F_DUPFD_CLOEXEC, 0)
+		return err
+	})
+	return fd, err
+}
+
+// control uses a file's descriptor and, unlike Fd, leaves it non-blocking.
+func control(file *os.File, use func(fd int) error) (err error) {
+	raw, rawErr := file.SyscallConn()
+	if rawErr == nil {
+		rawErr = raw.Control(func(fd uintptr) { err = use(int(fd)) })
+	}
+	return errors.Join(rawErr, err)
+}

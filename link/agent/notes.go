@@ -1,0 +1,23 @@
+package agent
+
+import (
+	"turbod/protocol"
+	"turbod/protocol/inbox"
+	"turbod/protocol/notes"
+)
+
+// relayNotes plays the run's part on this host until the process ends: it passes on what clients
+// and daemons report, and holds those daemons. Without a socket, calls simply belong to no run.
+func relayNotes(out *outbox) (run string) {
+	socket, run, err := notes.Listen()
+	if err == nil {
+		_, err = inbox.Serve(socket, run, inbox.Handlers{Note: func(note protocol.Note) {
+			note.Run = ""
+			out.hold(protocol.KindNote, note, nil)
+		}})
+	}
+	if err != nil {
+		return ""
+	}
+	return run
+}

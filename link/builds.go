@@ -1,0 +1,89 @@
+package link
+
+import (
+	"bytes"
+	"compress/gzip"
+	"crypto/sha256"
+	"encoding/binary"
+	"fmt"
+	"io"
+	"os"
+	"path/filepath"
+	"runtime"
+	"sync"
+)
+
+var (
+	architectures = []string{"amd64", "arm64"}
+	programs      = [2]string{"turbod", "turbo-client"}
+)
+
+// A build is the two programs that a host of one architecture needs. For the controller's own
+// they are the installed ones; the others are installed beside them, compressed.
+type build struct {
+	digest string
+	sizes  [2]int64
+	// upload returns both as one gzip stream.
+	upload func() ([]byte, error)
+}
+
+// String is the form in which start.sh takes a build.
+func (b *build) String() string {
+	if b == nil {
+		return ""
+	}
+	return fmt.Sprintf("%s %d %d", b.digest, b.sizes[0], b.sizes[1])
+}
+
+// findBuilds leaves out an architecture whose files it cannot read.
+func findBuilds(turbod, client string) map[string]*build {
+	builds := map[string]*build{}
+	builds[runtime.GOARCH], _ = readBuild([2]string{turbod, client}, false)
+	bin := filepath.Dir(turbod)
+	for _, arch := range architectures {
+		for _, dir := range []string{bin + "/agents", bin + "/../share/turbod/agents"} {
+			if stem := dir + "/linux-" + arch + "/"; builds[arch] == nil {
+				builds[arch], _ = readBuild([2]string{stem + programs[0] + ".gz", stem + programs[1] + ".gz"}, true)
+			}
+		}
+	}
+	return builds
+}
+
+// readBuild keeps the files open, so that an upgrade in mid-run cannot change what a digest names.
+func readBuild(paths [2]string, compressed bool) (*build, error) {
+	b, digest := new(build), sha256.New()
+	var files [2]*io.SectionReader
+	for i, path := range paths {
+		file, err := os.Open(path)
+		if err != nil {
+			return nil, err
+		}
+		if b.sizes[i], err = io.Copy(digest, file); err != nil {
+			return nil, err
+		}
+		files[i] = io.NewSectionReader(file, 0, b.sizes[i])
+		if compressed {
+			var trailer [4]byte // gzip ends with the original's size
+			if _, err := file.ReadAt(trailer[:], b.sizes[i]-4); err != nil {
+				return nil, err
+			}
+			b.sizes[i] = int64(binary.LittleEndian.Uint32(trailer[:]))
+		}
+	}
+	b.digest = fmt.Sprintf("%x", digest.Sum(nil)[:16])
+	b.upload = sync.OnceValues(func() ([]byte, error) {
+		both := io.MultiReader(files[0], files[1])
+		if compressed {
+			return io.ReadAll(both)
+		}
+		var packed bytes.Buffer
+		packer, _ := gzip.NewWriterLevel(&packed, 2) // more gains a twentieth, in three times as long
+		if _, err := io.Copy(packer, both); err != nil {
+			return nil, err
+		}
+		err := packer.Close()
+		return packed.Bytes(), err
+	})
+	return b, nil
+}

@@ -1,0 +1,132 @@
+package link
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"net"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"slices"
+	"strings"
+	"sync"
+	"time"
+
+	"turbod/link/wire"
+	"turbod/protocol"
+	"turbod/protocol/eventlog"
+)
+
+// errNotConnected means that the builtin plugin must connect first.
+var errNotConnected = errors.New("no shared connection stays open; is ControlPersist very short?")
+
+// A master is the shared connection (ControlMaster) that the builtin plugin made to a host. A link
+// is one session on it, so logging in stays Ansible's business, and ssh's.
+type master struct {
+	ssh     wire.SSH
+	address string      // USER@HOST:PORT
+	closing string      // see wire.Ready
+	path    string      // its socket
+	socket  os.FileInfo // nil until it has been seen
+}
+
+// findMaster asks ssh what its options and configuration files come to.
+func findMaster(ctx context.Context, ssh wire.SSH) (*master, error) {
+	ctx, cancel := context.WithTimeout(ctx, startTimeout)
+	defer cancel()
+	m := &master{ssh: ssh}
+	var complaint lastLine
+	cmd := m.command(ctx, []string{"-G"})
+	cmd.Stderr = &complaint
+	out, err := cmd.Output()
+	if err != nil {
+		return nil, unusable("%s -G does not tell its settings: %s", ssh.Argv[0], cmp.Or(complaint.String(), err.Error()))
+	}
+	option := map[string]string{}
+	for line := range strings.Lines(string(out)) {
+		name, value, _ := strings.Cut(strings.TrimSuffix(line, "\n"), " ")
+		option[name] = value
+	}
+	m.address = option["user"] + "@" + net.JoinHostPort(option["hostname"], option["port"])
+	if !slices.Contains([]string{"SILENT", "QUIET", "FATAL", "ERROR"}, option["loglevel"]) {
+		m.closing = "Shared connection to " + option["hostname"] + " closed.\r\n"
+	}
+	if m.path = option["controlpath"]; m.path != "" && !filepath.IsAbs(m.path) {
+		m.path = filepath.Join(ssh.Cwd, m.path)
+	}
+	switch {
+	case slices.Contains([]string{"true", "yes", "force"}, option["requesttty"]):
+		return nil, unusable("ssh is told to give every command a terminal")
+	case m.path != "" && m.look() == nil:
+	case m.path == "" || option["controlmaster"] == "false" || option["controlpersist"] == "no":
+		return nil, unusable("ssh logs in anew for each command; add -o ControlMaster=auto -o ControlPersist=60s to ssh_args")
+	}
+	return m, nil
+}
+
+func unusable(format string, args ...any) error {
+	return protocol.Coded(protocol.CodeSSHOptions, fmt.Errorf(format, args...))
+}
+
+// look finds the master that listens now.
+func (m *master) look() error {
+	info, err := os.Stat(m.path)
+	if err != nil {
+		return errNotConnected
+	}
+	conn, err := net.DialTimeout("unix", m.path, time.Second)
+	if err != nil {
+		return errNotConnected
+	}
+	_ = conn.Close()
+	m.socket = info
+	return nil
+}
+
+// current reports whether a new ssh would still use this master. "meta: reset_connection" ends that.
+func (m *master) current() bool {
+	now, err := os.Stat(m.path)
+	return err == nil && m.socket != nil && os.SameFile(now, m.socket) && now.ModTime().Equal(m.socket.ModTime())
+}
+
+// session returns an ssh that runs remote on the master. ssh takes the first value of an option.
+func (m *master) session(ctx context.Context, remote string) *exec.Cmd {
+	return m.command(ctx, []string{"-o", "ControlMaster=no", "-o", "BatchMode=yes"}, remote)
+}
+
+func (m *master) command(ctx context.Context, first []string, last ...string) *exec.Cmd {
+	cmd := exec.CommandContext(ctx, m.ssh.Argv[0], slices.Concat(first, m.ssh.Argv[1:], last)...)
+	cmd.Env, cmd.Dir, cmd.SysProcAttr = m.ssh.Env, m.ssh.Cwd, childAttributes()
+	cmd.WaitDelay = 100 * time.Millisecond // the master holds a session's descriptors too
+	return cmd
+}
+
+// lastLine keeps the end of what a program has complained of.
+type lastLine struct {
+	mu   sync.Mutex
+	text []byte
+}
+
+func (l *lastLine) Write(p []byte) (int, error) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	l.text = append(l.text, p...)
+	l.text = l.text[max(0, len(l.text)-8<<10):]
+	return len(p), nil
+}
+
+func (l *lastLine) String() (last string) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	for line := range strings.Lines(string(l.text)) {
+		if line = strings.TrimSpace(line); line != "" && !strings.HasPrefix(line, "debug") {
+			last = line
+		}
+	}
+	return quotable(last)
+}
+
+// quotable makes a host's words fit for a terminal and a report.
+func quotable(text string) string { return eventlog.Printable(text[:min(len(text), maxReason)]) }

@@ -1,0 +1,177 @@
+package link
+
+import (
+	"bufio"
+	"cmp"
+	"context"
+	"crypto/rand"
+	_ "embed"
+	"errors"
+	"fmt"
+	"io"
+	"net"
+	"os"
+	"slices"
+	"strings"
+	"syscall"
+	"time"
+
+	"turbod/link/wire"
+	"turbod/protocol"
+)
+
+//go:embed start.sh
+var startScript string
+
+// errBrokenOff marks a start that another try may get through.
+var errBrokenOff = errors.New("the session ended")
+
+// A session is a running ssh whose standard input and output are one socket.
+type session struct {
+	net.Conn
+	reader *bufio.Reader
+	// end kills ssh if it still runs, and returns its exit status.
+	end func() int
+}
+
+func (s *session) Read(p []byte) (int, error) { return s.reader.Read(p) }
+
+// startAgent returns a session whose next frame is an agent's Hello.
+func startAgent(ctx context.Context, m *master, builds map[string]*build) (*session, error) {
+	errorsIn, errorsOut, err := os.Pipe()
+	if err != nil {
+		return nil, err
+	}
+	defer func() { _ = errorsIn.Close() }()
+	s, err := startSession(ctx, m, errorsOut)
+	_ = errorsOut.Close()
+	if err != nil {
+		return nil, err
+	}
+	var complaint lastLine
+	complained := make(chan struct{})
+	go func() {
+		defer close(complained)
+		_, _ = io.Copy(&complaint, errorsIn)
+	}()
+	defer context.AfterFunc(ctx, func() { _ = s.Close() })()
+
+	if err = s.runScript(builds); err == nil {
+		return s, s.SetDeadline(time.Time{})
+	}
+	status := s.end()
+	_ = errorsIn.SetReadDeadline(time.Now().Add(100 * time.Millisecond))
+	<-complained
+	switch {
+	case protocol.CodeOf(err) != protocol.CodeOther:
+		return nil, err
+	case errors.Is(err, os.ErrDeadlineExceeded):
+		err = fmt.Errorf("the host was silent for %s", startTimeout)
+	case status == 255 || status < 0 || status > 128:
+		err = fmt.Errorf("%w: %s", errBrokenOff, cmp.Or(complaint.String(), "it was killed"))
+	case complaint.String() != "":
+		err = errors.New(complaint.String())
+	case errors.Is(err, io.EOF) || errors.Is(err, syscall.ECONNRESET) || errors.Is(err, syscall.EPIPE):
+		err = errors.New("the host did not run its command with a POSIX shell")
+	}
+	return nil, protocol.Coded(protocol.CodeAgentStart, fmt.Errorf("the agent did not start: %w", err))
+}
+
+func startSession(ctx context.Context, m *master, stderr *os.File) (*session, error) {
+	syscall.ForkLock.RLock()
+	pair, err := syscall.Socketpair(syscall.AF_UNIX, syscall.SOCK_STREAM, 0)
+	if err == nil {
+		syscall.CloseOnExec(pair[0])
+		syscall.CloseOnExec(pair[1])
+	}
+	syscall.ForkLock.RUnlock()
+	if err != nil {
+		return nil, fmt.Errorf("socketpair: %w", err)
+	}
+	ours, theirs := os.NewFile(uintptr(pair[0]), "link"), os.NewFile(uintptr(pair[1]), "link")
+	defer func() { _, _ = ours.Close(), theirs.Close() }()
+	conn, err := net.FileConn(ours)
+	if err != nil {
+		return nil, err
+	}
+	cmd := m.session(context.WithoutCancel(ctx), wire.SessionCommand)
+	cmd.Stdin, cmd.Stdout, cmd.Stderr = theirs, theirs, stderr
+	if err := cmd.Start(); err != nil {
+		_ = conn.Close()
+		return nil, err
+	}
+	return &session{Conn: conn, reader: bufio.NewReader(conn), end: func() int {
+		_ = conn.Close()
+		_ = syscall.Kill(-cmd.Process.Pid, syscall.SIGKILL) // ssh may be a wrapper
+		_ = cmd.Wait()
+		return cmd.ProcessState.ExitCode()
+	}}, nil
+}
+
+var refusalCodes = map[string]string{
+	"host": protocol.CodeUnsupportedSystem, "build": protocol.CodeNotInstalled, "install": protocol.CodeAgentInstall,
+}
+
+// runScript talks to start.sh until the agent has taken over.
+func (s *session) runScript(builds map[string]*build) error {
+	mark := "turbod-link-" + rand.Text()
+	script := fmt.Sprintf("mark=%s build_amd64='%s' build_arm64='%s'\n%s", mark, builds["amd64"], builds["arm64"], startScript)
+	if err := s.send([]byte(script)); err != nil {
+		return err
+	}
+	for uploaded := false; ; uploaded = true {
+		line, err := s.markedLine(mark + " ")
+		if err != nil {
+			return err
+		}
+		switch word, rest, _ := strings.Cut(line, " "); {
+		case word == "hello":
+			return nil
+		case word == "refuse":
+			kind, reason, _ := strings.Cut(rest, " ")
+			return protocol.Coded(cmp.Or(refusalCodes[kind], protocol.CodeAgentStart), errors.New(quotable(reason)))
+		case word == "upload" && builds[rest] != nil && !uploaded:
+			packed, err := builds[rest].upload()
+			if err != nil {
+				return protocol.Coded(protocol.CodeNotInstalled, err)
+			}
+			if err := s.send(fmt.Appendf(nil, "%d\n", len(packed))); err != nil {
+				return err
+			}
+			if err := s.send(packed); err != nil {
+				return err
+			}
+		default:
+			// Its own exit status tells a full disk from a lost connection.
+			_, _ = io.CopyN(io.Discard, s, maxNoise)
+			return errors.New("the upload failed")
+		}
+	}
+}
+
+// send fails if the host stops taking data, however slow the network is.
+func (s *session) send(data []byte) error {
+	for chunk := range slices.Chunk(data, 16<<10) {
+		_ = s.SetWriteDeadline(time.Now().Add(startTimeout))
+		if _, err := s.Write(chunk); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// markedLine skips what login scripts print.
+func (s *session) markedLine(mark string) (string, error) {
+	_ = s.SetReadDeadline(time.Now().Add(startTimeout))
+	for noise := 0; noise < maxNoise; {
+		line, err := s.reader.ReadSlice('\n')
+		if err != nil && !errors.Is(err, bufio.ErrBufferFull) {
+			return "", err
+		}
+		if rest, ours := strings.CutPrefix(string(line), mark); ours {
+			return strings.TrimSuffix(rest, "\n"), nil
+		}
+		noise += len(line)
+	}
+	return "", protocol.Coded(protocol.CodeAgentStart, fmt.Errorf("the host printed over %d MiB before the agent started", maxNoise>>20))
+}

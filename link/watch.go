@@ -1,0 +1,71 @@
+package link
+
+import (
+	"context"
+	"time"
+)
+
+// watch ends a link that is idle, or whose agent is stuck.
+func (l *link) watch() {
+	for answered, pause := 0, min(probeInterval, l.config.idleTimeout); ; {
+		select {
+		case <-l.ctx.Done():
+			return
+		case <-time.After(pause):
+		}
+		idle, waited := l.expire()
+		pause = min(probeInterval, l.config.idleTimeout-idle)
+		if min(waited, l.silence()) < probeInterval {
+			answered = 0
+			continue
+		}
+		pause = probeInterval
+		if l.probe() {
+			answered++
+		}
+		if answered >= maxProbes && l.silence() >= maxProbes*probeInterval {
+			l.end(errStuck)
+		}
+	}
+}
+
+// expire ends the link if it has been idle for long enough. It returns for how long it has been
+// idle, or else for how long its oldest request has waited.
+func (l *link) expire() (idle, waited time.Duration) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	for _, s := range l.streams {
+		waited = max(waited, time.Since(s.began))
+	}
+	if len(l.streams) == 0 {
+		if idle = time.Since(l.lastUsed); idle >= l.config.idleTimeout {
+			l.end(errUnsent)
+		}
+	}
+	return idle, waited
+}
+
+func (l *link) probe() bool {
+	ctx, cancel := context.WithTimeout(l.ctx, startTimeout)
+	defer cancel()
+	return l.config.probe(ctx)
+}
+
+// idleSince returns false for a link that is in use.
+func (l *link) idleSince() (time.Time, bool) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	return l.lastUsed, len(l.streams) == 0
+}
+
+// onlyTidying reports whether no task waits for any of the link's requests.
+func (l *link) onlyTidying() bool {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	for _, s := range l.streams {
+		if !s.background {
+			return false
+		}
+	}
+	return true
+}

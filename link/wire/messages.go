@@ -1,0 +1,159 @@
+// Package wire is what the two ends of a link, and the task that uses it, agree on.
+// The frames are those of package protocol.
+//
+// A task sends the helper an Attach, and then Requests, one at a time. The helper gives each an ID
+// and passes it to the agent, which answers with any number of Outputs and one Result.
+package wire
+
+import (
+	"time"
+
+	"turbod/protocol"
+)
+
+// The frames of a link. The numbers are the wire format.
+const (
+	KindAttach  protocol.Kind = 64 // task: an Attach; answered by KindReady or protocol.KindDecline
+	KindReady   protocol.Kind = 65 // helper: a Ready
+	KindHello   protocol.Kind = 66 // agent: a Hello, its first frame
+	KindRequest protocol.Kind = 67 // to the agent: a Request, with its new bytes as data
+	KindInput   protocol.Kind = 68 // to the agent: a Stream, with a password as data
+	KindHangUp  protocol.Kind = 69 // to the agent: a Stream whose task has died
+	KindLeave   protocol.Kind = 70 // to the agent: a Stream that must run on with nobody waiting
+	KindCredit  protocol.Kind = 71 // to the agent: a Stream that may send Window/2 more Outputs
+	KindOutput  protocol.Kind = 72 // agent: an Output, with data
+	KindResult  protocol.Kind = 73 // agent: a Result, the last frame of its request
+	KindList    protocol.Kind = 74 // helper: the links of a run, for "turbod list"
+)
+
+// Limits on what an agent sends. docs/security.md lists them for users.
+const (
+	MaxOutput = 32 << 10 // the data of one Output
+	MaxFrame  = MaxOutput + 16<<10
+	Window    = 64 // Outputs of one request that its task has not taken yet
+)
+
+const (
+	// MaxFile is the largest file that a link carries. sftp is faster for more, and delays nobody.
+	MaxFile = 8 << 20
+	// HeartbeatInterval is how often a busy agent sends protocol.KindWait.
+	HeartbeatInterval = time.Second
+)
+
+// SessionCommand is the command of a link's SSH session, which every login shell reads alike. Its
+// script comes on standard input. "exit" keeps the login shell from replacing itself, so that the
+// agent can read the environment that sshd gave it.
+const SessionCommand = "/bin/sh -s turbod-link; exit"
+
+// An Attach asks for the link to one host.
+type Attach struct {
+	Key  string `json:"key"`  // stands for the host and all its connection options
+	Host string `json:"host"` // its name in the inventory
+	// SSH is sent only after a Decline with CodeNeedCommand.
+	SSH *SSH `json:"ssh"`
+	// Connected says that the task has just run a command there, by the builtin plugin.
+	Connected bool `json:"connected"`
+}
+
+// SSH is how the builtin plugin would run ssh, up to the remote command.
+type SSH struct {
+	Argv []string `json:"argv"`
+	Env  []string `json:"env"`
+	Cwd  string   `json:"cwd"`
+}
+
+// Codes of a Decline that are steps of attaching, and no failure.
+const (
+	CodeNeedCommand    = "need_command"
+	CodeNeedConnection = "need_connection"
+)
+
+// A Hello introduces an agent.
+type Hello struct {
+	Client string `json:"client"` // the path of turbo-client on the host
+	Run    string `json:"run"`    // what calls on the host give as protocol.Call.Run
+	User   string `json:"user"`
+	Home   string `json:"home"` // what "~" and "~User" expand to; empty if only a shell can tell
+}
+
+// A Ready is a link's Hello, brought up to date, and what the helper knows besides.
+type Ready struct {
+	Hello
+	// Parents are the directories in which a temporary directory has been made.
+	Parents []string `json:"parents"`
+	// Closing is the line that ssh prints after a command that had a terminal.
+	Closing string `json:"closing"`
+}
+
+// A Request is chores and then at most one of Command and Fetch. An empty one is a ping.
+type Request struct {
+	ID     uint64  `json:"id,omitempty"`
+	Forget bool    `json:"forget,omitempty"` // first empty the dictionary
+	Chores []Chore `json:"chores,omitempty"`
+
+	Command  string  `json:"command,omitempty"` // for the login shell
+	Terminal bool    `json:"terminal,omitempty"`
+	Term     string  `json:"term,omitempty"`
+	Stdin    Content `json:"stdin,omitempty"`
+	// After is become's mark of success. Stdin is held back until the output has shown it.
+	After string `json:"after,omitempty"`
+	// Scratch is the task's temporary directory, about which the Result tells.
+	Scratch string `json:"scratch,omitempty"`
+
+	Fetch string `json:"fetch,omitempty"` // a file to send as output
+
+	// Background asks for no answer. Later requests wait until this one is done.
+	Background bool `json:"background,omitempty"`
+}
+
+// Contents returns r's contents, in the order of their bytes in the frame's data.
+func (r *Request) Contents() []*Content {
+	contents := make([]*Content, 0, len(r.Chores)+1)
+	for i := range r.Chores {
+		contents = append(contents, &r.Chores[i].Content)
+	}
+	return append(contents, &r.Stdin)
+}
+
+// A Chore is a step of Ansible's housekeeping.
+type Chore struct {
+	Op      string  `json:"op"`
+	Path    string  `json:"path"`
+	Mode    uint32  `json:"mode,omitempty"`
+	Content Content `json:"content,omitempty"`
+}
+
+// What a Chore does to its Path.
+const (
+	OpMkdir   = "mkdir"   // makes it, and any parents, private
+	OpWrite   = "write"   // writes Content to it; a new file gets Mode, less the umask
+	OpPermit  = "permit"  // adds Mode to its permissions
+	OpSymlink = "symlink" // makes it a link to Content
+	OpRemove  = "remove"  // removes it and all below
+)
+
+// A Stream names a request.
+type Stream struct {
+	ID uint64 `json:"id"`
+}
+
+// An Output is some of what a request printed.
+type Output struct {
+	ID     uint64 `json:"id"`
+	Stderr bool   `json:"stderr,omitempty"`
+}
+
+// A Result is how a request ended.
+type Result struct {
+	ID     uint64 `json:"id"`
+	Status int    `json:"status,omitempty"` // as ssh would give it
+	Mode   uint32 `json:"mode,omitempty"`   // of a fetched file
+	// Error says why the command or fetch did not start. Done chores came before it.
+	Error string `json:"error,omitempty"`
+	Done  int    `json:"done,omitempty"`
+	// Stale says that nothing was done, because a new session would differ from the agent's.
+	Stale bool `json:"stale,omitempty"`
+	// Removable says that nothing in Scratch can make its removal fail.
+	Removable bool   `json:"removable,omitempty"`
+	Home      string `json:"home,omitempty"` // as in Hello
+}
