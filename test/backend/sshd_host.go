@@ -65,6 +65,7 @@ UsePAM yes
 PermitRootLogin yes
 PermitOpen 127.0.0.1:*
 MaxStartups 400
+LogLevel VERBOSE
 Subsystem sftp /usr/lib/openssh/sftp-server
 SetEnv LANG=C.UTF-8 AWS_EC2_METADATA_DISABLED=true
 `
@@ -145,4 +146,10 @@ func (h *Host) Restart() error {
 func (h *Host) Close() {
 	h.Stop()
 	h.server.Close()
+}
+
+// Sessions returns how many SSH sessions the host has started.
+func (h *Host) Sessions() int {
+	log, _ := os.ReadFile(h.path("sshd.log"))
+	return strings.Count(string(log), "Starting session:")
 }

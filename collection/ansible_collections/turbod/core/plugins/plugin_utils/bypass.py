@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 
 from ansible.errors import AnsibleActionFail
 
-from . import core_internals, executor, helper, local, run, settings
+from . import core_internals, executor, helper, local, run, settings, ssh
 
 
 class _Bypass(NamedTuple):
@@ -21,6 +21,8 @@ def check(action: Any, task_vars: dict[str, Any]) -> None:
     if local.serves(module.connection):
         helper.note("route", host=module.host, route="local")
         return
+    if ssh.serves(module.connection):
+        return  # it tells the route itself, once it knows
     why = _why(module.connection)
     helper.note("bypassed", host=module.host, route="stock", code=why.code, reason=why.reason)
     if why.is_cold and settings.is_yes("TURBO_STRICT", core_internals.task_environment(action)):
@@ -32,6 +34,10 @@ def _why(connection: Any) -> _Bypass:
     if "ansible_mitogen.connection" in ancestors:
         wanted = connection.transport == "local" or (connection.transport == "ssh" and run.SSH)
         return _Bypass("mitogen", "Mitogen's strategy runs the task", is_cold=wanted)
+    if ssh.is_wrapped(connection) and ssh.is_turned_off(connection):
+        return _Bypass("host_off", "turbod_ssh is false")
+    if ssh.is_wrapped(connection):
+        return _Bypass("unsupported_system", "the host runs Windows", is_cold=True)
     if ancestors[0] == "ansible.plugins.connection.ssh":
         return _Bypass("ssh_off", "the host is reached by SSH, and --ssh is not set")
     name = getattr(connection, "ansible_name", None) or connection.transport

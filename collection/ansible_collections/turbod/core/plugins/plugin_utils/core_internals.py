@@ -13,8 +13,10 @@ from typing import Any, Callable, NamedTuple
 import ansible.constants as C
 import ansible.plugins.connection
 from ansible import context
+from ansible.errors import AnsibleConnectionFailure, AnsibleError
 from ansible.plugins import loader
 from ansible.plugins.connection import ConnectionBase
+from ansible.release import __version__
 from ansible.utils.collection_loader import AnsibleCollectionConfig
 
 # The ways in which Ansible can be made to import vars/hook.py: a loader, its setting and its variable.
@@ -27,6 +29,10 @@ _CONNECTIONS = "ansible.plugins.connection"
 # From core 2.16 a scan of the vars plugins only fills a cache, which can be filled again.
 FIRST_SCAN_IS_REPEATED = hasattr(loader.vars_loader, "_plugin_instance_cache")
 _first_scan_is_short = False
+
+# From core 2.19 a host is unreachable if become does not answer in time.
+_RELEASE = tuple(map(int, __version__.split(".")[:2]))
+BECOME_TIMEOUT_ERROR = AnsibleConnectionFailure if _RELEASE >= (2, 19) else AnsibleError
 
 
 def runs_tasks() -> bool:
@@ -120,6 +126,53 @@ def connect(connection: Any) -> str:
     if not connection._connected:
         connection._connect()
     return connection._play_context.remote_addr
+
+
+def add_connection_options(connection: Any, variables: dict[str, str]) -> None:
+    """Gives a connection plugin more options, each of which one host variable sets."""
+    defined = C.config.get_configuration_definitions("connection", connection._load_name)
+    for option, variable in variables.items():
+        defined.setdefault(option, {"description": "", "vars": [{"name": variable}]})
+
+
+def connection_options(connection: Any) -> dict[str, Any]:
+    return connection._options
+
+
+def is_windows(connection: Any) -> bool:
+    return getattr(connection._shell, "_IS_WINDOWS", False)
+
+
+def ssh_host(connection: Any) -> str:
+    return connection.get_option("host") or connection._play_context.remote_addr
+
+
+def ssh_command(connection: Any) -> list[bytes]:
+    """Returns the builtin plugin's ssh command line, up to the remote command and without sshpass."""
+    program, connection.host = connection.get_option("ssh_executable"), ssh_host(connection)
+    argv = connection._build_command(program, "ssh", connection.host)
+    if argv[0] == b"sshpass" and program != "sshpass":  # up to core 2.18
+        for descriptor in connection.sshpass_pipe:
+            os.close(descriptor)
+        connection.sshpass_pipe = None
+    return argv[argv.index(os.fsencode(program)) :]
+
+
+def judge_ssh_failure(connection: Any, result: tuple[int, bytes, bytes], had_input: bool) -> None:
+    """Raises what the builtin plugin makes of exit status 255, if anything."""
+    host = ssh_host(connection)
+    if had_input:
+        raise AnsibleConnectionFailure(
+            f'Data could not be sent to remote host "{host}". Make sure this host can be reached'
+            f" over ssh: {result[2].decode(errors='surrogateescape')}"
+        )
+    judge = connection._build_command.__globals__["_handle_error"]
+    judge(0, b"ssh", result, connection._play_context.no_log, host)
+
+
+def become_password(connection: Any) -> bytes:
+    password = connection.become.get_option("become_pass", playcontext=connection._play_context)
+    return password if isinstance(password, bytes) else str(password).encode(errors="surrogateescape")
 
 
 def add_collection_paths(roots: list[str]) -> None:

@@ -11,7 +11,7 @@ from typing import Any
 
 from ansible.errors import AnsibleError
 
-from . import bypass, core_internals, helper, local, own_collections, run, settings, warmup
+from . import bypass, core_internals, helper, local, own_collections, run, settings, ssh, warmup
 
 FIRST_SCAN_IS_REPEATED = core_internals.FIRST_SCAN_IS_REPEATED
 complete_first_scan = core_internals.complete_first_scan
@@ -33,6 +33,8 @@ def install(found_in: str) -> None:
         return
     run.hide_from_tasks()
     core_internals.when_builtin_connection_loads("local", local.wrap)
+    if run.SSH:
+        core_internals.when_builtin_connection_loads("ssh", ssh.wrap)
     core_internals.before_each_module(bypass.check)
     if multiprocessing.parent_process() is not None:
         return  # a task's fork, which is too late for the rest

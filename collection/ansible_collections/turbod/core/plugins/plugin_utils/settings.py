@@ -43,6 +43,10 @@ def is_yes(name: str, variables: Mapping[str, str] = _NO_VARIABLES) -> bool:
     return lookup(name, variables).lower() in _YES
 
 
+def is_off() -> bool:
+    return lookup("TURBO_MODE").lower() in _OFF
+
+
 def _boolean(name: str, variables: Mapping[str, str]) -> bool:
     if lookup(name, variables).lower() not in (*_YES, *_NO, ""):
         raise Invalid(name, "use yes, true, on or 1, or no, false, off or 0")

@@ -40,6 +40,19 @@ def _count(size: int) -> bytes:
     return struct.pack(">BH", 0xDC, size) if size < 1 << 16 else struct.pack(">BI", 0xDD, size)
 
 
+def pack(value: Any) -> bytes:
+    """Encodes text, bytes, booleans, counts, lists and maps of fewer than 16 fields."""
+    if isinstance(value, (str, bytes)):
+        return _text(value if isinstance(value, bytes) else value.encode(errors="surrogateescape"))
+    if isinstance(value, bool):
+        return b"\xc3" if value else b"\xc2"
+    if isinstance(value, int):
+        return struct.pack(">BQ", 0xCF, value)
+    if isinstance(value, list):
+        return b"".join([_count(len(value)), *map(pack, value)])
+    return b"".join([b"%c" % (0x80 | len(value)), *(pack(k) + pack(v) for k, v in value.items())])
+
+
 def frame(kind: int, body: bytes = b"", data_size: int = 0) -> bytes:
     """Returns a frame up to its data, which the caller sends after it."""
     if len(body) > MAX_BODY:
@@ -107,6 +120,8 @@ def _scalar(stream: io.BytesIO) -> Any:
         return code == 0xC3
     if 0xCC <= code <= 0xD3:
         return int.from_bytes(_exactly(stream, 1 << (code - 0xCC) % 4), "big", signed=code >= 0xD0)
+    if 0x90 <= code <= 0x9F:
+        return [_scalar(stream) for _ in range(code & 0x0F)]
     if 0xA0 <= code <= 0xBF:
         size = code & 0x1F
     elif 0xD9 <= code <= 0xDB:
@@ -117,7 +132,7 @@ def _scalar(stream: io.BytesIO) -> Any:
 
 
 def fields(body: bytes) -> dict[str, Any]:
-    """Decodes a small map of scalars, which is all that a daemon sends during a call."""
+    """Decodes a small map of scalars and short lists, which is all that a task is sent."""
     stream = io.BytesIO(body)
     code = _exactly(stream, 1)[0]
     if code & 0xF0 != 0x80:

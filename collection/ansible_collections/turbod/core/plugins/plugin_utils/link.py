@@ -1,0 +1,138 @@
+"""A task's use of the link to its host, which the helper owns. See package link/wire."""
+
+from __future__ import annotations
+
+import contextlib
+import os
+from typing import Any, Callable, NamedTuple, Protocol
+
+from ansible.errors import AnsibleError
+
+from . import helper, wire
+from .errors import Cold
+
+ATTACH, READY, _, REQUEST, INPUT, _, LEAVE, _, _, RESULT = range(64, 74)
+MAX_FILE = 8 << 20
+# The helper speaks every second, however slow the host is. This much silence means that it is stuck.
+_HELPER_TIMEOUT = 30
+
+
+class Closed(Exception):
+    """Nothing was done, and a new link may work."""
+
+
+class Lost(Exception):
+    """The request was sent, and its outcome is unknown."""
+
+
+class Reader(Protocol):
+    """Takes a request's output as it comes."""
+
+    def take(self, stream: int, data: bytes) -> bytes | None:
+        """stream is 0 for stdout and 1 for stderr. Returns anything to type in reply."""
+
+    def tick(self) -> None:
+        """Is called every second."""
+
+
+class Target(NamedTuple):
+    """A host, and the builtin plugin's way to it."""
+
+    key: bytes  # stands for all the connection options
+    name: str  # in the inventory
+    ssh_command: Callable[[], list[bytes]]
+    # Runs a command that does nothing. Passwords, host keys, retries and their errors are then the
+    # builtin plugin's, which words a failure differently for a command that has input.
+    connect: Callable[[bool], None]
+
+
+class Link:
+    """Raises Cold if the host can have no link."""
+
+    def __init__(self, target: Target, has_input: bool) -> None:
+        try:
+            self._peer = wire.Peer(helper.connect())
+        except OSError:
+            raise _no_helper() from None
+        try:
+            self.ready = self._attach(target, has_input)  # see wire.Ready
+        except BaseException:
+            self.close()
+            raise
+
+    def _attach(self, target: Target, has_input: bool) -> dict[str, Any]:
+        want: dict[str, Any] = {"key": target.key, "host": target.name}
+        while True:
+            kind, answer = self._ask(want)
+            if kind == READY:
+                return answer
+            code = answer.get("code", "other")
+            if code == "need_command" and "ssh" not in want:
+                env = list(map(b"=".join, os.environb.items()))
+                want["ssh"] = {"argv": target.ssh_command(), "env": env, "cwd": os.getcwd()}
+            elif code == "need_connection" and "connected" not in want:
+                target.connect(has_input)
+                want["connected"] = True
+            else:
+                raise Cold(code, answer.get("reason", ""))
+
+    def _ask(self, want: dict[str, Any]) -> tuple[int, dict[str, Any]]:
+        try:
+            self._peer.socket.settimeout(wire.PATIENCE)
+            self._peer.send(wire.frame(ATTACH, wire.pack(want)))
+            kind = wire.WAIT
+            while kind == wire.WAIT:
+                kind, body, _ = self._peer.read()
+            self._peer.socket.settimeout(_HELPER_TIMEOUT)
+            return kind, wire.fields(body)
+        except (OSError, EOFError, wire.ProtocolError):
+            raise _no_helper() from None
+
+    def send(self, request: dict[str, Any], contents: list[bytes]) -> None:
+        """Commits a request, unless it raises Closed or Cold."""
+        head = wire.frame(REQUEST, wire.pack(request), sum(map(len, contents)))
+        try:
+            self._peer.send(b"".join([head, *contents]))
+        except OSError:  # the helper does nothing with part of a frame
+            raise Closed from None
+
+    def wait(self, reader: Reader) -> dict[str, Any]:
+        """Returns the request's result. After any exception, this object is of no more use."""
+        try:
+            return self._wait(reader)
+        except (OSError, EOFError, wire.ProtocolError):
+            raise Lost("turbod's helper process has ended or stopped") from None
+        except BaseException as error:
+            if _is_timeout(error):  # with ssh, the command would run on
+                self._peer.try_send(wire.frame(LEAVE))
+            raise
+
+    def _wait(self, reader: Reader) -> dict[str, Any]:
+        while True:
+            kind, body, data = self._peer.read()
+            if kind in (wire.STDOUT, wire.STDERR):
+                reply = reader.take(kind - wire.STDOUT, data)
+                if reply:
+                    self._peer.send(wire.frame(INPUT, b"", len(reply)) + reply)
+            elif kind == wire.WAIT:
+                reader.tick()
+            elif kind == RESULT:
+                return wire.fields(body)
+            elif kind == wire.DECLINE:
+                raise Closed
+            else:
+                raise Lost(wire.fields(body).get("error", ""))
+
+    def close(self) -> None:
+        """Hangs up on a command that still runs."""
+        with contextlib.suppress(OSError), self._peer:
+            pass
+
+
+def _is_timeout(error: BaseException) -> bool:
+    """Each release has its own exception for a task's `timeout`."""
+    return not isinstance(error, (KeyboardInterrupt, SystemExit, AnsibleError, Closed, Lost))
+
+
+def _no_helper() -> Cold:
+    return Cold("helper_lost", "turbod's helper process, which holds the links, does not answer")

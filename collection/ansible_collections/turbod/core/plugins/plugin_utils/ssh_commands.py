@@ -1,0 +1,171 @@
+"""The transport for `--ssh`: module calls and Ansible's own shell commands, over the link."""
+
+from __future__ import annotations
+
+import contextlib
+import functools
+import os
+import stat
+from typing import Any, Callable
+
+from ansible.errors import AnsibleConnectionFailure, AnsibleError
+from ansible.utils.display import Display
+
+from . import core_internals, executor, helper, settings, through_client
+from .chores import Chore
+from .classify import ModuleCall, OddCall, classify
+from .commands import Result, ShellLine
+from .errors import Cold
+from .escalation import Escalation, Output
+from .remote import Errand, Job, Remote
+
+display = Display()
+
+_SSH_FAILED = 255
+
+
+class RemoteCommand:
+    """One command for a remote host. Its module runs there as stock's would, through the login
+    shell and become, with turbo-client in Python's place."""
+
+    def __init__(
+        self,
+        connection: Any,
+        builtin: Callable[..., Result],
+        remote: Remote,
+        text: Any,
+        stdin: Any,
+        sudoable: bool,
+    ) -> None:
+        self._connection, self._remote = connection, remote
+        self._text, self._stdin, self._sudoable = text, stdin, sudoable
+        self._by_builtin = functools.partial(
+            builtin, connection, text, in_data=stdin, sudoable=sudoable
+        )
+        self._marker = (getattr(connection.become, "success", "") or "") if sudoable else ""
+        remote.has_input = bool(stdin)
+
+    def execute(self) -> Result:
+        text, stdin = self._text, self._stdin
+        if isinstance(stdin, str):
+            return self.run_stock()
+        work = classify(text, stdin, self._sudoable, self._marker, self._remote.payloads.get)
+        if work is None and not self._sudoable and isinstance(text, str) and ShellLine.parse(text):
+            work = Chore("other", ())  # such as setfacl
+        return executor.execute(work, self)
+
+    def run_stock(self) -> Result:
+        self._remote.flush()
+        return self._by_builtin()
+
+    def run_chore(self, chore: Chore) -> Result | None:
+        if not self._remote.has_link():
+            return None
+        output = self._without_waiting(chore)
+        if output is not None:
+            self._announce(self._text)
+            return 0, output.encode(), b""
+        with contextlib.suppress(Cold):
+            return self._run(lambda _: self._text)
+        return None
+
+    def _without_waiting(self, chore: Chore) -> str | None:
+        """Returns the chore's output, if that needs no shell."""
+        remote = self._remote
+        ready = remote.ready()
+        if chore.kind == "home" and chore.parts[0] in ("", ready["user"]) and ready["home"]:
+            return f"{ready['home']}\n"
+        if chore.kind == "mkdir":
+            parent, path, name = chore.parts
+            if os.path.dirname(path) == parent.rstrip("/") and self._make_directory(path):
+                return f"{name}={path}\n"
+        if chore.kind == "chmod" and all(map(remote.owns, chore.parts[1].split())):
+            bits = stat.S_IXUSR if chore.parts[0] == "x" else stat.S_IRWXU
+            for path in chore.parts[1].split():
+                remote.hold(Errand("permit", path, bits, by_builtin=self._permit_by_builtin))
+            return ""
+        if chore.kind == "remove" and chore.parts[0].rstrip("/") == remote.directory:
+            return "" if remote.remove_directory() else None
+        return None
+
+    def _make_directory(self, path: str) -> bool:
+        """The first in each parent is made at once, so that Ansible itself explains a failure."""
+        remote = self._remote
+        remote.flush()
+        errand = Errand("mkdir", path, by_builtin=self._make_directory_by_builtin)
+        if os.path.dirname(path) in (remote.ready()["parents"] or ()):
+            remote.hold(errand)
+        else:
+            try:
+                remote.run(lambda _: Job({}, errands=[errand]), Output())
+            except Cold:
+                return False
+            remote.ready()["parents"] = [os.path.dirname(path)]
+        remote.directory = path
+        return True
+
+    def _make_directory_by_builtin(self) -> None:
+        status, _, stderr = self._by_builtin()
+        if status:
+            why = stderr.decode(errors="replace")
+            raise AnsibleConnectionFailure(f"Failed to create temporary directory. {why}".strip())
+
+    def _permit_by_builtin(self) -> None:
+        status, _, stderr = self._by_builtin()
+        if status:
+            why = stderr.decode(errors="replace")
+            raise AnsibleError(
+                f"Failed to set permissions on remote files (rc: {status}, err: {why})"
+            )
+
+    def run_warm(self, call: ModuleCall, chosen: settings.Settings) -> Result:
+        def client(ready: dict[str, Any]) -> through_client.Client:
+            path, python = ready["client"], call.argv[0]
+            if os.path.basename(python) == "turbo-client":  # the role's, which knows its Python
+                path, python = python, ""
+            return through_client.Client(
+                path, python, ready["run"], through_client.forwarded_settings()
+            )
+
+        def errands(ready: dict[str, Any]) -> list[Errand]:
+            path = through_client.async_link(call)
+            return (
+                [Errand("symlink", path, content=os.fsencode(client(ready).path))] if path else []
+            )
+
+        status, *streams = self._run(
+            lambda ready: through_client.rewrite(call, client(ready), chosen.strict), errands
+        )
+        (stdout, cold_in_terminal), (stderr, cold) = map(through_client.take_unreachable, streams)
+        if cold or cold_in_terminal:
+            helper.note("cold", code="client_unreachable", reason=through_client.UNREACHABLE)
+        return status, stdout, stderr
+
+    def log_cold(self, call: ModuleCall | OddCall, why: Cold) -> None:
+        self._announce(f"without the link, because {why.reason}")
+
+    def _run(
+        self,
+        command: Callable[[dict[str, Any]], str],
+        errands: Callable[[dict[str, Any]], list[Errand]] = lambda _: [],
+    ) -> Result:
+        connection = self._connection
+        terminal = bool(self._sudoable and not self._stdin and connection.get_option("use_tty"))
+        marker = self._marker if self._marker in self._text else ""
+
+        def job(ready: dict[str, Any]) -> Job:
+            fields = {"command": command(ready), "terminal": terminal, "after": marker}
+            fields["term"] = os.environ.get("TERM", "")
+            return Job(fields, self._stdin or b"", errands(ready))
+
+        self._announce(self._text)
+        output = Escalation(connection) if marker else Output()
+        status = self._remote.run(job, output).get("status", 0)
+        closing = self._remote.ready()["closing"].encode() if terminal else b""
+        result = status, output.text(0), output.text(1) + closing
+        if status == _SSH_FAILED:
+            core_internals.judge_ssh_failure(connection, result, had_input=bool(self._stdin))
+        return result
+
+    def _announce(self, text: str) -> None:
+        display.vvv(f"SSH: EXEC (turbod) {text}", host=core_internals.ssh_host(self._connection))
