@@ -6,12 +6,16 @@ ENSURE = test/envs/ensure
 LINT = .cache/envs/lint/bin
 FUZZTIME ?= 10s
 
-.PHONY: build demo test test-backends test-matrix test-chaos test-sweep fuzz bench lint clean
+.PHONY: build programs demo test test-backends test-matrix test-chaos test-sweep fuzz bench lint clean
 
-build:
+build: programs
+	packaging/build-agents '$(VERSION)' bin/agents
+
+# Without the agents for hosts of the other architecture.
+programs:
 	$(GOBUILD) -o bin/ ./cmd/...
 
-demo: build
+demo: programs
 	$(ENSURE) new moto
 	examples/demo/run
 
@@ -41,8 +45,9 @@ fuzz:
 	go test -run '^$$' -fuzz FuzzParse -fuzztime $(FUZZTIME) ./protocol/ansiballz
 	go test -run '^$$' -fuzz FuzzParse -fuzztime $(FUZZTIME) ./protocol/settings
 	go test -run '^$$' -fuzz FuzzRead -fuzztime $(FUZZTIME) ./daemon/store
+	go test -run '^$$' -fuzz FuzzAgent -fuzztime $(FUZZTIME) ./link
 
-bench: build
+bench: programs
 	$(ENSURE) old new moto kube release
 	TURBOD_BIN=$(CURDIR)/bin go run ./test/bench $(BENCH)
 

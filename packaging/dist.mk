@@ -20,13 +20,15 @@ install: $(if $(shell command -v go),build)
 dist: $(ARCHES:%=dist-%) dist-collections
 	cd dist && sha256sum -- *.deb *.rpm *.tar.gz *.whl >SHA256SUMS
 
-dist-start: build $(NFPM) $(PYTOOLS)/hatchling
+dist-start: programs $(NFPM) $(PYTOOLS)/hatchling
 	rm -rf dist $(STAGE)
 	mkdir -p dist
 
 $(ARCHES:%=dist-%): export TURBOD = bin/turbod
 $(ARCHES:%=dist-%): export TURBOD_VERSION = $(VERSION)
+$(ARCHES:%=dist-%): export AGENTS = $(STAGE)/agents-$*
 $(ARCHES:%=dist-%): dist-%: dist-start
+	GOARCH=$* packaging/build-agents '$(VERSION)' $(AGENTS)
 	GOARCH=$* $(GOBUILD) -o $(STAGE)/bin/linux-$*/ ./cmd/...
 	GOARCH=$* $(PYTOOLS)/hatchling build --target wheel --directory dist
 	packaging/install-tree $(STAGE)/bin/linux-$* $(STAGE)/tar-$* /usr/local

@@ -1,4 +1,5 @@
-"""Build the wheel: both static binaries as scripts, and the collection in site-packages.
+"""Build the wheel: both static binaries as scripts, the other architecture's as data, and the
+collection in site-packages.
 
 GOARCH selects another architecture, and TURBOD_VERSION another version.
 """
@@ -44,6 +45,8 @@ class Contents(BuildHookInterface):
             env={**os.environ, "CGO_ENABLED": "0"},
             check=True,
         )
+        agents = Path(self.scratch.name, "agents")
+        output(self.root, "sh", "packaging/build-agents", release, str(agents))
         # Not the cloud.common stand-in, which would overwrite the files of an installed one.
         # "turbod run" carries its own copy.
         output(
@@ -53,6 +56,7 @@ class Contents(BuildHookInterface):
         build_data["tag"] = "py3-none-" + ".".join(f"{name}_{machine}" for name in PLATFORMS)
         build_data["pure_python"] = False
         build_data["shared_scripts"] = {str(path): path.name for path in programs.iterdir()}
+        build_data["shared_data"] = {str(agents): "share/turbod/agents"}
         build_data["force_include"][str(collection)] = "ansible_collections/turbod/core"
 
     def finalize(self, version: str, build_data: dict[str, Any], artifact_path: str) -> None:

@@ -12,10 +12,11 @@ description: |
   that has the module's libraries imported already.
 recommends: [python3]
 
-# Files, not trees: an rpm must not own the system's directories.
+# Files, not trees, outside our own directory: an rpm must not own the system's directories.
 contents:
   - {src: usr/bin/*, dst: /usr/bin/}
   - {src: usr/lib/systemd/user/*, dst: /usr/lib/systemd/user/}
+  - {src: usr/share/turbod, dst: /usr/share/turbod, type: tree}
   - {src: usr/share/man/man1/*, dst: /usr/share/man/man1/}
   - {src: usr/share/bash-completion/completions/*, dst: /usr/share/bash-completion/completions/}
   - {src: usr/share/fish/vendor_completions.d/*, dst: /usr/share/fish/vendor_completions.d/}
