@@ -156,7 +156,10 @@ class Urllib3Connections:
 def _key(pool: Any) -> object:
     settings = {name: value for name, value in vars(pool).items() if name not in _INCIDENTAL}
     files = [str(settings[name]) for name in _TLS_FILES if settings.get(name)]
-    return type(pool), repr(settings), stamps.of_folders(files)
+    verifies = pool.scheme == "https" and "NONE" not in repr(pool.cert_reqs)
+    by_system = verifies and not (pool.ca_certs or pool.ca_cert_dir)
+    trust = stamps.of_authorities() if by_system else None
+    return type(pool), repr(settings), stamps.of_folders(files), trust
 
 
 def _take_idle(pool: Any) -> list[Any]:
