@@ -5,6 +5,7 @@ package sessions
 import (
 	"encoding/json"
 	"fmt"
+	"net/http"
 	"os"
 	"strings"
 	"testing"
@@ -222,7 +223,7 @@ func (c cluster) discoveryIsCurrent() {
 			group, err := c.eks.Get("/apis/example.org/v1")
 			require.NoError(c.t, err)
 			_ = group.Body.Close()
-			return (response.StatusCode == 200) == (state == "present") && group.StatusCode == response.StatusCode
+			return (response.StatusCode == http.StatusOK) == (state == "present") && group.StatusCode == response.StatusCode
 		})
 	}
 	thing := func(config, name string) harness.Call {
