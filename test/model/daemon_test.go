@@ -71,8 +71,8 @@ func (w world) exitStep(s *state, me id) string {
 			return "has lost its socket or lock, and drains"
 		}
 		awaited := slices.ContainsFunc(s.clients[:], func(c client) bool { return c.child == me })
-		if !awaited && !s.held(me) {
-			d.step = closed
+		if !awaited && !s.held(me) && d.lease != inForce && d.lease != orphaned {
+			d.step, s.deserted = closed, s.deserted || d.used && s.runLives
 			return "reaches its deadline"
 		}
 	case closed:
@@ -103,12 +103,15 @@ func (w world) exitStep(s *state, me id) string {
 }
 
 // callStep takes the next step of the goroutine that serves client i.
-func callStep(s *state, i int) string {
+func (w world) callStep(s *state, i int) string {
 	c := &s.clients[i]
-	step := s.daemons[c.peer].step
+	d := &s.daemons[c.peer]
+	step := d.step
 	switch {
 	case c.link == pending && step >= announcing && step <= serving:
-		c.link = admitted
+		if c.link = admitted; s.runLives && d.lease == noRun {
+			d.lease = joined
+		}
 		return "is admitted"
 	case (c.link == pending || c.link == admitted) && step > serving:
 		c.hangUp(broken)
@@ -124,8 +127,23 @@ func callStep(s *state, i int) string {
 		c.runs++
 		return "runs"
 	case c.link == running:
+		switch d.used = w.inRun; {
+		case d.lease == joined && !w.noLease:
+			d.lease = inForce
+		case d.lease == lapsed && w.lateLease:
+			d.lease = orphaned
+		}
 		c.hangUp(answered)
 		return "ends"
+	}
+	return ""
+}
+
+// leaseStep takes the step of the goroutine that waits for the run to end.
+func leaseStep(s *state, me id) string {
+	if d := &s.daemons[me]; !s.runLives && (d.lease == joined || d.lease == inForce) {
+		d.lease = lapsed
+		return "sees the run end"
 	}
 	return ""
 }

@@ -10,7 +10,7 @@ func strike(s *state, try func(actor string, index int, what string, apply func(
 		if c.step != lockingStart && c.step != awaitingReady && c.step != asking {
 			continue
 		}
-		try("client", i, "loses patience", func(s *state) {
+		try("client", i, "times out", func(s *state) {
 			if c.step == lockingStart && s.listener() != nobody {
 				s.connect(&s.clients[i], connecting)
 				return
@@ -27,7 +27,7 @@ func strike(s *state, try func(actor string, index int, what string, apply func(
 		}
 		switch d.step {
 		case lockingSocket:
-			try("daemon", i, "loses patience, and exits", func(s *state) { s.end(id(i), failure) })
+			try("daemon", i, "times out, and exits", func(s *state) { s.end(id(i), failure) })
 		case serving:
 			try("daemon", i, "is told to stop", func(s *state) { s.daemons[i].step = closed })
 		}

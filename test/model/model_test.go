@@ -23,6 +23,8 @@ func twoAcceptOnOneLock(s *state) bool {
 
 func robbed(s *state) bool { return s.robbed }
 
+func deserted(s *state) bool { return s.deserted }
+
 func anyClient(is func(client) bool) func(*state) bool {
 	return func(s *state) bool { return slices.ContainsFunc(s.clients[:], is) }
 }
@@ -54,8 +56,8 @@ func never(t *testing.T, what, run string) {
 }
 
 func TestProtocolKeepsItsPromises(t *testing.T) {
-	for _, w := range []world{{clients: 3, faults: 1}, {clients: 2, faults: 2}} {
-		t.Run(fmt.Sprintf("%d clients", w.clients), func(t *testing.T) {
+	for _, w := range []world{{clients: 3, faults: 1}, {clients: 2, faults: 2}, {clients: 2, faults: 1, inRun: true}} {
+		t.Run(fmt.Sprintf("%d clients, in a run: %t", w.clients, w.inRun), func(t *testing.T) {
 			t.Parallel()
 			g := search(t, w)
 			never(t, "two daemons accept on one lock", g.find(twoAcceptOnOneLock))
@@ -64,6 +66,7 @@ func TestProtocolKeepsItsPromises(t *testing.T) {
 			never(t, "a call succeeds without running", g.find(skipped))
 			never(t, "a call goes cold without a fault", g.find(func(s *state) bool { return cold(s) && s.faults == 0 }))
 			never(t, "a call fails although no daemon was killed", g.find(func(s *state) bool { return unknown(s) && !s.killed }))
+			never(t, "a daemon reaches its deadline under a live run", g.find(deserted))
 			never(t, "a client or a daemon never ends, or the socket stays", g.trapped(over))
 
 			assert.NotEmpty(t, g.find(cold), "the faults must bite")
@@ -91,4 +94,9 @@ func TestWithoutLocksTheOldLeakIsFound(t *testing.T) {
 
 func TestSendingACommittedCallAgainIsFound(t *testing.T) {
 	assert.NotEmpty(t, search(t, world{clients: 1, faults: 1, resend: true}).find(doubled))
+}
+
+func TestMistakesInTheRunsHoldAreFound(t *testing.T) {
+	assert.NotEmpty(t, search(t, world{clients: 1, inRun: true, noLease: true}).find(deserted))
+	assert.NotEmpty(t, search(t, world{clients: 1, inRun: true, lateLease: true}).trapped(over))
 }

@@ -10,6 +10,7 @@ func (w world) first() (s state) {
 	for i := range w.clients {
 		s.clients[i].step = connecting
 	}
+	s.runLives = w.inRun
 	return s
 }
 
@@ -24,12 +25,17 @@ func (w world) moves(from state, visit func(move)) {
 	}
 	for i := range w.clients {
 		stepped("client", i, w.clientStep(&s, i))
-		stepped("call", i, callStep(&s, i))
+		stepped("call", i, w.callStep(&s, i))
 	}
 	for i, d := range from.daemons {
 		if d.step != absent {
 			stepped("daemon", i, w.daemonStep(&s, id(i)))
+			stepped("lease", i, leaseStep(&s, id(i)))
 		}
+	}
+	if s.runLives { // Well or by a kill: either way, the kernel closes its socket.
+		s.runLives = false
+		stepped("run", 0, "ends")
 	}
 	if from.faults < w.faults {
 		strike(&from, func(actor string, index int, what string, apply func(*state)) {

@@ -15,11 +15,15 @@ const (
 type world struct {
 	clients int
 	faults  uint8 // in one run, at most
+	// inRun says that the clients belong to an Ansible run, which holds the daemons that it uses.
+	inRun bool
 
 	// Planted mistakes, which the search must find.
-	noLocks bool // taking either lock always succeeds
-	oldExit bool // as in turbo mode: unlink the socket by name, and never exit if that fails
-	resend  bool // a client starts over when it loses the daemon after its commit
+	noLocks   bool // taking either lock always succeeds
+	oldExit   bool // as in turbo mode: unlink the socket by name, and never exit if that fails
+	resend    bool // a client starts over when it loses the daemon after its commit
+	noLease   bool // a call's end does not renew the run's lease
+	lateLease bool // it does so even after the run has ended
 }
 
 // An id is a daemon's place in state.daemons.
@@ -31,13 +35,15 @@ const (
 )
 
 type state struct {
-	clients [maxClients]client
-	daemons [1 + maxDaemons]daemon
-	sockets [maxDirs]id // who bound the socket file in each directory
-	dir     uint8       // the directory that the path names now
-	faults  uint8       // so far
-	killed  bool        // some daemon had no chance to clean up
-	robbed  bool        // some daemon unlinked the socket of another that was accepting
+	clients  [maxClients]client
+	daemons  [1 + maxDaemons]daemon
+	sockets  [maxDirs]id // who bound the socket file in each directory
+	dir      uint8       // the directory that the path names now
+	faults   uint8       // so far
+	killed   bool        // some daemon had no chance to clean up
+	robbed   bool        // some daemon unlinked the socket of another that was accepting
+	runLives bool
+	deserted bool // some daemon reached its deadline although a live run had used it
 }
 
 type clientStep uint8
@@ -124,7 +130,20 @@ type daemon struct {
 	step     daemonStep
 	startDir uint8 // where its inherited start lock is
 	dir      uint8 // where its socket lock is
+	lease    lease
+	used     bool // a call has ended
 }
+
+// A lease is a run's hold on a daemon.
+type lease uint8
+
+const (
+	noRun  lease = iota
+	joined       // the daemon has connected to the run
+	inForce
+	lapsed   // the daemon has seen that connection end
+	orphaned // in force, with nothing left to end it
+)
 
 func (d daemon) holdsStartLock() bool  { return d.step >= probing && d.step <= announcing }
 func (d daemon) holdsSocketLock() bool { return d.step >= verifyingLock && d.step <= releasing }

@@ -1,0 +1,197 @@
+//go:build backends
+
+package model
+
+import (
+	"archive/zip"
+	"bytes"
+	"os"
+	"regexp"
+	"slices"
+	"strings"
+	"syscall"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"turbod/protocol/ansiballz"
+	"turbod/test/harness"
+)
+
+// systemCalls names the lines of strace that belong to the protocol. The first match counts.
+var systemCalls = []struct{ actor, name, pattern string }{
+	{"client", "connect", `^connect\(.*demo\.sock".* = 0`},
+	{"client", "connect in vain", `^connect\(.*demo\.sock".* = -1`},
+	{"client", "open start lock", `^openat\(.*demo\.start"`},
+	{"client", "lock start lock", `^flock\(.*demo\.start>, LOCK_EX.* = 0`},
+	{"client", "close start lock", `^close\(.*demo\.start>`},
+	{"client", "fork", `^clone3?\(.*CLONE_VFORK`},
+	{"client", "read ready", `^read\(.*"ready\\n"`},
+	{"client", "write call", `^write\(\d+<(socket|UNIX).*, "\\1\\1\\0\\0`},
+	{"client", "read offer", `^read\(\d+<(socket|UNIX).*, "\\1\\3\\0\\0`},
+	{"client", "write commit", `^write\(\d+<(socket|UNIX).*, "\\1\\5\\0\\0`},
+	{"client", "read exit", `^read\(\d+<(socket|UNIX).*, "\\1\\t\\0\\0`},
+
+	{"daemon", "probe", `^openat\(.*demo\.sock".*O_PATH`},
+	{"daemon", "open lock", `^openat\(.*demo\.lock"`},
+	{"daemon", "lock", `^flock\(.*demo\.lock>, LOCK_EX.* = 0`},
+	// The daemon's watcher looks too, at any time, but not through the directory's descriptor.
+	{"daemon", "stat lock", `^newfstatat\(.*"/proc/self/fd/\d+/acme\.demo\.lock"`},
+	{"daemon", "stat socket", `^newfstatat\(.*"/proc/self/fd/\d+/acme\.demo\.sock"`},
+	{"daemon", "unlink", `^unlink(at)?\(.*demo\.sock"`},
+	{"daemon", "bind", `^bind\(.*demo\.sock"`},
+	{"daemon", "listen", `^listen\(.*demo\.sock"`},
+	{"daemon", "write ready", `^write\(3<.*"ready\\n"`},
+	{"daemon", "close start lock", `^close\(.*demo\.start>`},
+	{"daemon", "close lock", `^close\(.*demo\.lock>`},
+}
+
+// stepCalls gives the ways in which a step of the model may show. Any other step is silent.
+var stepCalls = map[string][]string{
+	"client finds no listener":          {"connect in vain"},
+	"client opens the start lock":       {"open start lock"},
+	"client takes the start lock":       {"lock start lock"},
+	"client spawns a daemon":            {"fork"},
+	"client reads the readiness socket": {"read ready"},
+	"client connects":                   {"connect, write call", "connect, close start lock, write call"},
+	"client commits":                    {"read offer, write commit"},
+	"client has its result":             {"read exit"},
+
+	"daemon finds the socket unused":                 {"probe"},
+	"daemon opens the directory and the socket lock": {"open lock"},
+	"daemon takes the socket lock":                   {"lock"},
+	"daemon finds its lock in place":                 {"stat lock"},
+	"daemon unlinks any old socket":                  {"unlink"},
+	"daemon binds":                                   {"bind"},
+	"daemon listens":                                 {"listen"},
+	"daemon notes its socket's inode":                {"stat socket"},
+	"daemon says ready, and closes the start lock":   {"write ready, close start lock"},
+	"daemon checks whose the socket is":              {"stat lock, stat socket", "stat lock"},
+	"daemon unlinks the socket":                      {"unlink"},
+	"daemon closes the listener and the socket lock": {"close lock"},
+}
+
+// allows reports whether some run of the model has the actor make just these calls, and then
+// take the step last. The actor is the first client or the first daemon.
+func allows(actor string, calls []string, last string) bool {
+	type place struct {
+		state
+		matched int
+	}
+	w, index := world{clients: 2, faults: 1}, map[string]int{"client": 0, "daemon": 1}[actor]
+	seen, found := map[place]bool{}, false
+	for todo := []place{{state: w.first()}}; len(todo) > 0 && !found; todo = todo[1:] {
+		at := todo[0]
+		w.moves(at.state, func(m move) {
+			ways := []string{""}
+			if m.actor == actor && m.index == index && stepCalls[actor+" "+m.what] != nil {
+				ways = stepCalls[actor+" "+m.what]
+			}
+			for _, way := range ways {
+				shown := strings.FieldsFunc(strings.ReplaceAll(way, ", ", ","), func(r rune) bool { return r == ',' })
+				next := place{m.to, at.matched + len(shown)}
+				if next.matched > len(calls) || !slices.Equal(shown, calls[at.matched:next.matched]) {
+					continue
+				}
+				if m.actor == actor && m.index == index && m.what == last {
+					found = found || next.matched == len(calls)
+				} else if gone := actor == "daemon" && at.matched > 0 && m.to.daemons[index].step == absent; !gone && !seen[next] {
+					seen[next], todo = true, append(todo, next)
+				}
+			}
+		})
+	}
+	return found
+}
+
+func payload(t *testing.T) []byte {
+	var archive bytes.Buffer
+	w := zip.NewWriter(&archive)
+	const modules = "ansible_collections/acme/demo/plugins/modules/"
+	for _, name := range []string{
+		"ansible/__init__", "ansible/module_utils/__init__", "ansible/module_utils/basic", "ansible_collections/__init__",
+		"ansible_collections/acme/__init__", "ansible_collections/acme/demo/__init__", "ansible_collections/acme/demo/plugins/__init__",
+		modules + "__init__", modules + "quit",
+	} {
+		file, err := w.CreateHeader(&zip.FileHeader{Name: name + ".py"})
+		require.NoError(t, err)
+		if name == modules+"quit" {
+			_, _ = file.Write([]byte("raise SystemExit")) // into memory
+		}
+	}
+	require.NoError(t, w.Close())
+	return ansiballz.Wrap(strings.ReplaceAll(modules, "/", ".")+"quit", archive.Bytes(), "{}")
+}
+
+// traceCall makes a call under strace. wait returns each actor's calls, once the client has ended,
+// and any daemon that it started.
+func traceCall(t *testing.T, s *harness.Sandbox, name, ttl string) (wait func() map[string][]string) {
+	cmd := s.Command("strace", "--follow-forks", "--decode-pids=comm", "--decode-fds=socket,path", "--status=successful,failed", "-o", s.Path(name),
+		"--trace=connect,bind,listen,flock,close,read,write,openat,newfstatat,unlinkat,?unlink,clone,clone3", harness.Client(t))
+	cmd.Env = s.Environ("TURBO_STRICT=1", "TURBO_PYTHON="+harness.SystemPython, "TURBO_TTL="+ttl)
+	cmd.Stdin = bytes.NewReader(payload(t))
+	tracer := s.Start(cmd)
+	return func() map[string][]string {
+		out := tracer.Wait()
+		require.Zero(t, out.Exit, out)
+		return readTrace(s.Read(name))
+	}
+}
+
+func readTrace(text string) map[string][]string {
+	calls, actors := map[string][]string{}, map[string]string{"turbo-client": "client", "turbod": "daemon"}
+	var patterns []*regexp.Regexp
+	for _, known := range systemCalls {
+		patterns = append(patterns, regexp.MustCompile(known.pattern))
+	}
+	for _, line := range regexp.MustCompile(`(?m)^\d+<([\w-]+)> +(.*)`).FindAllStringSubmatch(text, -1) {
+		actor := actors[line[1]]
+		for i, known := range systemCalls {
+			if known.actor == actor && patterns[i].MatchString(line[2]) {
+				calls[actor] = append(calls[actor], known.name)
+				break
+			}
+		}
+	}
+	return calls
+}
+
+func TestRealProgramsTakeTheModelsSteps(t *testing.T) {
+	t.Parallel()
+	check := func(t *testing.T, calls map[string][]string) {
+		assert.True(t, allows("client", calls["client"], "has its result"), "the client: %q", calls["client"])
+		assert.True(t, allows("daemon", calls["daemon"], "exits"), "the daemon: %q", calls["daemon"])
+	}
+	t.Run("exit at the deadline", func(t *testing.T) {
+		calls := traceCall(t, harness.NewSandbox(t), "trace", "0")()
+		check(t, calls)
+
+		// The check itself must notice an unlock that comes before the unlink, or a missing lock.
+		daemon := slices.Clone(calls["daemon"])
+		slices.Reverse(daemon[len(daemon)-2:])
+		assert.False(t, allows("daemon", daemon, "exits"))
+		unlocked := slices.DeleteFunc(calls["client"], func(name string) bool { return name == "lock start lock" })
+		assert.False(t, allows("client", unlocked, "has its result"))
+	})
+	for name, end := range map[string]func(s *harness.Sandbox){
+		"stop":           func(s *harness.Sandbox) { s.Turbod("stop", "--all") },
+		"deleted socket": func(s *harness.Sandbox) { _ = os.Remove(s.RuntimeDir + "/acme.demo.sock") },
+	} {
+		t.Run(name+", after a start over a stale socket", func(t *testing.T) {
+			s := harness.NewSandbox(t)
+			called := func() bool { return len(s.List()) == 1 && s.List()[0].Calls == 1 && s.List()[0].Active == 0 }
+			killed := traceCall(t, s, "killed", "10m")
+			s.WaitFor("the first call", called)
+			s.Daemons()[0].Signal(syscall.SIGKILL)
+			killed()
+
+			starter := traceCall(t, s, "starter", "10m")
+			s.WaitFor("the call", called)
+			second := traceCall(t, s, "second", "10m")()["client"]
+			assert.True(t, allows("client", second, "has its result"), "a second client: %q", second)
+			end(s)
+			check(t, starter())
+		})
+	}
+}
