@@ -11,7 +11,7 @@ func init() {
 		"lookup('kubernetes.core.k8s', kind='Namespace', resource_name='default').status.phase", "Active")
 	registerLookup("lookup-ssm", "ssm_parameter lookup", "community.aws", startMoto,
 		task{yaml: "community.aws.ssm_parameter: {name: colour, value: green, overwrite_value: always}", changed: true},
-		"lookup('amazon.aws.ssm_parameter', 'colour')", "green")
+		"lookup('amazon.aws.ssm_parameter', 'colour') | upper", "GREEN") // Ansible masks the value itself.
 }
 
 // registerLookup adds a play of pings, then lookups, then pings again, which show what the

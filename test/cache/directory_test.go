@@ -1,0 +1,191 @@
+package cache
+
+import (
+	"encoding/json"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"strings"
+	"syscall"
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"turbod/test/harness"
+)
+
+// newSmallProject returns a project, and a playbook of one module with one helper.
+func newSmallProject(t *testing.T) (*project, harness.Playbook) {
+	p := newProject(t, "old")
+	p.Write(inCollection("a", module), manifest("from ..module_utils.helper import value"))
+	p.Write(inCollection("a", helper), says("right"))
+	return p, harness.Playbook{Env: p.env, Way: harness.Run, Pipelining: true, Tasks: "- {name: m, test.a.m: {}}\n"}
+}
+
+// walk visits the cache's entries, but not the plugins.
+func (p *project) walk(visit func(path string, info fs.FileInfo)) {
+	require.NoError(p.t, filepath.Walk(p.cache+"/v1", func(path string, info fs.FileInfo, err error) error {
+		if err == nil {
+			visit(path, info)
+		}
+		return err
+	}))
+}
+
+type usage struct {
+	Directory, Problem string
+	Entries            int
+	InUse              int `json:"in_use"`
+	Kinds              []struct {
+		Kind    string
+		Entries int
+	}
+}
+
+func (p *project) usage(args ...string) (u usage) {
+	out := p.Turbod(append([]string{"cache", "--json"}, args...)...)
+	require.NoError(p.t, json.Unmarshal([]byte(out.Stdout), &u), out)
+	return u
+}
+
+func TestEightRunsShareOneCache(t *testing.T) {
+	t.Parallel()
+	p, book := newSmallProject(t)
+	var running []*harness.Playing
+	for range 8 {
+		running = append(running, p.StartPlay(book))
+	}
+	stock := p.play(harness.Stock, book)
+	for _, run := range running {
+		assertStock(t, stock, run.Wait())
+	}
+	kept := p.builds("test/a/")
+	assert.Len(t, kept, 1)
+	assertStock(t, stock, p.play(harness.Run, book))
+	assert.Equal(t, kept, p.builds("test/a/"), "what they left was not usable")
+}
+
+func TestADamagedCacheCostsOnlySpeed(t *testing.T) {
+	t.Parallel()
+	p, book := newSmallProject(t)
+	stock := p.play(harness.Stock, book)
+	p.play(harness.Run, book)
+	for _, damage := range []struct {
+		name string
+		do   func(path string) error
+	}{
+		{"one byte is wrong", func(path string) error {
+			data := []byte(p.Read(path))
+			data[len(data)/2] ^= 1
+			return os.WriteFile(path, data, 0)
+		}},
+		{"it is empty", func(path string) error { return os.Truncate(path, 0) }},
+		{"others can write it", func(path string) error { return os.Chmod(path, 0o666) }},
+		{"it is a pipe", func(path string) error { _ = os.Remove(path); return syscall.Mkfifo(path, 0o600) }},
+	} {
+		kept := p.builds("test/a/")
+		p.walk(func(path string, info fs.FileInfo) {
+			if !info.IsDir() {
+				require.NoError(t, damage.do(path))
+			}
+		})
+		assert.Empty(t, harness.Diff(stock, p.play(harness.Run, book)), damage.name)
+		for _, path := range p.entries("payloads") { // One that this run did not need is still a pipe.
+			if info, err := os.Stat(path); err == nil && !info.Mode().IsRegular() {
+				require.NoError(t, os.Remove(path))
+			}
+		}
+		assert.NotEqual(t, kept, p.builds("test/a/"), "an entry stays although %s", damage.name)
+	}
+}
+
+func TestAnUnusableCacheCostsOnlySpeed(t *testing.T) {
+	t.Parallel()
+	p, book := newSmallProject(t)
+	stock := p.play(harness.Stock, book)
+	shared := p.Path("shared")
+	require.NoError(t, os.Mkdir(shared, 0o700))
+	require.NoError(t, os.Chmod(shared, 0o777))
+	for _, setting := range []string{"off", shared, p.Write("file", "") + "/cache"} {
+		p.Setenv("TURBO_CACHE_DIR", setting)
+		assertStock(t, stock, p.play(harness.Run, book))
+		assert.NotEmpty(t, p.usage().Problem, setting)
+	}
+	for _, unused := range []string{shared + "/v1", p.Path("off"), p.Home + "/.cache/turbod"} {
+		assert.NoDirExists(t, unused)
+	}
+}
+
+func TestTheCacheIsPrivateAndHoldsNoSecrets(t *testing.T) {
+	t.Parallel()
+	p := newLookupProject(t, "old")
+	p.Setenv("TURBO_CACHE_DIR", "")
+	p.cache = p.Home + "/.cache/turbod"
+	p.Setenv("TOKEN", "secret-variable")
+	p.Write("lib/token_library.py", born+"import os\nVALUE = os.environ['TOKEN']\n")
+	p.play(harness.Run, harness.Playbook{Args: []string{"-e", "word=secret-extra"}, Tasks: `
+- {name: secret-name, ping: {data: secret-argument}}
+- {command: "echo {{ word }}", environment: {PASSWORD: secret-environment}}
+` + use("first", "'token_library', 'token_library'") + use("second", "'token_library'") + reported + p.judged(1)})
+
+	files := 0
+	p.walk(func(path string, info fs.FileInfo) {
+		assert.Zero(t, info.Mode().Perm()&0o077, path)
+		if !info.IsDir() {
+			files++
+			assert.NotContains(t, path+p.Read(path), "secret-")
+		}
+	})
+	shown := p.usage()
+	assert.Equal(t, p.cache, shown.Directory)
+	assert.Equal(t, files+1, shown.Entries)
+	var kinds []string
+	for _, kind := range shown.Kinds {
+		kinds = append(kinds, kind.Kind)
+	}
+	assert.Equal(t, []string{"payloads", "outlines", "bytecode", "libraries", "history", "plugins"}, kinds)
+}
+
+func TestTheCacheIsBounded(t *testing.T) {
+	t.Parallel()
+	p, book := newSmallProject(t)
+	plant := func(n int, size int64, age time.Duration) string {
+		path := p.Write(fmt.Sprintf("%s/v1/payloads/%040d", p.cache, n), "")
+		require.NoError(t, os.Truncate(path, size))
+		require.NoError(t, os.Chtimes(path, time.Time{}, time.Now().Add(-age)))
+		return path
+	}
+	recent, excess := plant(1, 60<<20, time.Hour), plant(2, 60<<20, 2*time.Hour)
+	unused := p.Write(fmt.Sprintf("%s/v1/history/%040d", p.cache, 3), "")
+	require.NoError(t, os.Chtimes(unused, time.Time{}, time.Now().AddDate(0, 0, -31)))
+	p.play(harness.Run, book)
+	assert.FileExists(t, recent)
+	assert.NoFileExists(t, excess)
+	assert.NoFileExists(t, unused)
+}
+
+func TestClearingSparesARunAndOtherFiles(t *testing.T) {
+	t.Parallel()
+	p, book := newSmallProject(t)
+	strangers := []string{p.cache + "/notes", p.cache + "/v1/payloads/notes", p.cache + "/plugins/mine/notes"}
+	for _, path := range strangers {
+		p.Write(path, "mine")
+	}
+	p.Write(p.cache+"/v0/payloads/"+strings.Repeat("a", 40), "of another release")
+	book.Tasks = "- ping:\n- {name: clear, command: " + harness.Turbod(t) + " cache clear --json}\n" + book.Tasks
+	report := p.play(harness.Run, book)
+	assert.Equal(t, "right", report.Task("m").Result["value"])
+	assert.Contains(t, report.Task("clear").Result["stdout"], `"in_use": 1`)
+	assert.Contains(t, report.Task("clear").Result["stdout"], "other formats")
+
+	assert.Regexp(t, `(?m)^plugins +1 +\d+KiB$`, p.Turbod("cache").Stdout)
+	assert.Zero(t, p.usage("clear").InUse)
+	assert.Zero(t, p.usage().Entries)
+	for _, path := range strangers {
+		assert.FileExists(t, path)
+	}
+	assert.Equal(t, 2, p.Turbod("cache", "empty").Exit)
+}
