@@ -76,6 +76,8 @@ def _offer(destination: Destination, payload: bytes) -> bool:
         env = environment.foreseen(python, variables, cwd)
         if env is None or chosen.off or not _is_worthwhile(python, variables):
             return False
+        # Holding a resident worker, even briefly, could make a task log in with a second one.
+        env[b"TURBO_MODE"] = b"fork"
         place = rundir.locate(chosen.runtime_dir, cwd)
         with direct.offer(direct.Request(place, python, env, cwd, payload)):
             return True

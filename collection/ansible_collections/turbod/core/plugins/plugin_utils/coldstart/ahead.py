@@ -87,10 +87,14 @@ class Worker:
         if not payload or not (step.certain or core.is_core_module(path)):
             return
         destination = self.destinations[step.place]
-        if self._templates < _MAX_TEMPLATES and self._store.claim(key_of(path, destination[:2])):
-            self._templates += 1
-            if not self._offer(destination, payload):
-                self._templates = _MAX_TEMPLATES  # the task will find out why
+        if self._templates >= _MAX_TEMPLATES:
+            return
+        # The last play's worker may still be warming an SDK, which must not be imported twice at once.
+        with self._store.lock("offer"):
+            if self._store.claim(key_of(path, destination[:2])):
+                self._templates += 1
+                if not self._offer(destination, payload):
+                    self._templates = _MAX_TEMPLATES  # the task will find out why
 
 
 def _build(step: Step) -> tuple[str, bytes]:
