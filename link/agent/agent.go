@@ -14,6 +14,7 @@ import (
 
 	"turbod/link/wire"
 	"turbod/protocol"
+	"turbod/protocol/inbox"
 )
 
 // removalTimeout bounds the wait, at the end, for temporary directories to be removed.
@@ -22,6 +23,7 @@ const removalTimeout = 5 * time.Second
 type agent struct {
 	login    *login
 	out      *outbox
+	inbox    *inbox.Inbox // nil without a socket
 	in       io.Reader
 	received atomic.Bool // since the last heartbeat
 	// background is closed once every background request so far is done. Only serve uses it.
@@ -44,7 +46,8 @@ func Serve(in io.Reader, out io.Writer, greeting string) error {
 	}
 	a := &agent{login: login, in: in, out: newOutbox(out), background: make(chan struct{}), jobs: map[uint64]*job{}}
 	close(a.background)
-	run := relayNotes(a.out)
+	var run string
+	run, a.inbox = relayNotes(a.out)
 	if _, err := fmt.Fprintf(out, "\n%s\n", greeting); err != nil {
 		return err
 	}
@@ -130,6 +133,9 @@ func (a *agent) start(request *wire.Request) {
 	go func() {
 		defer close(done)
 		<-earlier
+		if request.MakeWay != "" && a.inbox != nil {
+			a.inbox.MakeWay([]byte(request.MakeWay))
+		}
 		result := j.run()
 		a.mu.Lock()
 		delete(a.jobs, request.ID)

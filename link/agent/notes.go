@@ -8,16 +8,16 @@ import (
 
 // relayNotes plays the run's part on this host until the process ends: it passes on what clients
 // and daemons report, and holds those daemons. Without a socket, calls simply belong to no run.
-func relayNotes(out *outbox) (run string) {
+func relayNotes(out *outbox) (run string, in *inbox.Inbox) {
 	socket, run, err := notes.Listen()
 	if err == nil {
-		_, err = inbox.Serve(socket, run, inbox.Handlers{Note: func(note protocol.Note) {
+		in, err = inbox.Serve(socket, run, inbox.Handlers{Note: func(note protocol.Note) {
 			note.Run = ""
 			out.hold(protocol.KindNote, note, nil)
 		}})
 	}
 	if err != nil {
-		return ""
+		return "", nil
 	}
-	return run
+	return run, in
 }

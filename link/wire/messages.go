@@ -102,6 +102,9 @@ type Request struct {
 
 	Fetch string `json:"fetch,omitempty"` // a file to send as output
 
+	// MakeWay is a command or payload that will run without the link; see protocol.KindMakeWay.
+	MakeWay string `json:"make_way,omitempty"`
+
 	// Background asks for no answer. Later requests wait until this one is done.
 	Background bool `json:"background,omitempty"`
 }

@@ -27,7 +27,7 @@ func newMachine(t *testing.T, shared ...string) machine {
 cp %s %s /var/turbod
 cp %[3]s/client.pub %[3]s/host /var/keys
 mount -t tmpfs tmpfs /tmp
-mkdir %[3]s && cp /var/keys/* %[3]s
+ln -s /var/keys %[3]s
 mount -t tmpfs tmpfs /var/data
 python3 -m venv --copies --without-pip /var/data`, harness.Turbod(t), harness.Client(t), m.Dir))
 	return m
@@ -81,4 +81,15 @@ func TestRootsDaemonLeavesTmpFreeAndTheReleasesIsStillFound(t *testing.T) {
 	assert.Contains(t, listed, "/tmp/turbod-0/ansible.builtin.sock")
 	assert.Equal(t, 2, strings.Count(m.shell("/var/turbod/turbod list --all-users --json"), ".sock"))
 	assert.Equal(t, 2, strings.Count(m.shell("/var/turbod/turbod stop --all"), "stopped"))
+}
+
+func TestIdleDaemonsMakeWayOverTheLink(t *testing.T) {
+	t.Parallel()
+	m, s := newMachine(t), harness.NewSandbox(t)
+	cmd, _ := s.PlayCommand(harness.Playbook{
+		Env: harness.Env(t, "new"), Way: harness.Run, Pipelining: true, Plays: play(t), Vars: map[string]any{"way": "link"},
+		Inventory: m.InventoryLine("web", "deploy", m.Port), Environ: []string{"TURBO_SSH=1", "ANSIBLE_REMOTE_TMP"},
+	})
+	out := s.Run(cmd)
+	assert.Zero(t, out.Exit, out)
 }

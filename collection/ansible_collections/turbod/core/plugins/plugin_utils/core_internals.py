@@ -172,7 +172,9 @@ def judge_ssh_failure(connection: Any, result: tuple[int, bytes, bytes], had_inp
 
 def become_password(connection: Any) -> bytes:
     password = connection.become.get_option("become_pass", playcontext=connection._play_context)
-    return password if isinstance(password, bytes) else str(password).encode(errors="surrogateescape")
+    return (
+        password if isinstance(password, bytes) else str(password).encode(errors="surrogateescape")
+    )
 
 
 def add_collection_paths(roots: list[str]) -> None:

@@ -83,7 +83,7 @@ class _Local:
         return executor.execute(self._work, self)
 
     def run_stock(self) -> Result:
-        make_way.before(self._work, self._text, self._sudoable, self._marker)
+        make_way.locally(make_way.subject(self._work, self._text, self._sudoable, self._marker))
         return self._in_shell(self._text)
 
     def run_chore(self, chore: chores.Chore) -> Result | None:

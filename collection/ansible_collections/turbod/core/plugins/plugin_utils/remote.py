@@ -150,6 +150,19 @@ class Remote:
                 ) from None
             raise
 
+    def make_way(self, data: bytes) -> None:
+        """Has the agent stop the daemons of the accounts that data names. It opens no link."""
+
+        def refuse() -> list[bytes]:
+            raise Cold("other", "the host has no link")
+
+        if data and self._refusal is None:
+            with contextlib.suppress(Cold, link.Closed, link.Lost):
+                open_link = link.Link(self.target._replace(ssh_command=refuse), False)
+                with contextlib.closing(open_link):
+                    open_link.send({"make_way": data}, [])
+                    open_link.wait(Output())
+
     def remove_directory(self) -> bool:
         """Has the task's directory removed without waiting, if that cannot fail."""
         directory, self.directory = self.directory, ""

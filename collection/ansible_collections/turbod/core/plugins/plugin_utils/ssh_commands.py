@@ -11,9 +11,9 @@ from typing import Any, Callable
 from ansible.errors import AnsibleConnectionFailure, AnsibleError
 from ansible.utils.display import Display
 
-from . import core_internals, executor, helper, settings, through_client
+from . import core_internals, executor, helper, make_way, settings, through_client
 from .chores import Chore
-from .classify import ModuleCall, OddCall, classify
+from .classify import ModuleCall, OddCall, Work, classify
 from .commands import Result, ShellLine
 from .errors import Cold
 from .escalation import Escalation, Output
@@ -43,6 +43,7 @@ class RemoteCommand:
             builtin, connection, text, in_data=stdin, sudoable=sudoable
         )
         self._marker = (getattr(connection.become, "success", "") or "") if sudoable else ""
+        self._work: Work = None
         remote.has_input = bool(stdin)
 
     def execute(self) -> Result:
@@ -52,10 +53,14 @@ class RemoteCommand:
         work = classify(text, stdin, self._sudoable, self._marker, self._remote.payloads.get)
         if work is None and not self._sudoable and isinstance(text, str) and ShellLine.parse(text):
             work = Chore("other", ())  # such as setfacl
+        self._work = work
         return executor.execute(work, self)
 
     def run_stock(self) -> Result:
         self._remote.flush()
+        self._remote.make_way(
+            make_way.subject(self._work, self._text, self._sudoable, self._marker)
+        )
         return self._by_builtin()
 
     def run_chore(self, chore: Chore) -> Result | None:
