@@ -1,23 +1,30 @@
-package protocol
+package protocol_test
 
 import (
 	"bytes"
 	"encoding/hex"
 	"encoding/json"
+	"errors"
 	"flag"
 	"os"
+	"path/filepath"
 	"slices"
 	"strings"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
+
+	"turbod/protocol"
+	"turbod/protocol/ansiballz"
+	"turbod/protocol/rundir"
+	"turbod/protocol/settings"
 )
 
 var update = flag.Bool("update", false, "rewrite testdata/vectors.json")
 
-// The connection plugin writes and reads frames in Python. test/run holds it to
-// the file that this test holds Go to.
+// The hook in the controller does part of the client's work in Python. test/run
+// holds it to the file that this test holds Go to.
 func TestVectorsAreCurrent(t *testing.T) {
 	type vector struct {
 		Name  string `json:"name"`
@@ -26,32 +33,33 @@ func TestVectorsAreCurrent(t *testing.T) {
 		Frame string `json:"frame"`
 	}
 	var frames []vector
-	add := func(name string, kind Kind, body any, data string) {
+	add := func(name string, kind protocol.Kind, body any, data string) {
 		var wire bytes.Buffer
-		require.NoError(t, NewConn(&wire).Write(kind, body, []byte(data)))
+		require.NoError(t, protocol.NewConn(&wire).Write(kind, body, []byte(data)))
 		frames = append(frames, vector{name, body, data, hex.EncodeToString(wire.Bytes())})
 	}
 	sized := func(size int) string { return "A=" + strings.Repeat("x", size-2) }
-	add("CALL", KindCall, Call{Python: "/p", Env: []string{}}, "")
-	add("CALL", KindCall, Call{Build: "1.2.3", Python: "/usr/bin/python3", Cwd: "/srv/é", Env: []string{"A='\"\n$", sized(31), sized(32), sized(255), sized(256)}}, "payload")
-	add("CALL", KindCall, Call{Python: "/p", Env: slices.Repeat([]string{"A="}, 16)}, "")
-	add("CALL", KindCall, Call{Python: "/p", Env: []string{}, Run: "turbod-run-a/b"}, "")
-	add("NOTE", KindNote, Note{Run: "turbod-run-a/b", Kind: NoteCold, Code: CodeModeOff, Reason: "é"}, "")
-	add("DETACH", KindDetach, nil, "")
-	add("DECLINE", KindDecline, Decline{Reason: "no", Code: CodeQueueFull}, "")
-	add("WAIT", KindWait, nil, "")
-	add("OFFER", KindOffer, nil, "")
-	add("DECLINE", KindDecline, Decline{Reason: "the daemon is draining", Retry: true}, "")
-	add("COMMIT", KindCommit, nil, "")
-	add("SIGNAL", KindSignal, Signal{Number: 15}, "")
-	add("STDOUT", KindStdout, nil, "{}\n")
-	add("STDERR", KindStderr, nil, "warning")
-	for _, exit := range []Exit{{}, {Code: 127}, {Code: 255}, {Code: -1}, {Signal: 9}, {Error: sized(32)}, {Error: sized(256)}} {
-		add("EXIT", KindExit, exit, "")
+	add("CALL", protocol.KindCall, protocol.Call{Python: "/p", Env: []string{}}, "")
+	add("CALL", protocol.KindCall, protocol.Call{Build: "1.2.3", Python: "/usr/bin/python3", Cwd: "/srv/é", Env: []string{"A='\"\n$", sized(31), sized(32), sized(255), sized(256)}}, "payload")
+	add("CALL", protocol.KindCall, protocol.Call{Python: "/p", Env: slices.Repeat([]string{"A="}, 16)}, "")
+	add("CALL", protocol.KindCall, protocol.Call{Python: "/p", Env: []string{}, Run: "turbod-run-a/b"}, "")
+	add("NOTE", protocol.KindNote, protocol.Note{Run: "turbod-run-a/b", Kind: protocol.NoteCold, Code: protocol.CodeModeOff, Reason: "é"}, "")
+	add("DETACH", protocol.KindDetach, nil, "")
+	add("DECLINE", protocol.KindDecline, protocol.Decline{Reason: "no", Code: protocol.CodeQueueFull}, "")
+	add("WAIT", protocol.KindWait, nil, "")
+	add("OFFER", protocol.KindOffer, nil, "")
+	add("DECLINE", protocol.KindDecline, protocol.Decline{Reason: "the daemon is draining", Retry: true}, "")
+	add("COMMIT", protocol.KindCommit, nil, "")
+	add("SIGNAL", protocol.KindSignal, protocol.Signal{Number: 15}, "")
+	add("STDOUT", protocol.KindStdout, nil, "{}\n")
+	add("STDERR", protocol.KindStderr, nil, "warning")
+	for _, exit := range []protocol.Exit{{}, {Code: 127}, {Code: 255}, {Code: -1}, {Signal: 9}, {Error: sized(32)}, {Error: sized(256)}} {
+		add("EXIT", protocol.KindExit, exit, "")
 	}
 	text, err := json.MarshalIndent(map[string]any{
-		"constants": map[string]any{"VERSION": Version, "MAX_BODY": MaxBody, "MAX_DATA": MaxData, "PATIENCE": Patience.Seconds()},
+		"constants": map[string]any{"VERSION": protocol.Version, "MAX_BODY": protocol.MaxBody, "MAX_DATA": protocol.MaxData, "PATIENCE": protocol.Patience.Seconds()},
 		"frames":    frames,
+		"settings":  settingVectors(), "directories": directoryVectors(t), "sockets": socketVectors(), "payloads": payloadVectors(),
 	}, "", " ")
 	require.NoError(t, err)
 	if *update {
@@ -59,5 +67,74 @@ func TestVectorsAreCurrent(t *testing.T) {
 	}
 	stored, err := os.ReadFile("testdata/vectors.json")
 	require.NoError(t, err)
-	assert.JSONEq(t, string(text), string(stored), "run go test ./protocol -run Vectors -update, and bring the plugin's wire.py along")
+	assert.JSONEq(t, string(text), string(stored), "run go test ./protocol -run Vectors -update, and bring the hook's Python along")
+}
+
+func settingVectors() (vectors []map[string]any) {
+	for _, c := range []struct{ name, values string }{
+		{"TURBO_MODE", "|auto| Fork |RESIDENT|off|OFF\r\n|False|no|0|fast"},
+		{"TURBO_STRICT", "|yes|True| ON |1|y|no|False|off|0|n|t|2|maybe"},
+		{"TURBO_RUNTIME_DIR", "|/a| /a b |a|~/a"},
+		{"TURBO_SSH", "|Yes|0|always"},
+		{"TURBO_SUMMARY", "on|short"},
+		{"TURBO_REPORT", "a.json|~/a.json"},
+		{"TURBO_CACHE_DIR", "off|~"},
+	} {
+		for value := range strings.SplitSeq(c.values, "|") {
+			env := []string{c.name + "=" + value}
+			call, err := settings.Parse(env)
+			run, runErr := settings.ParseRun(env)
+			vector := map[string]any{"name": c.name, "value": value, "read": []any{call.Mode == settings.Off, call.Strict, call.RuntimeDir, run.SSH}}
+			if err = errors.Join(err, runErr); err != nil {
+				vector["read"] = err.Error()
+			}
+			vectors = append(vectors, vector)
+		}
+	}
+	return vectors
+}
+
+// directoryVectors are for a task that runs in /usr.
+func directoryVectors(t *testing.T) map[string]string {
+	t.Helper()
+	here, err := os.Getwd()
+	require.NoError(t, err)
+	t.Chdir("/usr")
+	defer t.Chdir(here)
+	vectors := map[string]string{"default 1": rundir.Defaults(1234)[0], "default 2": rundir.Defaults(1234)[1]}
+	for _, setting := range []string{"/a/b/", "//a//b", "/a/../b/.", "a", "../a", "."} {
+		vectors[setting], err = rundir.Locate(setting)
+		require.NoError(t, err)
+	}
+	return vectors
+}
+
+func socketVectors() map[string]string {
+	vectors := map[string]string{}
+	for _, name := range []string{"a.b", "a." + strings.Repeat("b", 62), "a." + strings.Repeat("b", 63)} {
+		vectors[name] = filepath.Base(rundir.Place{Collection: name}.Socket())
+	}
+	return vectors
+}
+
+// payloadVectors have a script's padding apart from its text, to keep the file small.
+func payloadVectors() (vectors []map[string]any) {
+	const mark = "\n_ANSIBALLZ_WRAPPER = True\n"
+	add := func(padding int, text string) {
+		vector := map[string]any{"padding": padding, "text": text, "names": nil}
+		if p, err := ansiballz.Parse([]byte(strings.Repeat("#", padding) + text)); !errors.Is(err, ansiballz.ErrNotWrapper) {
+			vector["names"] = []string{p.Collection(), p.Module()}
+		}
+		vectors = append(vectors, vector)
+	}
+	for _, fqn := range []string{"ansible.modules.ping", "ansible.legacy.my-own", "ansible_collections.a_b.c1.plugins.modules.deep.d", "ansible_collections.a.b"} {
+		add(1, mark+"module_fqn='"+fqn+"',\nparams='{\"x\": \" runpy.run_module(mod_name=\\'ansible_collections.x.y.z\\'\"}',\n")
+		add(1, mark+"    runpy.run_module(mod_name='"+fqn+"', init_globals=None)\n")
+	}
+	add(0, "")
+	add(0, mark[1:])
+	add(1, "x = '"+mark[1:])
+	add(ansiballz.HeadSize-len(mark)+1, mark)
+	add(ansiballz.HeadSize-len(mark)+2, mark)
+	return vectors
 }

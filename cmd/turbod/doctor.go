@@ -10,6 +10,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"turbod/controller"
 	"turbod/daemon/doctor"
 )
 
@@ -21,10 +22,11 @@ func doctorCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "doctor",
 		Short: "Check the set-up, and say why calls ran cold",
-		Long: `Check the binaries, the settings, Python and the runtime directory, and make a
-real warm call through a private daemon that is gone afterwards. Then say why
-calls ran cold in the last 24 hours, and how to fix that. Run it as the user,
-and with the TURBO_* settings, that your tasks have.
+		Long: `Check the binaries, the settings, Python and the runtime directory. Name the
+Ansible that turbod run would start, and make a real warm call through it and a
+private daemon that is gone afterwards. Then say why calls ran cold or lost
+speed in the last 24 hours, and how to fix that. Run it in your project's
+directory, as the user and with the TURBO_* settings that your tasks have.
 
 It also lists this user's cloud.common turbo servers, which can leak and then
 ignore SIGTERM. It ends them only with --kill-turbo-servers.
@@ -41,7 +43,11 @@ The exit status is 1 if a check fails. A warning leaves it 0.`,
 		},
 		ValidArgsFunction: cobra.NoFileCompletions,
 		RunE: func(cmd *cobra.Command, _ []string) (err error) {
-			report := doctor.Examine(os.Environ(), func(pid int) bool {
+			var ansible doctor.Ansible
+			if program, passedOver, err := controller.FindCommand("ansible-playbook"); err == nil {
+				ansible = doctor.Ansible{Playbook: program, PassedOver: passedOver}
+			}
+			report := doctor.ExamineWith(ansible, os.Environ(), func(pid int) bool {
 				return kill && (!cmd.Flags().Changed("pid") || slices.Contains(pids, pid))
 			})
 			if asJSON {

@@ -22,6 +22,7 @@ func listCommand() *cobra.Command {
 		Long: `List this user's daemons. The state is idle, busy, draining (finishing its
 calls, and taking no more) or unresponsive (stopped, or silent for a second).
 MEMORY is the resident memory of the daemon and all its Python processes.
+HELD BY has the pid of each Ansible run that keeps the daemon from expiring.
 
 A second table has the open links of "turbod run --ssh", each with the pid of
 its Ansible run. For those as JSON, use --links --json.`,
@@ -71,12 +72,12 @@ func printList(to io.Writer, list []protocol.Summary, withUser bool) error {
 		}
 		t.add(cells...)
 	}
-	add("USER", "COLLECTION", "PID", "STATE", "UPTIME", "EXITS IN", "RUNNING", "QUEUED", "CALLS", "WORKERS", "MEMORY")
+	add("USER", "COLLECTION", "PID", "STATE", "UPTIME", "EXITS IN", "RUNNING", "QUEUED", "CALLS", "WORKERS", "MEMORY", "HELD BY")
 	for _, s := range list {
 		if user := ops.UserName(s.UID); s.State == protocol.StateUnresponsive {
-			add(user, s.Collection, s.PID, s.State, span(s.Uptime), "", "", "", "", "", size(s.RSS))
+			add(user, s.Collection, s.PID, s.State, span(s.Uptime), "", "", "", "", "", size(s.RSS), "")
 		} else {
-			add(user, s.Collection, s.PID, s.State, span(s.Uptime), exitsIn(s), s.Active, s.Queued, s.Calls, s.Workers, size(s.RSS))
+			add(user, s.Collection, s.PID, s.State, span(s.Uptime), exitsIn(s), s.Active, s.Queued, s.Calls, s.Workers, size(s.RSS), heldBy(s))
 		}
 	}
 	return t.print(to)

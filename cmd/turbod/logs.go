@@ -6,10 +6,11 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"strings"
 
 	"github.com/spf13/cobra"
 
-	"turbod/protocol"
+	"turbod/daemon/ops"
 )
 
 func init() { commands = append(commands, logsCommand) }
@@ -19,15 +20,22 @@ func logsCommand() *cobra.Command {
 	var follow bool
 	var lines uint
 	cmd := &cobra.Command{
-		Use:   "logs NS.NAME",
-		Short: "Show a collection's log, even after its daemon has gone",
-		Long: `Show a collection's log: why each daemon started and exited, its warm-ups and
-crashes, and why calls ran cold. Each line has the time in UTC, a pid, the event
-and its reason; --json prints one object a line. The log keeps its last 0.5 to
-1 MiB, and never holds a task's arguments, environment or output.`,
-		Example: `  turbod logs kubernetes.core -n 20
+		Use:   "logs [NS.NAME]",
+		Short: "Show the logs, even after the daemons have gone",
+		Long: `Show one collection's log, or with no name those of all in order of time: why
+each daemon started and exited, its warm-ups and crashes, and why calls ran cold
+or lost speed. Each line has the time in UTC, a pid, the event and its reason;
+--json prints one object a line. Each log keeps its last 0.5 to 1 MiB,
+and never holds a task's arguments, environment or output.`,
+		Example: `  turbod logs
+  turbod logs kubernetes.core -n 20
   turbod logs amazon.aws -f --json | jq 'select(.event == "cold")'`,
-		Args: oneCollection,
+		Args: func(cmd *cobra.Command, args []string) error {
+			if len(args) == 0 {
+				return nil
+			}
+			return oneCollection(cmd, args)
+		},
 		ValidArgsFunction: firstOnly(func(*cobra.Command, []string, string) ([]string, cobra.ShellCompDirective) {
 			scope, _ := flags.scope()
 			return scope.Logged(), cobra.ShellCompDirectiveNoFileComp
@@ -37,13 +45,18 @@ and its reason; --json prints one object a line. The log keeps its last 0.5 to
 			if err != nil {
 				return err
 			}
-			log, err := scope.OpenLog(args[0])
+			log, err := scope.OpenLogs(args...)
 			if err != nil {
 				return err
 			}
 			defer log.Close()
-			show := func(events []protocol.Event) error { return printEvents(cmd.OutOrStdout(), events, flags.asJSON) }
+			show := func(events []ops.CollectionEvent) error {
+				return printEvents(cmd.OutOrStdout(), events, flags.asJSON, len(args) == 0)
+			}
 			events, err := log.Read()
+			if len(events) == 0 && len(args) == 0 && err == nil && !follow && !flags.asJSON {
+				cmd.PrintErrln("Nothing has been logged.")
+			}
 			if cmd.Flags().Changed("lines") && uint(len(events)) > lines {
 				events = events[uint(len(events))-lines:]
 			}
@@ -59,14 +72,17 @@ and its reason; --json prints one object a line. The log keeps its last 0.5 to
 	return cmd
 }
 
-func printEvents(to io.Writer, events []protocol.Event, asJSON bool) error {
+func printEvents(to io.Writer, events []ops.CollectionEvent, asJSON, named bool) error {
 	w := bufio.NewWriter(to) // Flush reports a failure
 	for _, event := range events {
 		if asJSON {
 			_ = json.NewEncoder(w).Encode(event)
-		} else {
-			_, _ = fmt.Fprintln(w, eventLine(event))
+			continue
 		}
+		if named && !strings.HasPrefix(event.Module, event.Collection+".") {
+			event.Module = strings.TrimSpace(event.Collection + " " + event.Module)
+		}
+		_, _ = fmt.Fprintln(w, eventLine(event.Event))
 	}
 	return w.Flush()
 }

@@ -18,14 +18,15 @@ import (
 
 	"turbod/daemon/ops"
 	"turbod/protocol"
+	"turbod/protocol/advice"
 	"turbod/protocol/eventlog"
 	"turbod/protocol/interpreter"
 	"turbod/protocol/rundir"
 	"turbod/protocol/settings"
 )
 
-// patience bounds each program that a check runs.
-const patience = time.Minute
+// programTimeout bounds each program that a check runs.
+const programTimeout = time.Minute
 
 // The verdicts of a check.
 const (
@@ -40,6 +41,7 @@ type Finding struct {
 	Verdict string `json:"status"`
 	Detail  string `json:"detail"`
 	Fix     string `json:"fix,omitempty"`
+	Code    string `json:"code,omitempty"` // of the logged events that it reports
 }
 
 // A Report is all that the doctor found.
@@ -54,25 +56,34 @@ func (r *Report) Failed() bool {
 }
 
 func (r *Report) add(check, verdict, detail, fix string) {
-	r.Findings = append(r.Findings, Finding{check, verdict, eventlog.Printable(detail), eventlog.Printable(fix)})
+	r.Findings = append(r.Findings, Finding{Check: check, Verdict: verdict, Detail: eventlog.Printable(detail), Fix: eventlog.Printable(fix)})
 }
 
-// Examine runs every check for a task that would have env. It ends the old
+// Examine is ExamineWith for a machine that has no Ansible.
+func Examine(env []string, end func(pid int) bool) *Report { return ExamineWith(Ansible{}, env, end) }
+
+// ExamineWith runs every check for a task that would have env. It ends the old
 // turbo servers that end selects.
-func Examine(env []string, end func(pid int) bool) *Report {
+func ExamineWith(ansible Ansible, env []string, end func(pid int) bool) *Report {
 	r := &Report{}
 	client := r.checkBinaries()
 	set := r.checkSettings(env)
 	python := r.checkPython(env, client)
 	dir := r.checkRuntimeDir(set.RuntimeDir)
-	if r.Failed() {
+	throughClient := func(env []string, _ string) (string, error) { return probeTwice(env, client) }
+	switch hasAnsible := r.checkAnsible(env, ansible); {
+	case r.Failed():
 		r.add("warm call", Fail, "not tried, because of the above", "")
-	} else {
-		r.checkWarmCall(env, client, dir)
+	case hasAnsible:
+		r.checkWarmCall("warm call", env, dir, ansible.probe)
+		r.checkWarmCall("client call", env, dir, throughClient)
+	default:
+		r.checkWarmCall("warm call", env, dir, throughClient)
 	}
 	if scope, err := ops.NewScope("", set.RuntimeDir); err == nil && dir != "" {
 		r.checkDaemons(scope)
-		r.checkColdCalls(scope)
+		r.checkLogs(scope, "cold calls", protocol.EventCold)
+		r.checkLogs(scope, "lost speed", protocol.EventDegraded)
 	}
 	r.checkCloudCommon(env, python.Path)
 	r.checkOldServers(end)
@@ -94,9 +105,12 @@ func (r *Report) checkBinaries() string {
 
 func (r *Report) checkSettings(env []string) settings.Settings {
 	set, err := settings.Parse(env)
+	if err == nil {
+		_, err = settings.ParseRun(env)
+	}
 	switch {
 	case err != nil:
-		r.add("settings", Fail, err.Error(), "Correct or unset it: every task fails until then.")
+		r.add("settings", Fail, err.Error(), advice.For(protocol.CodeBadSetting))
 	case set.Mode == settings.Off:
 		r.add("settings", Warn, "TURBO_MODE is off, so every call runs cold", "Unset TURBO_MODE.")
 	default:
@@ -143,7 +157,7 @@ func (r *Report) checkRuntimeDir(setting string) string {
 		err = fmt.Errorf("%s is not writable", dir)
 	}
 	if err != nil {
-		r.add("runtime directory", Fail, err.Error(), fixRuntimeDir)
+		r.add("runtime directory", Fail, err.Error(), advice.For(protocol.CodeRuntimeDir))
 		return ""
 	}
 	r.add("runtime directory", OK, dir, "")
@@ -170,16 +184,20 @@ func (r *Report) checkDaemons(scope ops.Scope) {
 	}
 }
 
-// output runs a program. Its stderr is dropped, because it may quote the environment.
+// output keeps Python from importing from the directory that the operator happens to be in.
 func output(env []string, stdin []byte, program string, args ...string) (string, error) {
-	ctx, cancel := context.WithTimeout(context.Background(), patience)
+	return outputIn("/", env, stdin, program, args...)
+}
+
+// outputIn runs a program. Its stderr is dropped, because it may quote the environment.
+func outputIn(dir string, env []string, stdin []byte, program string, args ...string) (string, error) {
+	ctx, cancel := context.WithTimeout(context.Background(), programTimeout)
 	defer cancel()
 	cmd := exec.CommandContext(ctx, program, args...)
-	// Python must not import from the directory that the operator happens to be in.
-	cmd.Dir, cmd.Env, cmd.Stdin, cmd.WaitDelay = "/", env, strings.NewReader(string(stdin)), time.Second
+	cmd.Dir, cmd.Env, cmd.Stdin, cmd.WaitDelay = dir, env, strings.NewReader(string(stdin)), time.Second
 	out, err := cmd.Output()
 	if ctx.Err() != nil {
-		err = fmt.Errorf("no result after %s", patience)
+		err = fmt.Errorf("no result after %s", programTimeout)
 	}
 	return string(out), err
 }

@@ -17,28 +17,28 @@ import (
 
 	"turbod/daemon/ops"
 	"turbod/protocol"
+	"turbod/protocol/advice"
 	"turbod/protocol/ansiballz"
 )
 
-const probeModule = "ansible_collections.turbod.doctor.plugins.modules.probe"
+const (
+	probeCollection = "turbod.doctor"
+	probeModule     = "ansible_collections." + probeCollection + ".plugins.modules.probe"
+)
 
-// checkWarmCall runs a module through the real client and a real daemon. They
-// get a directory of their own inside dir, so that no trace is left in it.
-func (r *Report) checkWarmCall(env []string, client, dir string) {
+// checkWarmCall runs a module through a real daemon. It gets a directory of its
+// own inside dir, so that no trace is left in it. try describes its success.
+func (r *Report) checkWarmCall(check string, env []string, dir string, try func(env []string, dir string) (string, error)) {
 	private, err := os.MkdirTemp(dir, "doctor-")
 	if err != nil {
-		r.add("warm call", Fail, err.Error(), fixRuntimeDir)
+		r.add(check, Fail, err.Error(), advice.For(protocol.CodeRuntimeDir))
 		return
 	}
 	defer func() { _ = os.RemoveAll(private) }()
 	// Of two entries with one name, os/exec keeps the last.
-	env = slices.Concat(env, []string{"TURBO_RUNTIME_DIR=" + private, "TURBO_STRICT=1", "TURBO_MODE=fork", "TURBO_TTL=10", "TURBO_CALL_TIMEOUT="})
-	first, err := probe(env, client)
-	var second time.Duration
-	if err == nil {
-		second, err = probe(env, client)
-	}
-	daemons, _ := ops.Scope{UID: os.Geteuid(), Dirs: []string{private}}.Find()
+	detail, err := try(slices.Concat(env, []string{"TURBO_RUNTIME_DIR=" + private, "TURBO_STRICT=1", "TURBO_MODE=fork", "TURBO_TTL=10", "TURBO_CALL_TIMEOUT="}), private)
+	scope := ops.Scope{UID: os.Geteuid(), Dirs: []string{private}}
+	daemons, _ := scope.Find()
 	for _, d := range daemons {
 		if d.Stop(protocol.Patience) != nil {
 			_ = d.Kill()
@@ -46,12 +46,24 @@ func (r *Report) checkWarmCall(env []string, client, dir string) {
 	}
 	switch {
 	case err != nil:
-		r.add("warm call", Fail, err.Error(), remedy(err.Error()))
+		if logged, _ := repeats(scope, probeCollection, protocol.EventCold); len(logged) > 0 {
+			err = protocol.Coded(logged[0].last.Code, err)
+		}
+		r.add(check, Fail, err.Error(), advice.For(protocol.CodeOf(err)))
 	case len(daemons) > 0 && daemons[0].Build != protocol.Build():
-		r.add("warm call", Warn, client+" starts another turbod, of build "+daemons[0].Build, fixBuilds)
+		r.add(check, Warn, "the client starts another turbod, of build "+daemons[0].Build, advice.For(protocol.CodeOtherBuild))
 	default:
-		r.add("warm call", OK, fmt.Sprintf("%d ms with a daemon's start, then %d ms", first.Milliseconds(), second.Milliseconds()), "")
+		r.add(check, OK, detail, "")
 	}
+}
+
+func probeTwice(env []string, client string) (string, error) {
+	first, err := probe(env, client)
+	if err != nil {
+		return "", err
+	}
+	second, err := probe(env, client)
+	return fmt.Sprintf("%d ms with a daemon's start, then %d ms", first.Milliseconds(), second.Milliseconds()), err
 }
 
 // probe makes one call. TURBO_STRICT turns a cold one into a failure with its reason.

@@ -100,6 +100,10 @@ func (l *Log) Read() ([]protocol.Event, error) {
 
 // Follow hands show the new events until it fails or ctx ends.
 func (l *Log) Follow(ctx context.Context, show func([]protocol.Event) error) error {
+	return follow(ctx, l.Read, show)
+}
+
+func follow[T any](ctx context.Context, read func() ([]T, error), show func([]T) error) error {
 	ticker := time.NewTicker(followInterval)
 	defer ticker.Stop()
 	for {
@@ -108,7 +112,7 @@ func (l *Log) Follow(ctx context.Context, show func([]protocol.Event) error) err
 			return nil
 		case <-ticker.C:
 		}
-		events, err := l.Read()
+		events, err := read()
 		if err := errors.Join(show(events), err); err != nil {
 			return err
 		}

@@ -7,6 +7,7 @@ import (
 	"os/exec"
 	"os/user"
 	"strconv"
+	"strings"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
@@ -27,7 +28,7 @@ const becoming = `
     ansible_remote_tmp: "{{ sandbox }}/nobody/tmp"
     ansible_async_dir: "{{ sandbox }}/nobody/async"
     ansible_system_tmpdirs: ["{{ sandbox }}/tmp"]
-    probe: echo "$(id -un) $AWKWARD$TURBO_RUN_PYTHON$TURBO_RUN_TALLY$TURBO_RUN_OWNER."
+    probe: echo "$(id -un) $AWKWARD$TURBO_RUN_PYTHON$TURBO_RUN_NAME$TURBO_RUN_OWNER."
   tasks:
     - {name: sudo, shell: "{{ probe }}"}
     - {name: pipelined, shell: "{{ probe }}", vars: {ansible_pipelining: true}}
@@ -75,5 +76,34 @@ func TestBackendsBecomeUserWhoCannotRunTheClient(t *testing.T) {
 		require.NoError(t, exec.Command("cp", harness.Turbod(t), harness.Client(t), s.Path("private")).Run())
 		assert.Regexp(t, `^turbod: 0 calls warm, \d+ cold \(\d+: the become user cannot run turbo-client\)$`,
 			playBecoming(t, s, env, s.Path("private/turbod"), "TURBO_STRICT"))
+	})
+}
+
+func TestBackendsARunHoldsAnotherUsersDaemon(t *testing.T) {
+	t.Parallel()
+	s := harness.NewSandbox(t)
+	require.NoError(t, os.Mkdir(s.Dir+"/nobody", 0o700))
+	require.NoError(t, exec.Command("chown", "nobody", s.Dir+"/nobody").Run())
+	header, _, _ := strings.Cut(becoming, "  tasks:")
+	report := s.Play(harness.Playbook{Env: harness.Env(t, "old"), Way: harness.Run, Python: harness.SystemPython, Plays: header + `  tasks:
+    - ping:
+    - {name: list, command: ` + harness.Turbod(t) + ` list --json}
+`})
+	assert.Regexp(t, `"held_by": \[\s+\d+\s+\]`, report.Task("list").Result["stdout"])
+}
+
+func TestBackendsStrictNoticesBecomeUnderAnUnknownShell(t *testing.T) {
+	t.Parallel()
+	onBothCores(t, func(t *testing.T, env harness.Environment) {
+		s := harness.NewSandbox(t)
+		s.Setenv("ANSIBLE_BECOME_ALLOW_SAME_USER", "yes")
+		argv := []string{"run", "--summary", env.Program("ansible"), "localhost", "-b", "-m", "ping", "-e", "ansible_shell_executable=/bin/zsh"}
+		out := s.Turbod(argv...)
+		assert.Zero(t, out.Exit, out)
+		assert.Contains(t, out.Stderr, "turbod: 0 calls warm, 1 cold (1: the shell command has an unusual form)")
+		s.Setenv("TURBO_STRICT", "1")
+		out = s.Turbod(argv...)
+		assert.NotZero(t, out.Exit)
+		assert.Contains(t, out.Stdout, "TURBO_STRICT is set and this call would run cold: the shell command has an unusual form")
 	})
 }

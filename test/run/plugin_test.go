@@ -2,7 +2,7 @@ package run
 
 import (
 	"os"
-	"path/filepath"
+	"regexp"
 	"strings"
 	"testing"
 
@@ -44,9 +44,15 @@ const likeStock = `
   shell: env | sort
   environment: &awkward {AWKWARD: "it's \"$HOME\" \\ ` + "`id`" + `\né && sleep 0", EMPTY: ""}
 # Before async, whose wrapper removes its directory some seconds after the task.
-- name: pipelining turned off
+- name: the task's directory
   command: ls {{ sandbox }}/home/.ansible/tmp
-  vars: {ansible_pipelining: false}
+- name: pipelined
+  command: ls {{ sandbox }}/home/.ansible/tmp
+  vars: {ansible_pipelining: true}
+- name: off, with an interpreter that reads its input
+  ping:
+  environment: {TURBO_MODE: off, TURBO_STRICT: no}
+  vars: {ansible_python_interpreter: "{{ sandbox }}/work/reader"}
 - name: async
   shell: env | sort
   environment: *awkward
@@ -61,25 +67,27 @@ const likeStock = `
   vars: {ansible_python_interpreter: /no/such/python}
   ignore_errors: true
 - name: raw
-  raw: echo ~ "${TURBO_RUN-}${TURBO_CLIENT-}${ANSIBLE_CONNECTION_PLUGINS-}"
+  raw: echo ~ "${TURBO_RUN-}${TURBO_CLIENT-}${ANSIBLE_VARS_PLUGINS-}${ANSIBLE_BECOME_PLUGINS-}"
 `
 
 func TestLocalTasksAreWarmAndLikeStock(t *testing.T) {
 	t.Parallel()
 	onBothCores(t, func(t *testing.T, env harness.Environment) {
 		book := harness.Playbook{Env: env, Tasks: likeStock, Environ: []string{"TURBO_STRICT=1", "TURBO_TTL=10m", "TURBO_PYTHON=/bin/false", "ANSIBLE_PIPELINING"}}
-		stock := harness.NewSandbox(t).Play(book)
+		sandbox := func() *harness.Sandbox {
+			s := harness.NewSandbox(t)
+			s.Write("reader", "#!/bin/sh\nread -r line\nexec "+env.Python+" \"$@\"\n")
+			return s
+		}
+		stock := sandbox().Play(book)
 		require.Contains(t, stock.Task("environment").Result["stdout"], "AWKWARD=it's \"$HOME\"")
 
-		s := harness.NewSandbox(t)
+		s := sandbox()
 		book.Way = harness.Run
 		warm := s.Play(book)
 		assert.Empty(t, harness.Diff(stock, warm))
-		assert.GreaterOrEqual(t, calls(s), 7, "five modules, and async's status and clean-up")
+		assert.GreaterOrEqual(t, calls(s), 8, "six modules, and async's status and clean-up")
 		assert.NotContains(t, warm.Stderr, "turbod:", "the closing line is for terminals")
-		left, err := filepath.Glob(s.Tmp + "/turbod-run-*")
-		require.NoError(t, err)
-		assert.Empty(t, left)
 	})
 }
 
@@ -96,7 +104,7 @@ AnsibleModule({}).exit_json(python=sys.executable)
 		s.Write("ansible.cfg", "[defaults]\ncollections_path = installed\nconnection_plugins = installed/ansible_collections/turbod/core/plugins/connection\n")
 		client := s.Write("client", "#!/bin/sh\necho >> "+s.Path("starts")+"\nexec "+harness.Client(t)+" \"$@\"\n")
 		report := s.Play(harness.Playbook{
-			Env: env, Hosts: 1, Args: []string{"-vvv"},
+			Env: env, Hosts: 1, Args: []string{"-vvvv"},
 			Environ: []string{"TURBO_CLIENT=" + client, "TURBO_STRICT=1", "TURBO_TTL=10m", "ANSIBLE_PYTHON_INTERPRETER=auto_silent", "ANSIBLE_PIPELINING"},
 			Tasks: `
 - {name: discovered, acme.demo.which: {}}
@@ -111,15 +119,121 @@ AnsibleModule({}).exit_json(python=sys.executable)
 		assert.Equal(t, env.Python, report.Task("delegated").Result["python"])
 		assert.Contains(t, report.Task("bad setting").Result["msg"], "TURBO_TTL is not valid")
 		assert.Equal(t, 5, calls(s))
-		assert.Len(t, s.Read("starts"), 3, "one client to start each daemon, and one for the bad setting")
-		assert.NotRegexp(t, `PUT .*AnsiballZ_`, report.Stdout, "pipelining is on unless the user says otherwise")
-		for line := range strings.Lines(report.Stdout) {
-			if strings.Contains(line, "> EXEC /bin/sh") && env.Core >= 19 { // older discovery runs a script
-				t.Errorf("a shell was started: %s", line)
-			}
+		assert.Len(t, s.Read("starts"), 2, "one client to start each daemon")
+		if env.Core >= 19 { // older discovery runs a script
+			assert.Equal(t, strings.Count(report.Stdout, "> EXEC /bin/sh"), strings.Count(report.Stdout, "> no shell was started"))
 		}
 		left, err := os.ReadDir(s.Home + "/.ansible/tmp")
 		require.NoError(t, err)
 		assert.Empty(t, left)
+	})
+}
+
+// The execution environment's variable, old or new, in a project that has its own collections_path.
+func TestOneVariableTurnsItOnWithoutTheWrapper(t *testing.T) {
+	t.Parallel()
+	onBothCores(t, func(t *testing.T, env harness.Environment) {
+		s := newProject(t, "")
+		require.NoError(t, os.CopyFS(s.Path("image/ansible_collections/turbod"), os.DirFS(harness.Root(t)+"/collection/ansible_collections/turbod")))
+		plugins := s.Path("image/ansible_collections/turbod/core/plugins")
+		s.Setenv("PATH", harness.Bin(t)+":/usr/bin:/bin")
+		s.Setenv("TURBO_REPORT", s.Path("report.json"))
+		run := func(variable string, argv ...string) string {
+			t.Helper()
+			cmd := s.Command(env.Program(argv[0]), argv[1:]...)
+			cmd.Env = s.Environ(variable)
+			out := s.Run(cmd)
+			require.Zero(t, out.Exit, out)
+			return out.Stdout + out.Stderr
+		}
+		s.Write("plain.yml", "- {hosts: localhost, gather_facts: false, tasks: [acme.demo.which: {}]}\n")
+		adHoc := []string{"ansible", "localhost", "-m", "acme.demo.which"}
+
+		assert.Contains(t, run("ANSIBLE_CONNECTION_PLUGINS="+plugins+"/connection", "ansible-playbook", "plain.yml"), "copy=project")
+		assert.Equal(t, 1, readReport(t, s).CallsWarm)
+		assert.Contains(t, run("ANSIBLE_CONNECTION_PLUGINS="+plugins+"/connection", adHoc...), "project")
+		assert.Equal(t, 2, calls(s))
+
+		s.Setenv("TURBO_SUMMARY", "yes")
+		assert.Contains(t, run("ANSIBLE_VARS_PLUGINS="+plugins+"/vars", append(adHoc, "-a", "echo={{from_plugin}}")...), "turbod: 1 call warm, 0 cold\n")
+		s.Write("ansible.cfg", "[defaults]\ncollections_path = own:image\nvars_plugins_enabled = host_group_vars, turbod.core.hook\n")
+		s.Setenv("ANSIBLE_LOCALHOST_WARNING", "no")
+		out := run("ANSIBLE_INVENTORY_UNPARSED_WARNING=no", "ansible-playbook", "plain.yml")
+		assert.Contains(t, out, "turbod: 1 call warm, 0 cold\n")
+		assert.NotContains(t, out, "WARNING")
+	})
+}
+
+const neighbours = `
+- {name: subclass, ping: {}, vars: {ansible_connection: acme.demo.child}}
+- {name: short name, ping: {}}
+- {name: full name, ping: {}, vars: {ansible_connection: ansible.builtin.local}}
+- {name: environment, shell: env | sort}
+`
+
+// Other plugins, callbacks and the log must not be able to tell that turbod is there.
+func TestOtherPluginsSeeStockAnsible(t *testing.T) {
+	t.Parallel()
+	const child = `from ansible.plugins.connection import local
+DOCUMENTATION = "name: child"
+class Connection(local.Connection):
+    def exec_command(self, cmd, in_data=None, sudoable=True):
+        print(local.__file__, local.Connection.__mro__, file=open("seen", "w"))
+        return super().exec_command(cmd, in_data, sudoable)
+`
+	onBothCores(t, func(t *testing.T, env harness.Environment) {
+		play := func(way harness.Way) (*harness.Sandbox, *harness.Report, []string) {
+			s := harness.NewSandbox(t)
+			s.Write("collections/ansible_collections/acme/demo/plugins/connection/child.py", child)
+			s.Write("connection_plugins/unused.py", child)
+			s.Write("callback_plugins/names.py", `from ansible.plugins.callback import CallbackBase
+class CallbackModule(CallbackBase):
+    CALLBACK_VERSION = 2.0
+    CALLBACK_TYPE = "aggregate"
+    def v2_runner_on_ok(self, result):
+        print((getattr(result, "task", None) or result._task).connection, file=open("names", "a"))
+`)
+			report := s.Play(harness.Playbook{Env: env, Way: way, Tasks: neighbours, Environ: []string{
+				"TURBO_STRICT=1", "TURBO_TTL=10m", "ANSIBLE_LOG_PATH=" + s.Path("log"), "ANSIBLE_LOG_VERBOSITY=3",
+			}})
+			log := regexp.MustCompile(`ansible-tmp-[\d.-]+|tb-\w+`).ReplaceAllString(s.Read("log"), "")
+			return s, report, regexp.MustCompile(`> (EXEC|ESTABLISH) .*`).FindAllString(log, -1)
+		}
+		stockBox, stock, stockLog := play(harness.Stock)
+		s, warm, log := play(harness.Run)
+		assert.Empty(t, harness.Diff(stock, warm))
+		assert.Equal(t, 3, calls(s), "all but the subclass")
+		assert.Equal(t, stockBox.Read("seen"), s.Read("seen"))
+		assert.Len(t, strings.Fields(s.Read("names")), 4)
+		assert.Equal(t, stockBox.Read("names"), s.Read("names"))
+		assert.Equal(t, stockLog, log)
+		assert.Equal(t, env.Core >= 17, len(log) > 0, "older releases have no ANSIBLE_LOG_VERBOSITY")
+	})
+}
+
+func TestAUsersOwnLocalPluginStillWins(t *testing.T) {
+	t.Parallel()
+	onBothCores(t, func(t *testing.T, env harness.Environment) {
+		s := newProject(t, "")
+		s.Write("links/local.py", s.Read("links/far.py"))
+		out := s.Turbod("run", env.Program("ansible"), "localhost", "-m", "ping")
+		assert.Contains(t, out.Stdout, "from afar", out)
+	})
+}
+
+func TestASystemWithoutPrctlRunsCold(t *testing.T) {
+	t.Parallel()
+	onBothCores(t, func(t *testing.T, env harness.Environment) {
+		s := harness.NewSandbox(t)
+		s.Setenv("PYTHONPATH", s.Work)
+		s.Write("sitecustomize.py", `import ctypes
+find = ctypes.CDLL.__getitem__
+ctypes.CDLL.__getitem__ = lambda library, name: find(library, name.replace("prctl", "missing"))
+`)
+		out := s.Turbod("run", env.Program("ansible"), "localhost", "-m", "ping")
+		assert.Contains(t, out.Stdout, "pong", out)
+		assert.Empty(t, s.Daemons())
+		require.Len(t, s.Events("cold"), 1)
+		assert.Equal(t, "unsupported_system", s.Events("cold")[0].Code)
 	})
 }

@@ -8,7 +8,6 @@ import (
 	"strings"
 	"syscall"
 	"testing"
-	"time"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
@@ -39,20 +38,6 @@ func TestStatusAndStreamsPassThrough(t *testing.T) {
 	left, err := os.ReadDir(s.Tmp)
 	require.NoError(t, err)
 	assert.Empty(t, left)
-}
-
-func TestFilesArePrivateAndSweptAfterAKill(t *testing.T) {
-	t.Parallel()
-	s := harness.NewSandbox(t)
-	out := s.Turbod("run", "sh", "-c", `stat -c '%a %n' "$TMPDIR"/*; kill -9 $PPID`)
-	mode, dir, _ := strings.Cut(strings.TrimSpace(out.Stdout), " ")
-	assert.Equal(t, "700", mode)
-	require.NoError(t, os.Chtimes(dir, time.Time{}, time.Now().Add(-time.Hour)))
-
-	// The inner one stands for another run, which must leave a live one's files alone.
-	out = s.Turbod("run", "sh", "-c", `touch -d yesterday "$TMPDIR"/*; TURBO_RUN= "$0" run true; ls "$TMPDIR" | wc -l`, harness.Turbod(t))
-	assert.Equal(t, "1\n", out.Stdout, out)
-	assert.NoDirExists(t, dir)
 }
 
 // startOnTerminal makes cmd the foreground job of a new terminal, and returns its keyboard and screen.
@@ -118,39 +103,6 @@ func TestATerminalGetsTheCounts(t *testing.T) {
 	assert.Equal(t, "turbod: 3 calls warm, 3 cold (2: TURBO_MODE is off; 1: the interpreter has arguments)", last)
 }
 
-// ansible-runner starts Ansible in the project's directory, which has its own ansible.cfg.
-func TestRunnerKeepsTheProjectsConfiguration(t *testing.T) {
-	t.Parallel()
-	s, env := harness.NewSandbox(t), harness.Env(t, "new")
-	s.Write("job/project/ansible.cfg", "[defaults]\nCollections_Path: /nowhere:own ; comment\nconnection_plugins = links\ncallbacks_enabled = acme.demo.note\n")
-	s.Write("job/project/own/ansible_collections/acme/demo/plugins/callback/note.py", `from ansible.plugins.callback import CallbackBase
-class CallbackModule(CallbackBase):
-    CALLBACK_NEEDS_ENABLED = True
-    def v2_playbook_on_stats(self, stats):
-        open("noted", "w").close()
-`)
-	s.Write("job/project/links/far.py", `from ansible.plugins.connection import ConnectionBase
-class Connection(ConnectionBase):
-    transport = "far"
-    _connect = close = put_file = fetch_file = lambda *args: None
-    def exec_command(self, cmd, in_data=None, sudoable=True):
-        return 0, b'{"ping": "from afar"}', b""
-`)
-	s.Write("job/project/site.yml", `- hosts: localhost
-  gather_facts: false
-  tasks:
-    - shell: test -z "$TURBO_RUN$ANSIBLE_COLLECTIONS_PATH" && test "$PATH" = "$WANTED"
-    - {ping: {}, vars: {ansible_connection: far}, register: far, failed_when: far.ping != "from afar"}
-`)
-	path := env.Dir + "/bin:/usr/bin:/bin"
-	cmd := s.Command(harness.Turbod(t), "run", "ansible-runner", "run", "job", "-p", "site.yml")
-	cmd.Env = s.Environ("PATH="+path, "WANTED="+path, "TURBO_STRICT=1", "TURBO_TTL=10m")
-	out := s.Run(cmd)
-	require.Zero(t, out.Exit, out)
-	assert.FileExists(t, s.Path("job/project/noted"))
-	assert.Equal(t, 1, calls(s))
-}
-
 func TestAdHocFindsTheRestOfAnInstalledCloudCommon(t *testing.T) {
 	t.Parallel()
 	s := harness.NewSandbox(t)
@@ -163,11 +115,42 @@ func TestAdHocFindsTheRestOfAnInstalledCloudCommon(t *testing.T) {
 	assert.FileExists(t, harness.Env(t, "old").SitePackages()+"/ansible_collections/cloud/common/plugins/modules/turbo_demo.py")
 }
 
-func TestGalaxyNeverSeesTheTemporaryCollections(t *testing.T) {
+func TestThePluginsAreKeptPrivatelyAndRepaired(t *testing.T) {
 	t.Parallel()
 	s := harness.NewSandbox(t)
-	s.Write("bin/ansible-galaxy", "#!/bin/sh\necho \"${ANSIBLE_COLLECTIONS_PATH-unset} $PATH\"\n")
-	path := s.Path("bin") + ":/usr/bin:/bin"
-	s.Setenv("PATH", path)
-	assert.Equal(t, "unset "+path+"\n", s.Turbod("run", "sh", "-c", "ansible-galaxy").Stdout)
+	hook := func(environ ...string) string {
+		t.Helper()
+		cmd := s.Command(harness.Turbod(t), "run", "sh", "-c", `echo "$ANSIBLE_VARS_PLUGINS"`)
+		cmd.Env = s.Environ(environ...)
+		out := s.Run(cmd)
+		require.Equal(t, []any{0, ""}, []any{out.Exit, out.Stderr})
+		return strings.TrimSpace(out.Stdout) + "/hook.py"
+	}
+	path := hook()
+	assert.Contains(t, path, s.Dir+"/cache/plugins/")
+	assert.Equal(t, "700\n", s.Run(s.Command("stat", "-c", "%a", s.Dir+"/cache/plugins")).Stdout)
+	whole := s.Read(path)
+	s.Write(path, "damaged")
+	assert.Equal(t, whole, s.Read(hook()))
+
+	require.NoError(t, os.Mkdir(s.Path("shared"), 0o700))
+	require.NoError(t, os.Chmod(s.Path("shared"), 0o777))
+	for _, unusable := range []string{"off", s.Write("file", ""), s.Path("a:b"), s.Path("$HOME"), s.Path("shared")} {
+		assert.Contains(t, hook("TURBO_CACHE_DIR="+unusable, "TMPDIR=/nowhere"), s.RuntimeDir+"/plugins/", unusable)
+	}
+}
+
+func TestItSaysWhichOfTwoAnsiblesRuns(t *testing.T) {
+	t.Parallel()
+	s := harness.NewSandbox(t)
+	own, other := s.Write("venv/ansible-playbook", "#!/bin/sh\necho own\n"), s.Write("other/ansible-playbook", "#!/bin/sh\necho other\n")
+	require.Zero(t, s.Run(s.Command("cp", harness.Turbod(t), harness.Client(t), "venv")).Exit)
+	run := func(path string) []string {
+		s.Setenv("PATH", path)
+		out := s.Run(s.Command(s.Path("venv/turbod"), "run", "ansible-playbook"))
+		return []string{out.Stdout, out.Stderr}
+	}
+	assert.Equal(t, []string{"other\n", "turbod: running " + other + ", which is first on PATH, and not " + own + " beside turbod\n"}, run(s.Path("other")))
+	assert.Equal(t, []string{"own\n", ""}, run(s.Path("venv")+":"+s.Path("other")))
+	assert.Equal(t, []string{"own\n", ""}, run("/nowhere"))
 }

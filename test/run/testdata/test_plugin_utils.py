@@ -1,4 +1,4 @@
-"""The parts of the connection plugin that need no Ansible. Arguments: the checkout's directory."""
+"""The parts of the hook that need no Ansible. Arguments: the checkout's directory."""
 
 import io
 import json
@@ -12,15 +12,31 @@ import sys
 import tempfile
 import threading
 import unittest
+from unittest import mock
 
 ROOT = sys.argv.pop(1)
 sys.path.insert(0, os.path.join(ROOT, "collection/ansible_collections/turbod/core/plugins"))
 
-from plugin_utils import chores, commands, direct, wire  # noqa: E402
+from plugin_utils import (  # noqa: E402
+    chores,
+    classify,
+    commands,
+    direct,
+    errors,
+    payloads,
+    rundir,
+    settings,
+    wire,
+)
 
 
 def shell(script):
     return subprocess.run(["/bin/sh", "-c", script], capture_output=True, text=True).stdout
+
+
+def perform(script):
+    chore = chores.parse(script)
+    return chore and chores.perform(chore)
 
 
 class Vectors(unittest.TestCase):
@@ -38,20 +54,50 @@ class Vectors(unittest.TestCase):
             if name == "CALL":
                 build, python, cwd = (body[key].encode() for key in ("build", "python", "cwd"))
                 env = [entry.encode() for entry in body["env"]]
-                self.assertEqual(wire.call(build, python, env, cwd, len(data)) + data, frame)
+                run = body.get("run", "").encode()
+                self.assertEqual(wire.call(build, python, env, cwd, run, len(data)) + data, frame)
+            elif name == "NOTE":
+                self.assertEqual(wire.note(body), frame)
             elif name == "SIGNAL":
                 self.assertEqual(wire.signal(body["number"]), frame)
-            elif name == "COMMIT":
-                self.assertEqual(wire.frame(wire.COMMIT), frame)
+            elif name in ("COMMIT", "DETACH"):
+                self.assertEqual(wire.frame(getattr(wire, name)), frame)
             else:
                 kind, packed, got = wire.read(io.BytesIO(frame))
                 self.assertEqual((kind, got), (getattr(wire, name), data))
                 self.assertEqual(wire.fields(packed) if packed else None, body)
                 for size in range(len(frame)):
-                    self.assertRaises(wire.ProtocolError, wire.read, io.BytesIO(frame[:size]))
+                    self.assertRaises(EOFError, wire.read, io.BytesIO(frame[:size]))
+
+    def test_settings(self):
+        for vector in self.vectors["settings"]:
+            with mock.patch.dict(os.environ, {vector["name"]: vector["value"]}, clear=True):
+                try:
+                    settings.check_run()
+                    read = [*settings.Settings.of({}), settings.is_yes("TURBO_SSH")]
+                except settings.Invalid as error:
+                    read = str(error)
+            self.assertEqual(read, vector["read"], vector)
+
+    def test_directories(self):
+        wanted = dict(self.vectors["directories"])
+        for name, owner in (("default 1", 1234), ("default 2", 0)):
+            info = mock.Mock(st_uid=owner, st_mode=0o40700)
+            with mock.patch.multiple(os, geteuid=lambda: 1234, stat=lambda _, info=info: info):
+                self.assertEqual(rundir.locate("", "/usr"), wanted.pop(name))
+        self.assertEqual({setting: rundir.locate(setting, "/usr") for setting in wanted}, wanted)
+        for collection, name in self.vectors["sockets"].items():
+            self.assertEqual(rundir.socket_name(collection), name)
+
+    def test_payloads(self):
+        for vector in self.vectors["payloads"]:
+            script = b"#" * vector["padding"] + vector["text"].encode()
+            names = list(payloads.names_of(script)) if payloads.is_payload(script) else None
+            self.assertEqual(names, vector["names"], vector)
 
 
 class Direct(unittest.TestCase):
+    @mock.patch.multiple(direct, _MAX_ATTEMPTS=1, _start_daemon=mock.Mock())
     def call(self, answer, mode=0o700):
         """Calls a daemon that answers with these bytes, and returns what it was sent too."""
         kinds = []
@@ -63,7 +109,7 @@ class Direct(unittest.TestCase):
                     peer.sendall(answer)
                     peer.shutdown(socket.SHUT_WR)
                     kinds.append(wire.read(stream)[0])
-                except (wire.ProtocolError, OSError):
+                except (EOFError, OSError):
                     pass
 
         with tempfile.TemporaryDirectory() as folder, socket.socket(socket.AF_UNIX) as listener:
@@ -72,27 +118,70 @@ class Direct(unittest.TestCase):
             os.chmod(folder, mode)
             server = threading.Thread(target=serve)
             server.start()
-            outcome = direct.call(folder, "", "/p", [], "/", b"payload")
+            try:
+                outcome = direct.call(direct.Request(folder, "/p", {}, "/", b"payload"), list)
+            except (errors.Cold, errors.Failure) as error:
+                outcome = error
             with socket.socket(socket.AF_UNIX) as release:
                 release.connect(listener.getsockname())
             server.join()
         return outcome, kinds
 
     def test_nothing_is_committed_without_an_offer(self):
-        for answer in (b"", wire.frame(wire.WAIT), wire.frame(wire.DECLINE), b"HTTP/1.1 400 Bad"):
-            self.assertEqual(self.call(answer), (None, [wire.CALL]))
+        for answer, code in {
+            b"": "daemon_leaving",
+            wire.frame(wire.WAIT): "daemon_leaving",
+            wire.frame(wire.DECLINE, b"\x81\xa4code\xa1c"): "c",
+            wire.frame(wire.DECLINE, b"\x81\xa6reason\xa1r"): "other",
+            b"HTTP/1.1 400 Bad": "other_build",
+        }.items():
+            outcome, kinds = self.call(answer)
+            self.assertEqual((outcome.code, kinds), (code, [wire.CALL]))
 
     def test_a_committed_call_is_not_handed_back(self):
         outcome, kinds = self.call(wire.frame(wire.WAIT) + wire.frame(wire.OFFER))
         self.assertEqual(kinds, [wire.CALL, wire.COMMIT])
-        self.assertIn("the outcome is unknown", outcome.error)
+        self.assertIsInstance(outcome, errors.Failure)
+        self.assertIn("the outcome is unknown", str(outcome))
 
     def test_a_cancelled_call_is_not_handed_back(self):
         outcome, kinds = self.call(wire.frame(wire.EXIT, b"\x81\xa5error\xa2no"))
-        self.assertEqual((outcome.error, kinds), ("cancelled: no", [wire.CALL]))
+        self.assertEqual(
+            (type(outcome), str(outcome), kinds), (errors.Failure, "cancelled: no", [wire.CALL])
+        )
 
     def test_a_directory_that_others_can_write_gets_nothing(self):
-        self.assertEqual(self.call(wire.frame(wire.OFFER), mode=0o770), (None, []))
+        outcome, kinds = self.call(wire.frame(wire.OFFER), mode=0o770)
+        self.assertEqual((type(outcome), kinds), (errors.Cold, []))
+
+
+class Classify(unittest.TestCase):
+    PATH = "/t/AnsiballZ_ping.py"
+    PAYLOAD = b"#!/py\n_ANSIBALLZ_WRAPPER = True\n"
+
+    def kind(self, script, shell="/bin/sh", stdin=None, sudoable=True):
+        text = f"{shell} -c {shlex.quote(script)}"
+        work = classify.classify(text, stdin, sudoable, "MARK", {self.PATH: self.PAYLOAD}.get)
+        return getattr(work, "code", type(work).__name__)
+
+    def test_each_command_has_one_kind(self):
+        become = "sudo -u a /bin/sh -c " + shlex.quote(f"echo MARK ; A=b /py {self.PATH}")
+        for want, script, options in (
+            ("ModuleCall", f"/py {self.PATH} && sleep 0", {}),
+            ("ModuleCall", "A=b /py", {"stdin": self.PAYLOAD}),
+            ("ModuleCall", become, {}),
+            ("ModuleCall", f"/py /t/async_wrapper.py j1 10 {self.PATH} _", {}),
+            ("unusual_command", become, {"shell": "/bin/zsh"}),
+            ("unusual_command", "A=$B /py", {"stdin": self.PAYLOAD}),
+            ("interpreter_arguments", f"/py -B {self.PATH}", {}),
+            ("Chore", f"chmod u+x /t/ {self.PATH}", {"sudoable": False}),
+            ("NoneType", f"setfacl -m u:a:r-x /t/ {self.PATH}", {"sudoable": False}),
+            ("NoneType", f"cat {self.PATH}", {}),
+            ("NoneType", "/py /t/AnsiballZ_old_style.py /t/args", {}),
+            ("NoneType", "/py", {"stdin": b"print(1)"}),
+            ("NoneType", "echo ~", {}),
+        ):
+            self.assertEqual(self.kind(script, **options), want, script)
 
 
 class Commands(unittest.TestCase):
@@ -129,7 +218,7 @@ class Chores(unittest.TestCase):
             f"echo FOUND; {find}echo ENDFOUND",
             f"echo PLATFORM; uname; echo FOUND; {find}echo ENDFOUND",
         ):
-            self.assertEqual(chores.perform(script), shell(script), script)
+            self.assertEqual(perform(script), shell(script), script)
 
     def test_a_task_directory_comes_and_goes(self):
         with tempfile.TemporaryDirectory() as top:
@@ -139,14 +228,14 @@ class Chores(unittest.TestCase):
                 f'( umask 77 && mkdir -p "` echo {top}/a/b `"&& mkdir "` echo {path} `"'
                 f' && echo {name}="` echo {path} `" )'
             )
-            self.assertEqual(chores.perform(make), f"{name}={path}\n")
+            self.assertEqual(perform(make), f"{name}={path}\n")
             self.assertEqual(shell(f"stat -c %a {top}/a {path}"), "700\n700\n")
-            self.assertIsNone(chores.perform(make))
+            self.assertIsNone(perform(make))
             shell(f"umask 22; touch {path}/f {top}/kept; ln -s {top} {path}/link")
-            self.assertEqual(chores.perform(f"chmod u+x {path}/ {path}/f"), "")
+            self.assertEqual(perform(f"chmod u+x {path}/ {path}/f"), "")
             self.assertEqual(shell(f"stat -c %a {path}/f"), "744\n")
-            self.assertEqual(chores.perform(f"rm -f -r {path}/ > /dev/null 2>&1"), "")
-            self.assertIsNone(chores.perform(f"rm -f -r {top} > /dev/null 2>&1"))
+            self.assertEqual(perform(f"rm -f -r {path}/ > /dev/null 2>&1"), "")
+            self.assertIsNone(perform(f"rm -f -r {top} > /dev/null 2>&1"))
             self.assertEqual(shell(f"cd {top}; find . | sort"), ".\n./a\n./a/b\n./kept\n")
 
 

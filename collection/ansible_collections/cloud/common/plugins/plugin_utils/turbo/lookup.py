@@ -67,7 +67,8 @@ class TurboLookupBase(LookupBase):
 
 def _find_client() -> str | None:
     """Return None if the lookup is to run in this process."""
-    if os.environ.get("TURBO_MODE", "").strip().lower() == "off" or _runner.PATHS in os.environ:
+    mode = os.environ.get("TURBO_MODE", "").strip().lower()
+    if mode in ("off", "false") or _runner.PATHS in os.environ:
         return None
     return (
         os.environ.get("TURBO_CLIENT", "").strip()
@@ -92,6 +93,9 @@ def _environment(variables: Mapping[str, Any]) -> dict[str, str]:
     # modules, and from those of a controller that has other collections or settings.
     environment = {**os.environ, "TURBO_PYTHON": sys.executable}
     environment[_runner.PATHS] = json.dumps(list(AnsibleCollectionConfig.collection_paths))
+    helper = sys.modules.get("turbod_controller.helper")
+    if helper:  # turbod's hook is loaded, so the run counts this call and holds its daemon
+        environment["TURBO_RUN_NAME"] = helper.run_name()
     if constants.CONFIG_FILE:
         environment["ANSIBLE_CONFIG"] = constants.CONFIG_FILE
     layers = variables.get("environment") or []  # the play's, the blocks' and the task's

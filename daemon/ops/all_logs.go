@@ -1,0 +1,83 @@
+package ops
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"slices"
+
+	"turbod/protocol"
+)
+
+// A CollectionEvent is an event with the name of the log that holds it.
+type CollectionEvent struct {
+	protocol.Event
+	Collection string `json:"collection"`
+}
+
+// Logs reads the logs of several collections as one.
+type Logs struct {
+	scope Scope
+	all   bool // every collection, also those that get a log later
+	open  map[string]*Log
+}
+
+// OpenLogs opens the named collections' logs, or with no name, all that there are.
+func (s Scope) OpenLogs(collections ...string) (*Logs, error) {
+	logs := &Logs{scope: s, all: len(collections) == 0, open: map[string]*Log{}}
+	_, err := s.existing()
+	if err == nil {
+		err = logs.add(collections)
+	}
+	if err != nil {
+		logs.Close()
+		return nil, err
+	}
+	return logs, nil
+}
+
+func (l *Logs) add(collections []string) error {
+	var failures []error
+	for _, name := range collections {
+		if l.open[name] != nil {
+			continue
+		}
+		log, err := l.scope.OpenLog(name)
+		if failures = append(failures, err); err == nil {
+			l.open[name] = log
+		}
+	}
+	return errors.Join(failures...)
+}
+
+// Close releases the logs' files.
+func (l *Logs) Close() {
+	for _, log := range l.open {
+		log.Close()
+	}
+}
+
+// Read returns the events that no earlier Read has, oldest first and safe to print.
+func (l *Logs) Read() (merged []CollectionEvent, err error) {
+	if l.all {
+		err = l.add(l.scope.Logged())
+	}
+	for name, log := range l.open {
+		events, readErr := log.Read()
+		err = errors.Join(err, readErr)
+		for _, event := range events {
+			merged = append(merged, CollectionEvent{event, name})
+		}
+	}
+	if len(l.open) > 1 {
+		slices.SortStableFunc(merged, func(a, b CollectionEvent) int {
+			return cmp.Or(cmp.Compare(a.Time, b.Time), cmp.Compare(a.Collection, b.Collection))
+		})
+	}
+	return merged, err
+}
+
+// Follow hands show the new events until it fails or ctx ends.
+func (l *Logs) Follow(ctx context.Context, show func([]CollectionEvent) error) error {
+	return follow(ctx, l.Read, show)
+}
