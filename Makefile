@@ -33,7 +33,7 @@ test-matrix:
 	MATRIX="$(MATRIX)" $(GOTEST) -tags matrix -run Matrix -v ./test/parity
 
 test-chaos:
-	CHAOS_CALLS=20000 $(GOTEST) -v ./test/chaos
+	CHAOS_CALLS=20000 CHAOS_ROUNDS=10 $(GOTEST) -v ./test/chaos
 
 # It needs root. test/sweep/doc.go lists its variables.
 test-sweep:

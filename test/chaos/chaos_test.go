@@ -39,6 +39,7 @@ type run struct {
 func init() { harness.UseRaceBuild() }
 
 func TestChaos(t *testing.T) {
+	t.Parallel()
 	seed, size := setting(t, "CHAOS_SEED", rand.Uint64N(1e9)), int(setting(t, "CHAOS_CALLS", defaultCalls))
 	t.Logf("CHAOS_SEED=%d CHAOS_CALLS=%d", seed, size)
 	r := &run{Sandbox: harness.NewSandbox(t), t: t}
