@@ -12,9 +12,11 @@ import (
 
 func TestBackendsProgramsThatStartAnsibleKeepTheProjectsConfiguration(t *testing.T) {
 	t.Parallel()
+	// ansible-runner sets both callback settings itself, and adds what these variables name.
+	const callback = `export ANSIBLE_STDOUT_CALLBACK=terse ANSIBLE_CALLBACK_PLUGINS=$PWD/project/printers; `
 	for name, script := range map[string]string{
-		"ansible-runner":    `ansible-runner run . -p local.yml`,
-		"ansible-navigator": `cd project; ansible-navigator run local.yml --execution-environment false --mode stdout --playbook-artifact-enable false`,
+		"ansible-runner":    callback + `ansible-runner run . -p local.yml`,
+		"ansible-navigator": callback + `cd project; ansible-navigator run local.yml --execution-environment false --mode stdout --playbook-artifact-enable false`,
 		// molecule writes its own ansible.cfg, unless it is told to use the project's.
 		"molecule": `cd project; molecule converge`,
 	} {
