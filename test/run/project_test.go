@@ -38,6 +38,7 @@ class Connection(ConnectionBase):
         return 0, b'{"ping": "from afar"}', b""
 `,
 	"printers/terse.py": `from ansible.plugins.callback import CallbackBase
+DOCUMENTATION = "{name: terse, extends_documentation_fragment: [default_callback, result_format_callback]}"
 class CallbackModule(CallbackBase):
     CALLBACK_VERSION = 2.0
     CALLBACK_TYPE = "stdout"
