@@ -4,11 +4,11 @@ import (
 	"bytes"
 	"cmp"
 	"context"
-	"errors"
 	"fmt"
-	"io"
 	"net"
 	"sync/atomic"
+
+	"golang.org/x/sync/errgroup"
 
 	"turbod/protocol"
 	"turbod/protocol/rundir"
@@ -31,17 +31,21 @@ func startStub(ctx context.Context, s *site) (*stubDaemon, error) {
 	}
 	d := &stubDaemon{listener: listener, done: make(chan error, 1)}
 	go func() {
-		var failure error
+		// Side by side, because an offer that the controller gets ahead of a task may stay open.
+		var connections errgroup.Group
 		for {
 			socket, err := listener.Accept()
 			if err != nil {
-				d.done <- failure
+				d.done <- connections.Wait()
 				return
 			}
-			if err := d.serve(ctx, s, protocol.NewConn(socket)); err != nil {
-				failure = errors.Join(failure, fmt.Errorf("the floor's daemon: %w", err))
-			}
-			_ = socket.Close()
+			connections.Go(func() error {
+				defer socket.Close()
+				if err := d.serve(ctx, s, protocol.NewConn(socket)); err != nil {
+					return fmt.Errorf("the floor's daemon: %w", err)
+				}
+				return nil
+			})
 		}
 	}()
 	return d, nil
@@ -49,14 +53,14 @@ func startStub(ctx context.Context, s *site) (*stubDaemon, error) {
 
 func (d *stubDaemon) serve(ctx context.Context, s *site, conn *protocol.Conn) error {
 	request, err := conn.Read()
-	if errors.Is(err, io.EOF) {
+	if err != nil {
 		return nil // Someone only looked whether a daemon listens.
 	}
-	if err := cmp.Or(err, conn.Write(protocol.KindOffer, nil, nil)); err != nil {
-		return err
-	}
-	if frame, err := conn.Read(); err != nil || frame.Kind != protocol.KindCommit {
-		return cmp.Or(err, fmt.Errorf("got frame %d, want a commit", frame.Kind))
+	_ = conn.Write(protocol.KindOffer, nil, nil) // Read fails too.
+	if frame, err := conn.Read(); err != nil {
+		return nil // It was only warming ahead. The count of calls shows if it was not.
+	} else if frame.Kind != protocol.KindCommit {
+		return fmt.Errorf("got frame %d, want a commit", frame.Kind)
 	}
 	if s.answer == nil {
 		var call protocol.Call

@@ -10,6 +10,7 @@ import (
 	"sync"
 	"sync/atomic"
 
+	"turbod/protocol/rundir"
 	"turbod/test/envs"
 )
 
@@ -51,17 +52,40 @@ var binaries = sync.OnceValues(func() (string, error) {
 	}
 	builtIn.Store(&dir)
 	if !raceBuild {
-		return dir, goBuild(root, dir, "CGO_ENABLED=0", "./cmd/...")
+		return dir, copyShared(root, dir, "turbod", "turbo-client")
 	}
 	flags, err := raceFlags(root, dir)
 	if err != nil {
 		return "", err
 	}
 	return dir, errors.Join(
-		goBuild(root, dir, "CGO_ENABLED=0", "./cmd/turbo-client"),
+		copyShared(root, dir, "turbo-client"),
 		goBuild(root, dir, "CGO_ENABLED=1", append(flags, "./cmd/turbod")...),
 	)
 })
+
+// copyShared copies programs from the checkout's own build, so that only the first package of a
+// test run links them: go build leaves a program alone if it is up to date.
+func copyShared(root, dir string, programs ...string) error {
+	shared := filepath.Join(root, "build/test")
+	if err := os.MkdirAll(shared, 0o755); err != nil {
+		return err
+	}
+	lock, err := rundir.Lock(shared+".lock", commandLimit)
+	if err != nil {
+		return err
+	}
+	defer lock.Close()
+	if err := goBuild(root, shared, "CGO_ENABLED=0", "./cmd/..."); err != nil {
+		return err
+	}
+	install := exec.Command("install", append([]string{"-m", "755", "-t", dir}, programs...)...)
+	install.Dir = shared
+	if out, err := install.CombinedOutput(); err != nil {
+		return fmt.Errorf("copy the binaries: %w\n%s", err, out)
+	}
+	return nil
+}
 
 // builtIn is the directory of the binaries, once this process has begun to build them.
 var builtIn atomic.Pointer[string]
