@@ -19,14 +19,14 @@ demo: programs
 	$(ENSURE) new moto
 	examples/demo/run
 
-# Needs only Go, make and Python 3.
+# Needs only Go, git, make and Python 3.
 test:
 	$(ENSURE) old new moto release
 	$(GOTEST) ./...
 
 # The tests that only the "backends" tag builds. They need root, micromamba and the packages in .ci/run.
 test-backends:
-	$(ENSURE) old new core-2.20 moto kube
+	$(ENSURE) old new core-2.20 moto kube release
 	$(GOTEST) -tags backends -run "^($$(grep -rl '^//go:build backends' test | xargs sed -n 's/^func \(Test[A-Za-z0-9_]*\)(t .*/\1/p' | paste -sd'|'))$$" ./test/...
 
 test-matrix:

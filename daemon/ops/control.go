@@ -18,8 +18,8 @@ import (
 )
 
 const (
-	// killPatience is how long a killed daemon may take to disappear.
-	killPatience = 10 * time.Second
+	// killTimeout is how long a killed daemon may take to disappear.
+	killTimeout = 10 * time.Second
 	// unseenInterval paces the wait for a daemon in another PID namespace.
 	unseenInterval = 50 * time.Millisecond
 )
@@ -97,15 +97,15 @@ func (d Daemon) Kill() error {
 		}
 		return errors.New("that pid is another process here; if the daemon runs in a container, kill it from there, or use turbod stop")
 	}
-	status, _ := d.ask(protocol.KindStatus, nil, glance)
+	status, _ := d.ask(protocol.KindStatus, nil, listTimeout)
 	pythons := d.pythons()
 	if err := d.Process.Kill(); err != nil {
 		return err
 	}
-	ctx, cancel := context.WithTimeout(context.Background(), killPatience)
+	ctx, cancel := context.WithTimeout(context.Background(), killTimeout)
 	defer cancel()
 	if d.Process.Wait(ctx) != nil {
-		return fmt.Errorf("still there %s after SIGKILL; it is frozen, or stuck in the kernel", killPatience)
+		return fmt.Errorf("still there %s after SIGKILL; it is frozen, or stuck in the kernel", killTimeout)
 	}
 
 	// The kernel has killed the workers through their lifelines, unless a module
@@ -116,7 +116,7 @@ func (d Daemon) Kill() error {
 			_ = p.Kill()
 		}
 	}
-	ctx, cancel = context.WithTimeout(ctx, glance)
+	ctx, cancel = context.WithTimeout(ctx, listTimeout)
 	defer cancel()
 	for _, p := range pythons {
 		_ = p.Wait(ctx)

@@ -32,10 +32,10 @@ func MakeWay(needs conflict.Needs, self Daemon, reload func()) {
 		if named || uses(d.Process, needs.Mounts) || len(d.pythonsUsing(needs.Mounts)) > 0 {
 			leaving.Go(func() {
 				// A module that still runs would be in stock's way too.
-				if status, err := d.ask(protocol.KindStatus, nil, glance); err == nil && status.Active > 0 {
+				if status, err := d.ask(protocol.KindStatus, nil, listTimeout); err == nil && status.Active > 0 {
 					return
 				}
-				_, _ = d.ask(protocol.KindStop, nil, glance) // it may be exiting already
+				_, _ = d.ask(protocol.KindStop, nil, listTimeout) // it may be exiting already
 				_ = d.Process.Wait(ctx)
 			})
 		}

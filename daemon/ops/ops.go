@@ -17,9 +17,9 @@ import (
 	"turbod/reaper"
 )
 
-// glance is the silence after which a list shows a daemon as unresponsive.
+// listTimeout is the silence after which a list shows a daemon as unresponsive.
 // Requests that fail on silence wait longer, for protocol.Patience.
-const glance = time.Second
+const listTimeout = time.Second
 
 var (
 	// ErrNotFound matches every error that says that the thing named does not exist.
@@ -44,15 +44,15 @@ type Daemon struct {
 func (d Daemon) String() string { return fmt.Sprintf("%s (pid %d)", d.Collection, d.Process.PID) }
 
 // ask sends one request and returns the daemon's status after it.
-func (d Daemon) ask(kind protocol.Kind, body any, patience time.Duration) (status protocol.Status, err error) {
+func (d Daemon) ask(kind protocol.Kind, body any, timeout time.Duration) (status protocol.Status, err error) {
 	if p, visible := d.Process.Look(); visible && p.Stopped {
 		return status, fmt.Errorf("%w: a signal has stopped it", ErrUnresponsive)
 	}
-	frame, err := d.exchange(kind, body, time.Now().Add(patience))
+	frame, err := d.exchange(kind, body, time.Now().Add(timeout))
 	switch {
 	case err == nil:
 	case errors.Is(err, os.ErrDeadlineExceeded) && d.Alive():
-		return status, fmt.Errorf("%w after %s", ErrUnresponsive, patience)
+		return status, fmt.Errorf("%w after %s", ErrUnresponsive, timeout)
 	case d.leaving(err):
 		return status, errGone
 	default:
@@ -96,8 +96,8 @@ func (d Daemon) leaving(err error) bool {
 // known without its help.
 func (d Daemon) Inspect() (protocol.Status, error) { return d.inspect(protocol.Patience) }
 
-func (d Daemon) inspect(patience time.Duration) (protocol.Status, error) {
-	status, err := d.ask(protocol.KindStatus, nil, patience)
+func (d Daemon) inspect(timeout time.Duration) (protocol.Status, error) {
+	status, err := d.ask(protocol.KindStatus, nil, timeout)
 	if err == nil || errors.Is(err, errGone) {
 		return status, err
 	}
@@ -116,7 +116,7 @@ func (d Daemon) inspect(patience time.Duration) (protocol.Status, error) {
 // List asks all daemons at once, and leaves out those that have ended meanwhile.
 func List(daemons []Daemon) []protocol.Summary {
 	list := Each(daemons, func(d Daemon) protocol.Summary {
-		status, _ := d.inspect(glance)
+		status, _ := d.inspect(listTimeout)
 		return status.Summary
 	})
 	return slices.DeleteFunc(list, func(s protocol.Summary) bool { return s.State == "" })

@@ -22,10 +22,10 @@ const (
 	// StartPatience bounds a daemon's start, from spawn to ready.
 	StartPatience = 5 * time.Second
 
-	lockPatience = 2 * StartPatience
-	failureAge   = 5 * time.Second // how long a failed start stops others from trying
-	lastLook     = 100 * time.Millisecond
-	maxSpawns    = 3
+	lockTimeout = 2 * StartPatience
+	failureAge  = 5 * time.Second // how long a failed start stops others from trying
+	lastLook    = 100 * time.Millisecond
+	maxSpawns   = 3
 )
 
 // NoTTL, as Dial's ttl, says that the user has set none.
@@ -62,7 +62,7 @@ func Dial(place rundir.Place, ttl time.Duration) (*Connection, error) {
 	if c, err := connect(place, nil); !rundir.Absent(err) {
 		return c, err
 	}
-	lock, err := rundir.Lock(place.StartLock(), lockPatience)
+	lock, err := rundir.Lock(place.StartLock(), lockTimeout)
 	if err == nil {
 		defer func() { _ = lock.Close() }()
 	}

@@ -92,8 +92,8 @@ func awaitReady(f *os.File) error {
 	var err error
 	// The second look is for when it was we who were stopped. A ready daemon may
 	// have other clients by now, and must not be killed.
-	for _, patience := range []time.Duration{StartPatience, lastLook} {
-		_ = f.SetReadDeadline(time.Now().Add(patience))
+	for _, timeout := range []time.Duration{StartPatience, lastLook} {
+		_ = f.SetReadDeadline(time.Now().Add(timeout))
 		if line, err = bufio.NewReader(f).ReadString('\n'); !errors.Is(err, os.ErrDeadlineExceeded) {
 			break
 		}

@@ -12,10 +12,10 @@ import (
 // ErrLocked means that someone else held a lock for as long as we would wait.
 var ErrLocked = errors.New("held by another process")
 
-// Lock waits up to patience for an exclusive lock on path. Closing the last
+// Lock waits up to timeout for an exclusive lock on path. Closing the last
 // copy of the file releases it; the caller must keep the file reachable until
 // then, or the garbage collector will.
-func Lock(path string, patience time.Duration) (*os.File, error) {
+func Lock(path string, timeout time.Duration) (*os.File, error) {
 	f, err := os.OpenFile(path, os.O_RDWR|os.O_CREATE|unix.O_NOFOLLOW, 0o600)
 	if err != nil {
 		return nil, err
@@ -38,7 +38,7 @@ func Lock(path string, patience time.Duration) (*os.File, error) {
 			return f, nil
 		}
 		_ = f.Close()
-	case <-time.After(patience):
+	case <-time.After(timeout):
 		close(abandoned)
 		err = ErrLocked
 	}

@@ -17,11 +17,11 @@ const (
 )
 
 // Connect returns a connection to the socket at path, whose listener must
-// belong to uid or to root (systemd). It waits up to patience if the backlog
+// belong to uid or to root (systemd). It waits up to timeout if the backlog
 // is full. Package net stays out of here: it would slow the client's start.
-func Connect(path string, uid int, patience time.Duration) (*os.File, error) {
+func Connect(path string, uid int, timeout time.Duration) (*os.File, error) {
 	return open("connect to", path, func(fd int, addr unix.Sockaddr) error {
-		timeout := unix.NsecToTimeval(patience.Nanoseconds())
+		timeout := unix.NsecToTimeval(timeout.Nanoseconds())
 		if err := unix.SetsockoptTimeval(fd, unix.SOL_SOCKET, unix.SO_SNDTIMEO, &timeout); err != nil {
 			return err
 		}

@@ -137,7 +137,7 @@ func signal(choose func() *os.Process, sig syscall.Signal) blow {
 	}
 }
 
-// pause stops a process for a moment. In a long run, a few pauses outlast a client's patience.
+// pause stops a process for a moment. In a long run, a few pauses outlast a client's timeout.
 func (m *monkey) pause(choose func() *os.Process) blow {
 	return func() (int, bool) {
 		victim := choose()

@@ -47,7 +47,7 @@ func (b box) marks(name string) []string { return strings.Fields(b.Read(name)) }
 // awaitPIDs waits until a file holds count process ids.
 func (b box) awaitPIDs(name string, count int) (pids []int) {
 	b.t.Helper()
-	// Each arrival has its own patience: fifty forks are slow on a busy machine.
+	// Each arrival has its own timeout: fifty forks are slow on a busy machine.
 	for n := 1; n <= count; n++ {
 		b.WaitFor(fmt.Sprintf("mark %d of %d in %s", n, count, name), func() bool { return len(b.marks(name)) >= n })
 	}

@@ -84,7 +84,7 @@ func startClusterRun(b box, a, other *backend.Kube, env string, way harness.Way)
 	return run
 }
 
-// awaitPause has the harness's patience for each module call, since a stock one takes seconds. A
+// awaitPause has the harness's timeout for each module call, since a stock one takes seconds. A
 // loop prints nothing between its calls, but its processes change.
 func (r clusterRun) awaitPause(count int) {
 	progress := func() string { return fmt.Sprint(r.Stdout(), r.Processes()) }

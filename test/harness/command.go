@@ -97,7 +97,7 @@ func (s *Sandbox) start(cmd *exec.Cmd, ended func()) *Process {
 	if cmd.Stderr == nil {
 		cmd.Stderr = &p.stderr
 	}
-	cmd.WaitDelay = patience
+	cmd.WaitDelay = waitTimeout
 	must(s.t, cmd.Start())
 	p.PID = cmd.Process.Pid
 	s.running.Store(p, nil)

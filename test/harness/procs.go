@@ -143,7 +143,7 @@ func (s *Sandbox) endProcesses() {
 	}
 	var left []Proc
 	asked := map[int]bool{}
-	gone := eventually(patience, func() bool {
+	gone := eventually(waitTimeout, func() bool {
 		left = s.Processes()
 		for _, p := range left {
 			// An SSH ControlPersist master is meant to outlive its playbook.

@@ -15,8 +15,8 @@ import (
 
 const (
 	systemPath = "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin"
-	// patience bounds a wait for something that should happen at once, on a busy machine.
-	patience = 30 * time.Second
+	// waitTimeout bounds a wait for something that should happen at once, on a busy machine.
+	waitTimeout = 30 * time.Second
 )
 
 // Sandbox is one test's own directories, environment and processes. Its methods are safe for
@@ -157,8 +157,8 @@ func (s *Sandbox) Read(name string) string {
 // can only poll, such as a file appearing.
 func (s *Sandbox) WaitFor(what string, done func() bool) {
 	s.t.Helper()
-	if !eventually(patience, done) {
-		s.t.Fatalf("waited %v for %s\nprocesses: %v", patience, what, s.Processes())
+	if !eventually(waitTimeout, done) {
+		s.t.Fatalf("waited %v for %s\nprocesses: %v", waitTimeout, what, s.Processes())
 	}
 }
 

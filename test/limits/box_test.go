@@ -24,8 +24,8 @@ import (
 
 const (
 	strict = "TURBO_STRICT=1"
-	// patience bounds what should happen at once, on a busy machine.
-	patience = 30 * time.Second
+	// waitTimeout bounds what should happen at once, on a busy machine.
+	waitTimeout = 30 * time.Second
 )
 
 // A box is a sandbox whose calls run probe.
@@ -129,10 +129,10 @@ type line struct {
 
 func (b *box) connect() line {
 	b.t.Helper()
-	socket, err := rundir.Connect(b.place.Socket(), os.Geteuid(), patience)
+	socket, err := rundir.Connect(b.place.Socket(), os.Geteuid(), waitTimeout)
 	require.NoError(b.t, err)
 	b.t.Cleanup(func() { _ = socket.Close() })
-	require.NoError(b.t, socket.SetDeadline(time.Now().Add(2*patience)))
+	require.NoError(b.t, socket.SetDeadline(time.Now().Add(2*waitTimeout)))
 	return line{protocol.NewConn(socket), socket, b}
 }
 

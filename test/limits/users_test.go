@@ -109,7 +109,7 @@ func TestAnotherUserIsRefused(t *testing.T) {
 	for _, socket := range sockets {
 		assert.Contains(t, visit(socket).Stdout, fmt.Sprintf("this daemon serves uid %d, not %d", owner.Uid, other.Uid))
 	}
-	socket, err := rundir.Connect(b.place.Socket(), int(owner.Uid), patience)
+	socket, err := rundir.Connect(b.place.Socket(), int(owner.Uid), waitTimeout)
 	require.NoError(t, err)
 	defer socket.Close()
 	assert.Contains(t, line{protocol.NewConn(socket), socket, b}.refusal(), "not 0", "root may not make calls either")

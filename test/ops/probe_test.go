@@ -18,8 +18,8 @@ import (
 	"turbod/test/harness"
 )
 
-// patience bounds a wait for something that should happen at once, on a busy machine.
-const patience = time.Minute
+// waitTimeout bounds a wait for something that should happen at once, on a busy machine.
+const waitTimeout = time.Minute
 
 //go:embed testdata/probe.py
 var probeSource string

@@ -32,7 +32,7 @@ func runScripts(t *testing.T, dir string, prepare func(*testing.T, *harness.Sand
 			s := newSandbox(t)
 			prepare(t, s)
 			testscript.Run(t, testscript.Params{
-				Files: []string{file}, WorkdirRoot: s.Work, Cmds: scriptCommands, Deadline: time.Now().Add(5 * patience),
+				Files: []string{file}, WorkdirRoot: s.Work, Cmds: scriptCommands, Deadline: time.Now().Add(5 * waitTimeout),
 				Setup: func(env *testscript.Env) error {
 					env.Vars = append(env.Vars, s.Environ("ROOT="+harness.Root(t), "BIN="+harness.Bin(t), "ESC=\x1b", "NL=\n", "CSI=\u009b")...)
 					return os.Chmod(env.WorkDir, 0o777) // for a second user
@@ -118,10 +118,10 @@ func pidOf(ts *testscript.TestScript, text string) int {
 }
 
 func eventually(ts *testscript.TestScript, done func() bool) {
-	deadline := time.Now().Add(patience)
+	deadline := time.Now().Add(waitTimeout)
 	for pause := 5 * time.Millisecond; !done(); pause = min(2*pause, 250*time.Millisecond) {
 		if time.Now().After(deadline) {
-			ts.Fatalf("not so after %s", patience)
+			ts.Fatalf("not so after %s", waitTimeout)
 		}
 		time.Sleep(pause)
 	}
