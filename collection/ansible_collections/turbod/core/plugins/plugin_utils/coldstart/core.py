@@ -15,6 +15,7 @@ from ansible import context
 from ansible.executor import module_common
 from ansible.plugins import loader
 from ansible.release import __version__
+from ansible.utils import plugin_docs
 from ansible.utils.collection_loader import _collection_finder
 from ansible.utils.display import Display
 
@@ -141,6 +142,52 @@ def watching_builder(
 
 def replace_collection_compiler(compiler: Callable[..., Any]) -> None:
     vars(_collection_finder)["compile"] = compiler
+
+
+class _DocumentationYaml:
+    """Stands in for the yaml package in a module of Ansible's."""
+
+    def __init__(self, real: Any, parse: Callable[[tuple[str, str], Callable[[], Any]], Any]) -> None:
+        self._real, self._parse = real, parse
+
+    def __getattr__(self, name: str) -> Any:
+        return getattr(self._real, name)
+
+    def load(self, stream: Any, Loader: Any) -> Any:
+        parse = functools.partial(self._real.load, stream, Loader=Loader)
+        if not isinstance(stream, str) or Loader is not vars(loader)["AnsibleLoader"]:
+            return parse()
+        # Tags say where a text is from and whether it is trusted, and pass to what is parsed from it.
+        tags = sorted(map(repr, getattr(stream, "_ansible_tags_mapping", {}).values()))
+        return self._parse(("".join(stream), repr(tags)), parse)
+
+
+def wrap_documentation_parser(parse: Callable[[tuple[str, str], Callable[[], Any]], Any]) -> None:
+    """From core 2.19, whose tags make this slow. `parse` gets a key and the real parser."""
+    for module in (loader, plugin_docs):
+        if "yaml" in vars(module) and "_tags" in vars(module):
+            vars(module)["yaml"] = _DocumentationYaml(vars(module)["yaml"], parse)
+
+
+@contextlib.contextmanager
+def noting_warnings() -> Iterator[list[str]]:
+    """In a task's fork: lists the methods by which Ansible warns meanwhile."""
+    used: list[str] = []
+    shadows = vars(Display())
+    real = {name: getattr(Display(), name) for name in ("warning", "deprecated")}
+    earlier = {name: shadows[name] for name in real if name in shadows}
+
+    def note(name: str, *arguments: Any, **options: Any) -> Any:
+        used.append(name)
+        return real[name](*arguments, **options)
+
+    shadows.update({name: functools.partial(note, name) for name in real})
+    try:
+        yield used
+    finally:
+        for name in real:
+            del shadows[name]
+        shadows.update(earlier)
 
 
 def on_display(shown: Callable[[], object]) -> None:

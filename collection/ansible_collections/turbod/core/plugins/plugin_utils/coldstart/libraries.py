@@ -16,6 +16,7 @@ from typing import Any, Callable
 
 from . import hidden, probe
 from .background import Background
+from .botocore_data import BotocoreData
 from .store import LIBRARIES, Store, key_of
 
 _MAX_GROUPS = 32  # in one run
@@ -58,6 +59,7 @@ class Preloader:
     ) -> None:
         self._store, self._background, self._refuse = store, background, refuse
         self.libraries = hidden.Libraries()
+        self.botocore: BotocoreData | None = None
         self._groups: dict[str, _Group] = {}
 
     def report(self, count: int) -> tuple[list[str], list[str]]:
@@ -109,6 +111,8 @@ class Preloader:
                 for package, why in verdict["refused"].items():
                     self._refuse(package, why)
                 self.libraries.load(verdict["names"], inputs)
+                if self.botocore is None and self.libraries.holds("botocore.handlers"):
+                    self.botocore = BotocoreData(self.libraries.module)
 
     def _verdict(self, entry: str) -> tuple[Any, hidden.Inputs | None]:
         verdict = self._store.read_json(LIBRARIES, entry)

@@ -13,13 +13,14 @@ from . import ahead, bytecode, core, libraries, payloads, plan
 from .ahead import Destination
 from .background import Background, Mailbox
 from .plan import PLAIN_PLACE, Step
+from .plugin_docs import PluginDocs
 from .store import HISTORY, Store, key_of
 
 _RUNS_NOTHING = ("syntax", "listhosts", "listtasks", "listtags")
 _MAX_HISTORY = 64  # modules
 
 # The first item of a message from a task's fork.
-_RAN, _IMPORTED = range(2)
+_RAN, _IMPORTED, _PARSED, _ASKED_BOTOCORE = range(4)
 
 
 class Run:
@@ -33,6 +34,7 @@ class Run:
         self._store = Store(cache_dir, os.path.join(core.run_directory(), "turbod"))
         self._background = Background()
         self._preloader = libraries.Preloader(self._store, self._background, refuse)
+        self._docs = PluginDocs()
         self._from_tasks = Mailbox()
         self._to_worker: Mailbox | None = None
         self._play: Any = None
@@ -110,10 +112,15 @@ class Run:
             parent = plan.step_of(task)._replace(certain=not _is_selective())
             self._to_worker.send(ahead.INCLUDED, path, tuple(parent))
 
-    def _read_messages(self) -> None:
+    def _read_messages(self, more_tasks: bool = True) -> None:
         for kind, *rest in self._from_tasks.receive():
             if kind == _IMPORTED:
                 self._preloader.used(*rest)
+            elif kind == _PARSED:
+                self._docs.learn(*rest)
+            elif kind == _ASKED_BOTOCORE:
+                if self._preloader.botocore and more_tasks:
+                    self._preloader.botocore.answer(*rest)
             elif len(self._ran) < _MAX_HISTORY:
                 self._ran.setdefault(rest[0], rest[1])
 
@@ -122,7 +129,7 @@ class Run:
             return
         with contextlib.suppress(Exception):
             self._background.stop()
-            self._read_messages()
+            self._read_messages(more_tasks=False)
             history = {"modules": self._ran, "libraries": self._preloader.worth_keeping()}
             if (
                 self._play is not None
@@ -134,6 +141,7 @@ class Run:
     # The rest runs in a task's fork.
 
     def _task_forked(self) -> None:
+        self._docs.in_task = True
         multiprocessing.util.Finalize(None, self._task_ends, (len(sys.modules),), exitpriority=100)
 
     def _task_ends(self, modules_before: int) -> None:
@@ -141,6 +149,10 @@ class Run:
             report = self._preloader.report(modules_before)
             if any(report):
                 self._from_tasks.send(_IMPORTED, self._task, *report)
+            for parsed in self._docs.learnt:
+                self._from_tasks.send(_PARSED, parsed)
+            if self._preloader.botocore and self._preloader.botocore.unanswered:
+                self._from_tasks.send(_ASKED_BOTOCORE, self._preloader.botocore.unanswered)
 
     def _building(self, name: str, python_name: str) -> None:
         parts = python_name.split(".")
