@@ -8,6 +8,7 @@ from __future__ import annotations
 
 import functools
 import os
+import platform
 from typing import Any, Callable, Tuple
 
 # A loader's directories that exist, one of its methods, and the argument.
@@ -29,6 +30,7 @@ class BotocoreData:
         for name in _METHODS:
             setattr(self._loaders.Loader, name, self._answering(name))
         _prepare_handlers(find_module("botocore.hooks"), find_module("botocore.handlers"))
+        platform.python_version()  # for the user agent; the first call is slow
 
     def _answering(self, method: str) -> Any:
         real = self._real[method]

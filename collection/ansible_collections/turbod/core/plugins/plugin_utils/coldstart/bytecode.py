@@ -1,15 +1,16 @@
-"""Keeps the bytecode of collections' Python, which Ansible compiles again at every import.
+"""Keeps collections' Python and runtime.yml in the form that Ansible makes again at every import.
 
 The code itself still runs in each task that imports it, so its warnings stay where they were.
 """
 
 from __future__ import annotations
 
+import contextlib
 import hashlib
 import marshal
 import sys
 import warnings
-from typing import Any
+from typing import Any, Callable
 
 from . import core
 from .store import BYTECODE, Store, key_of
@@ -37,4 +38,16 @@ def install(store: Store) -> None:
         store.write(BYTECODE, key, marshal.dumps(code))
         return code
 
-    core.replace_collection_compiler(compile_once)
+    def parse_once(text: Any, parse: Callable[[], Any]) -> Any:
+        if not isinstance(text, bytes) or len(text) < _MIN_SIZE:
+            return parse()
+        key = key_of(sys.version, core.builder_stamp(), hashlib.sha256(text).hexdigest())
+        kept = store.read(BYTECODE, key)
+        if kept is not None:
+            return marshal.loads(kept)
+        metadata = parse()
+        with contextlib.suppress(ValueError):  # older releases parse dates, which marshal lacks
+            store.write(BYTECODE, key, marshal.dumps(metadata))
+        return metadata
+
+    core.wrap_collection_loader(compile_once, parse_once)

@@ -140,8 +140,14 @@ def watching_builder(
         del _builder.compile
 
 
-def replace_collection_compiler(compiler: Callable[..., Any]) -> None:
-    vars(_collection_finder)["compile"] = compiler
+def wrap_collection_loader(
+    compiler: Callable[..., Any], parser: Callable[[Any, Callable[[], Any]], Any]
+) -> None:
+    """`parser` gets the text of a runtime.yml, and the real parser."""
+    names = vars(_collection_finder)
+    real = names["_meta_yml_to_dict"]
+    names["compile"] = compiler
+    names["_meta_yml_to_dict"] = lambda text, name: parser(text, lambda: real(text, name))
 
 
 class _DocumentationYaml:

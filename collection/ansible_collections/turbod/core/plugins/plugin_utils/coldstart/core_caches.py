@@ -51,7 +51,7 @@ def _templates() -> None:
         for folder in kind.print_paths().split(os.pathsep)
         if not folder.startswith(_OWN_PLUGINS)
     ]
-    text = "{{ one | default(2) }}{{ one is match('1') }}"
+    text = "{{ one | default(2) | upper }}{{ one is match('1') }}"
     if any(glob.glob(os.path.join(glob.escape(folder), "*.py")) for folder in folders):
         text = "{{ one }} "
     trusted = getattr(ansible.template, "trust_as_template", str)
