@@ -6,6 +6,7 @@ import (
 
 	"turbod/link"
 	"turbod/protocol"
+	"turbod/protocol/dial"
 	"turbod/protocol/rundir"
 	"turbod/protocol/settings"
 )
@@ -17,7 +18,7 @@ type links struct{ *link.Manager }
 func newLinks(note func(protocol.Note)) links {
 	config := link.Config{Controller: os.Getppid(), Note: note}
 	config.Turbod, _ = os.Executable() // without these, each host is told why it has no agent
-	config.Client, _ = FindClient()
+	config.Client, _ = dial.FindClient()
 	set, _ := settings.Parse(os.Environ()) // the tasks report a mistake
 	config.IdleTimeout = set.TTLOr(link.DefaultIdleTimeout)
 	config.RuntimeDir, _ = rundir.Locate(set.RuntimeDir)

@@ -8,6 +8,8 @@ import (
 	"os/exec"
 	"path/filepath"
 	"slices"
+
+	"turbod/protocol/dial"
 )
 
 // A StartError means that the command did not start.
@@ -39,7 +41,7 @@ func FindCommand(name string) (program, passedOver string, err error) {
 	if filepath.Base(name) != name {
 		return program, "", err
 	}
-	beside, besideErr := besideSelf(name)
+	beside, besideErr := dial.BesideSelf(name)
 	if errors.Is(err, exec.ErrNotFound) {
 		return beside, "", besideErr
 	}
@@ -47,14 +49,6 @@ func FindCommand(name string) (program, passedOver string, err error) {
 		passedOver = beside
 	}
 	return program, passedOver, err
-}
-
-func besideSelf(name string) (string, error) {
-	self, err := os.Executable()
-	if err != nil {
-		return "", err
-	}
-	return exec.LookPath(filepath.Join(filepath.Dir(self), name))
 }
 
 // inVirtualenv tells a directory that the user chose from a system's, which PATH is meant to override.
@@ -66,16 +60,4 @@ func sameFile(a, b string) bool {
 	first, errA := os.Stat(a)
 	second, errB := os.Stat(b)
 	return errA == nil && errB == nil && os.SameFile(first, second)
-}
-
-// FindClient prefers the client that was installed with this turbod.
-func FindClient() (string, error) {
-	if path, err := besideSelf("turbo-client"); err == nil {
-		return path, nil
-	}
-	path, err := exec.LookPath("turbo-client")
-	if err != nil {
-		return "", errors.New("turbo-client is neither beside turbod nor on PATH")
-	}
-	return path, nil
 }

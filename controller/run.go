@@ -12,6 +12,7 @@ import (
 	"syscall"
 
 	"turbod/protocol"
+	"turbod/protocol/dial"
 	"turbod/protocol/settings"
 )
 
@@ -76,7 +77,7 @@ func runSettings(flags Flags, outer Handover) (settings.Run, error) {
 // turnOn prepares this process's environment for the command, and returns the lock
 // on the plugins' files. If they fit nowhere, the command runs as it would without us.
 func turnOn(handover, outer Handover, set settings.Run) (*os.File, error) {
-	client, err := FindClient()
+	client, err := dial.FindClient()
 	if err == nil {
 		handover.Turbod, err = os.Executable()
 	}

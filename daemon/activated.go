@@ -26,7 +26,7 @@ const (
 // so that they run cold at once. To exit and leave them waiting would have
 // systemd start us again and again, until it failed the socket.
 func Refuse(activated *os.File, why error) {
-	why = protocol.Coded(protocol.CodeUnitBroken, fmt.Errorf("the daemon that systemd started cannot serve: %v", why))
+	why = protocol.Coded(protocol.CodeUnitBroken, errors.New("the daemon that systemd started cannot serve: "+why.Error()))
 	systemd.Ready(why.Error())
 	done := make(chan struct{})
 	time.AfterFunc(refusalTime, func() { close(done) })

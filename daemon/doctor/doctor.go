@@ -7,9 +7,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
-	"os"
 	"os/exec"
-	"path/filepath"
 	"slices"
 	"strings"
 	"time"
@@ -19,6 +17,7 @@ import (
 	"turbod/daemon/ops"
 	"turbod/protocol"
 	"turbod/protocol/advice"
+	"turbod/protocol/dial"
 	"turbod/protocol/eventlog"
 	"turbod/protocol/interpreter"
 	"turbod/protocol/rundir"
@@ -92,15 +91,13 @@ func ExamineWith(ansible Ansible, env []string, end func(pid int) bool) *Report 
 
 // checkBinaries returns the client's path, or "".
 func (r *Report) checkBinaries() string {
-	self, _ := os.Executable()
-	for _, name := range []string{filepath.Join(filepath.Dir(self), "turbo-client"), "turbo-client"} {
-		if client, err := exec.LookPath(name); err == nil {
-			r.add("binaries", OK, fmt.Sprintf("turbod %s, with %s", protocol.Build(), client), "")
-			return client
-		}
+	client, err := dial.FindClient()
+	if err != nil {
+		r.add("binaries", Fail, err.Error(), "Install both programs in one directory.")
+	} else {
+		r.add("binaries", OK, fmt.Sprintf("turbod %s, with %s", protocol.Build(), client), "")
 	}
-	r.add("binaries", Fail, "turbo-client is neither beside "+self+" nor on PATH", "Install both programs in one directory.")
-	return ""
+	return client
 }
 
 func (r *Report) checkSettings(env []string) settings.Settings {

@@ -5,8 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"os"
-	"os/exec"
-	"path/filepath"
 	"strings"
 	"syscall"
 	"time"
@@ -29,20 +27,6 @@ const (
 )
 
 var errSilent = errors.New("it exited without a word")
-
-// findDaemon prefers the turbod that was installed with this client.
-func findDaemon() (string, error) {
-	if self, err := os.Executable(); err == nil {
-		if path, err := exec.LookPath(filepath.Join(filepath.Dir(self), "turbod")); err == nil {
-			return path, nil
-		}
-	}
-	path, err := exec.LookPath("turbod")
-	if err != nil {
-		return "", errors.New("turbod is neither beside turbo-client nor on PATH")
-	}
-	return path, nil
-}
 
 // spawn starts turbod, detached, and waits until it listens. The daemon
 // outlives the task, so it gets none of the task's descriptors or environment.

@@ -11,6 +11,7 @@ import json
 import os
 import socket
 import subprocess
+from typing import Iterator
 
 from . import lifeline, run, wire
 
@@ -19,6 +20,7 @@ _BACKLOG = 4096
 
 _name = ""  # see package notes
 _reported = False
+_failed_steps: set[str] = set()
 _notes: tuple[int, socket.socket] | None = None  # a process, and its own connection
 
 
@@ -76,6 +78,17 @@ def note(kind: str, **texts: str) -> None:
             _notes = os.getpid(), connect()
         frame = wire.note({"run": _name, "kind": kind, **texts})
         _notes[1].send(frame, socket.MSG_NOSIGNAL | socket.MSG_DONTWAIT)
+
+
+@contextlib.contextmanager
+def optional(step: str) -> Iterator[None]:
+    """For a step that Ansible can do without, and that a new core release may break."""
+    try:
+        yield
+    except Exception as error:
+        if step not in _failed_steps:
+            _failed_steps.add(step)
+            note("degraded", code="hook_step", reason=f"{step}: {type(error).__name__}")
 
 
 def _address(name: str) -> str:

@@ -32,15 +32,20 @@ def install(found_in: str) -> None:
     if not runs_tasks:
         return
     run.hide_from_tasks()
+    is_main = multiprocessing.parent_process() is None  # a task's fork is too late for some steps
+    if is_main:
+        helper.start()
     core_internals.when_builtin_connection_loads("local", local.wrap)
     if run.SSH:
         core_internals.when_builtin_connection_loads("ssh", ssh.wrap)
-    core_internals.before_each_module(bypass.check)
-    if multiprocessing.parent_process() is not None:
-        return  # a task's fork, which is too late for the rest
-    helper.start()
-    own_collections.add()
-    core_internals.before_each_callback(_on_event)
+    with helper.optional("noticing tasks that bypass turbod"):
+        core_internals.before_each_module(bypass.check)
+    if not is_main:
+        return
+    with helper.optional("adding turbod's collections"):
+        own_collections.add()
+    with helper.optional("following the playbook"):
+        core_internals.before_each_callback(_on_event)
     warmup.start()
 
 
