@@ -230,7 +230,8 @@ func (s *site) checkWay(ctx context.Context, p play, processes tree, stub *stubD
 	if s.contender != floor && turboServer != (s.contender == oldTurbo) {
 		return fmt.Errorf("a server of turbo mode is running: %t", turboServer)
 	}
-	calls, count := 0, ways[s.contender].warmCalls
+	var calls int
+	count := ways[s.contender].warmCalls
 	switch {
 	case stub != nil:
 		calls = int(stub.calls.Load())
