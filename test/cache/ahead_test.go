@@ -46,6 +46,14 @@ func checkWarmingAhead(t *testing.T, env string) {
 	assert.Equal(t, map[string]int{"ansible.builtin": 3, "test.edited": 1}, calls, "a skipped task's imports ran, or an offer was counted")
 }
 
+func TestAFileWithATemplatedNameIsWarmedOnceItIsIncluded(t *testing.T) {
+	t.Parallel()
+	p := newProject(t, "new")
+	p.Write("late.yml", waitTask(p.warmed("ansible.builtin", "stat"))+"- stat: {path: /}\n")
+	report := p.play(harness.Run, harness.Playbook{Tasks: "- ping:\n" + reported + "- include_tasks: \"{{ 'late' }}.yml\"\n"})
+	assert.Equal(t, "ok", report.Task("stat").Status)
+}
+
 func TestWarmingFollowsATasksEnvironment(t *testing.T) {
 	t.Parallel()
 	p := newProject(t, "old")

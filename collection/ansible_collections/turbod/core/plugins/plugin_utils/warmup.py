@@ -86,7 +86,9 @@ def _offer(destination: Destination, payload: bytes) -> bool:
 
 
 def _is_worthwhile(python: str, variables: dict[str, str]) -> bool:
-    if not run.CLIENT or not os.access(python, os.X_OK) or os.path.samefile(python, run.CLIENT):
+    if not run.CLIENT or not os.access(python, os.X_OK):
+        return False
+    if os.path.basename(python) == "turbo-client" or os.path.samefile(python, run.CLIENT):
         return False
     # The only worker is the task's, and with no TTL the daemon would leave before the task came.
     ttl = settings.lookup("TURBO_TTL", variables).rstrip("hms")

@@ -9,21 +9,20 @@ import contextlib
 import os
 import select
 import signal
-import tempfile
-from typing import Any, Callable, Iterable, NamedTuple
+from typing import Callable, Iterable, NamedTuple
 
-from . import core, plan
+from . import core
 from .background import Mailbox
-from .plan import Step
+from .plan import UNKNOWN_PLACE, Step
 from .store import Store, key_of
 
 _BUILD_TIMEOUT = 20  # seconds; a task may be waiting for the same payload
-_IDLE_TIMEOUT = 30  # seconds
-_MAX_MODULES = 200
+_DESTINATION_TIMEOUT = 10  # seconds
+_MAX_STEPS = 200
 _MAX_TEMPLATES = 32  # a daemon keeps 48
 
 # The first item of each message.
-STOP, CALLED, INCLUDED = range(3)
+STOP, CALLED = range(2)
 
 
 class Destination(NamedTuple):
@@ -40,58 +39,58 @@ Offer = Callable[[Destination, bytes], bool]
 class Worker:
     """Takes the steps in order. It warms one once it knows where such a task's calls go."""
 
-    def __init__(self, store: Store, mailbox: Mailbox, offer: Offer, play: Any) -> None:
-        self._store, self._mailbox, self._offer, self._play = store, mailbox, offer, play
-        self._steps: dict[Step, None] = {}  # in order; those not yet warmed
+    def __init__(self, store: Store, offer: Offer, destinations: dict[int, Destination]) -> None:
+        self._store, self._offer = store, offer
+        self._steps: dict[Step, None] = {}  # in order; those with something left to do
         self._payloads: dict[tuple[str, tuple[str, ...]], tuple[str, bytes]] = {}
         self._templates = 0
-        self.destinations: dict[int, Destination] = {}  # by place
+        self.destinations = destinations  # by place
 
     def add(self, steps: Iterable[Step]) -> None:
         with contextlib.suppress(Exception):
             for step in steps:
-                if len(self._steps) < _MAX_MODULES:
+                if len(self._steps) < _MAX_STEPS:
                     self._steps[step] = None
 
-    def run(self) -> None:
-        core.separate_from_tasks(tempfile.mkdtemp(dir=core.run_directory()))
-        while self._read_messages():
-            step = next(filter(self._has_work, self._steps), None)
-            if step is None:
-                if not select.select([self._mailbox.reader], [], [], _IDLE_TIMEOUT)[0]:
-                    return
-            elif step[:2] not in self._payloads:
-                self._payloads[step[:2]] = _build(step)
-            else:
-                del self._steps[step]
-                self._warm(step)
+    def run(self, mailbox: Mailbox | None) -> None:
+        while self._steps and (mailbox is None or self._read(mailbox)):
+            step = next(filter(self._can_advance, self._steps), None)
+            if step is not None:
+                self._advance(step)
+            elif not (mailbox and select.select([mailbox.reader], [], [], _DESTINATION_TIMEOUT)[0]):
+                return
 
-    def _read_messages(self) -> bool:
-        for kind, *rest in self._mailbox.receive():
+    def _read(self, mailbox: Mailbox) -> bool:
+        for kind, *rest in mailbox.receive():
             if kind == STOP:
                 return False
-            if kind == CALLED:
-                self.destinations[rest[0]] = Destination(*rest[1])
-            elif kind == INCLUDED:
-                later, self._steps = self._steps, {}
-                self.add(plan.of_file(rest[0], Step(*rest[1]), self._play))
-                self.add(later)
+            self.destinations[rest[0]] = Destination(*rest[1])
         return True
 
-    def _has_work(self, step: Step) -> bool:
-        return step[:2] not in self._payloads or step.place in self.destinations
+    def _can_advance(self, step: Step) -> bool:
+        if step[:2] not in self._payloads or step.place in self.destinations:
+            return True
+        return not self._may_warm(step)
 
-    def _warm(self, step: Step) -> None:
+    def _may_warm(self, step: Step) -> bool:
         path, payload = self._payloads[step[:2]]
+        if not payload or step.place == UNKNOWN_PLACE or self._templates >= _MAX_TEMPLATES:
+            return False
         # Warming runs a module's imports. For core's own, those are only core's helpers.
-        if not payload or not (step.certain or core.is_core_module(path)):
+        return step.certain or core.is_core_module(path)
+
+    def _advance(self, step: Step) -> None:
+        if step[:2] not in self._payloads:
+            self._payloads[step[:2]] = _build(step)
             return
-        destination = self.destinations[step.place]
-        if self._templates >= _MAX_TEMPLATES:
-            return
-        # The last play's worker may still be warming an SDK, which must not be imported twice at once.
+        del self._steps[step]
+        if self._may_warm(step):
+            self._warm(*self._payloads[step[:2]], self.destinations[step.place])
+
+    def _warm(self, path: str, payload: bytes, destination: Destination) -> None:
+        # Another worker may still be warming an SDK, which must not be imported twice at once.
         with self._store.lock("offer"):
-            if self._store.claim(key_of(path, destination[:2])):
+            if self._store.claim(key_of(path, core.helper_paths(), destination[:2])):
                 self._templates += 1
                 if not self._offer(destination, payload):
                     self._templates = _MAX_TEMPLATES  # the task will find out why

@@ -59,8 +59,11 @@ class Background:
             pid = os.fork()
         if pid:
             self._running.append(pid)
+            with contextlib.suppress(OSError):
+                os.setpgid(pid, pid)  # on both sides, since either may run first
             return
         try:
+            os.setpgid(0, 0)  # so that its own children end with it
             gc.freeze()  # no finalizer of the controller's may run here
             _detach(keep)
             threading.Thread(target=self._end_with_parent, daemon=True).start()
@@ -73,12 +76,12 @@ class Background:
         never = threading.Event()
         while os.getppid() == self._parent:
             never.wait(0.25)
-        os._exit(0)
+        os.killpg(0, signal.SIGKILL)
 
     def stop(self) -> None:
         for pid in self._running:
             if not _reap(pid, os.WNOHANG):
-                os.kill(pid, signal.SIGKILL)
+                os.killpg(pid, signal.SIGKILL)
                 _reap(pid, 0)
         self._running = []
 

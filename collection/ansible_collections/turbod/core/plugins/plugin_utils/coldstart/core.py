@@ -6,6 +6,7 @@ import contextlib
 import functools
 import os
 import sys
+import tempfile
 import threading
 import zipfile
 from typing import Any, Callable, Iterator, NamedTuple
@@ -202,10 +203,10 @@ def on_display(shown: Callable[[], object]) -> None:
         setattr(Display, method, lambda *_, **__: shown())
 
 
-def separate_from_tasks(directory: str) -> None:
+def separate_from_tasks() -> None:
     """In a fork that is no task: shares neither Ansible's own payload cache nor its locks."""
     on_display(lambda: None)
-    _constants.DEFAULT_LOCAL_TMP = directory
+    _constants.DEFAULT_LOCAL_TMP = tempfile.mkdtemp(dir=run_directory())
     if hasattr(_builder, "action_write_locks"):
         _builder.action_write_locks.action_write_locks = {None: threading.Lock()}
 
@@ -241,8 +242,13 @@ def gathers_facts(play: Any) -> bool:
     return bool(play.gather_facts)
 
 
+def is_same_play(one: Any, other: Any) -> bool:
+    """Each batch of a play's hosts gets its own copy."""
+    return one._uuid == other._uuid
+
+
 def task_file(task: Any) -> str:
-    return "".join(task.get_path()).rpartition(":")[0]
+    return os.path.normpath("".join(task.get_path()).rpartition(":")[0])
 
 
 def is_included(task: Any) -> bool:
@@ -274,6 +280,8 @@ def local_python(play: Any) -> str:
     """Guesses the Python of the play's local hosts, if it has any, without running a vars plugin."""
     from ansible.inventory.helpers import get_group_vars
 
+    if "mitogen" in play.strategy:
+        return ""
     manager = play._variable_manager
     for host in manager._inventory.get_hosts(play.hosts)[:20]:
         known = {

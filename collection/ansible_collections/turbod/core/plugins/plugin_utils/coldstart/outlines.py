@@ -18,25 +18,24 @@ _KEY = key_of(sys.version)  # which decides what parses, and what warns
 _MAX_FILES = 3000
 
 
-class _NeedsWholeFile(Exception):
-    pass
+class _Unusual(Exception):
+    """The builder must see the whole file."""
 
 
 def _import_text(node: ast.Import | ast.ImportFrom) -> str:
     names = ", ".join(alias.name for alias in node.names)
     if isinstance(node, ast.Import):
         return f"import {names}"
-    text = f"from {'.' * node.level}{node.module or ''} import {names}"
-    if text.startswith("from ansible.module_utils") and "embed" in text:
-        raise _NeedsWholeFile  # the builder reads such a file's assignments too
-    return text
+    if "embed" in (*names.split(", "), (node.module or "").rpartition(".")[2]):
+        raise _Unusual  # its assignments can name files to embed, from anywhere
+    return f"from {'.' * node.level}{node.module or ''} import {names}"
 
 
 def _imports(parent: ast.AST, prefix: str) -> Iterator[str]:
     for field in ("body", "handlers", "orelse", "finalbody", "cases"):
         for node in getattr(parent, field, ()):
             if field == "cases" and any(_imports(node, "")):
-                raise _NeedsWholeFile  # only some releases look inside `match`
+                raise _Unusual  # only some releases look inside `match`
             if isinstance(node, (ast.Import, ast.ImportFrom)):
                 yield prefix + _import_text(node)
             else:
@@ -50,7 +49,7 @@ class Outlines:
         self._store = store
         self._known: dict[str, str] = store.read_json(OUTLINES, _KEY) or {}
         self._new: dict[str, str] = {}
-        self.warned = False  # Python had something to say about a file
+        self.ordinary = True  # every file has an outline, and none made Python warn
 
     def compile(self, source: Any, *arguments: Any) -> Any:
         digest = hashlib.sha256(source if isinstance(source, bytes) else source.encode())
@@ -64,11 +63,12 @@ class Outlines:
         except (SyntaxError, ValueError):
             return compile(source, *arguments)  # fail as Ansible would, warnings and all
         if raised:
-            self.warned = True
+            self.ordinary = False
             return compile(source, *arguments)
         try:
             outline = self._new[name] = "\n".join(_imports(tree, ""))
-        except _NeedsWholeFile:
+        except _Unusual:
+            self.ordinary = False
             return tree
         return compile(outline, *arguments)
 

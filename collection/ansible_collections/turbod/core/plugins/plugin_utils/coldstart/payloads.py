@@ -22,7 +22,7 @@ from . import core, stamps
 from .outlines import Outlines
 from .store import PAYLOADS, Store, key_of
 
-# The files that the stamps cover. A module can have others embedded, from anywhere.
+# The files that the stamps cover.
 _COVERED = re.compile(
     r"ansible/(__init__\.py|module_utils/.*)"
     r"|ansible_collections/(?!ansible/builtin/)([^/]+/[^/]+/plugins/module_utils/.*"
@@ -113,9 +113,7 @@ class _Build:
             with core.watching_builder(self._outlines.compile, self._asked_about, self._displayed):
                 result = self._search.run(archive)
         self._outlines.save()
-        if self._outlines.warned:
-            self.keepable = False
-        if not all(map(_COVERED.fullmatch, archive.namelist())):
+        if not (self._outlines.ordinary and all(map(_COVERED.fullmatch, archive.namelist()))):
             self.keepable = False
         return result, buffer.getvalue()
 

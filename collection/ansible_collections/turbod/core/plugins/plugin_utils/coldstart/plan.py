@@ -32,7 +32,6 @@ _PLACE_KEYWORDS = (
     "become_user",
     "local_action",
 )
-_MAX_DEPTH = 8
 
 UNKNOWN_PLACE = 1
 PLAIN_PLACE = 0  # the play's hosts, as their login user, with nothing added to the environment
@@ -66,58 +65,62 @@ def _steps(step: Step) -> Iterator[Step]:
         yield step
 
 
-def of_play(play: Any, selective: bool) -> Iterator[Step]:
-    """Selective says that the command line picks tasks, by tag or otherwise."""
-    if core.gathers_facts(play):
-        plain = not (play.environment or play.become)
-        yield Step("ansible.legacy.setup", (), PLAIN_PLACE if plain else UNKNOWN_PLACE, True)
-    yield from _of_blocks(play.compile(), play, not selective)
-    yield from _of_blocks([*play.compile_roles_handlers(), *play.handlers], play, False)
-
-
-def _of_blocks(items: list[Any], play: Any, certain: bool) -> Iterator[Step]:
-    for item in items:
-        if hasattr(item, "rescue"):
-            for part in _BLOCKS:
-                yield from _of_blocks(getattr(item, part), play, certain and part != "rescue")
-            continue
-        step = step_of(item)
-        step = step._replace(certain=certain and not item.when and "never" not in item.tags)
-        if _short(step.module) in _INCLUDES:
-            yield from _of_include(item.args, step, play, core.task_file(item), 0)
-        else:
-            yield from _steps(step)
-
-
 def step_of(task: Any) -> Step:
     return Step("".join(task.action), tuple(map("".join, task.collections or ())), place_of(task))
 
 
-def _of_include(arguments: Any, parent: Step, play: Any, beside: str, depth: int) -> Iterator[Step]:
-    if isinstance(arguments, Mapping):
-        arguments = arguments.get("_raw_params") or arguments.get("file")
-    if isinstance(arguments, str) and "{" not in arguments and depth < _MAX_DEPTH:
-        path = os.path.join(os.path.dirname(beside), arguments)
-        yield from of_file(path, parent, play, depth + 1)
+class Reader:
+    def __init__(self, play: Any) -> None:
+        self._play = play
+        self.files: list[str] = []  # the included files that it has read
 
+    def of_play(self, selective: bool) -> Iterator[Step]:
+        """Selective says that the command line picks tasks, by tag or otherwise."""
+        play = self._play
+        if core.gathers_facts(play):
+            plain = not (play.environment or play.become)
+            yield Step("ansible.legacy.setup", (), PLAIN_PLACE if plain else UNKNOWN_PLACE, True)
+        yield from self._of_blocks(play.compile(), not selective)
+        yield from self._of_blocks([*play.compile_roles_handlers(), *play.handlers], False)
 
-def of_file(path: str, parent: Step, play: Any, depth: int = 0) -> Iterator[Step]:
-    """Reads a file of tasks that Ansible has not loaded, or not when the play began."""
-    with contextlib.suppress(Exception):
-        yield from _of_data(core.read_yaml(play, path), parent, play, path, depth)
+    def _of_blocks(self, items: list[Any], certain: bool) -> Iterator[Step]:
+        for item in items:
+            if hasattr(item, "rescue"):
+                for part in _BLOCKS:
+                    yield from self._of_blocks(getattr(item, part), certain and part != "rescue")
+                continue
+            step = step_of(item)
+            step = step._replace(certain=certain and not item.when and "never" not in item.tags)
+            if _short(step.module) in _INCLUDES:
+                yield from self._of_include(item.args, step, core.task_file(item))
+            else:
+                yield from _steps(step)
 
+    def _of_include(self, arguments: Any, parent: Step, beside: str) -> Iterator[Step]:
+        if isinstance(arguments, Mapping):
+            arguments = arguments.get("_raw_params") or arguments.get("file")
+        if isinstance(arguments, str) and "{" not in arguments:
+            yield from self.of_file(os.path.join(os.path.dirname(beside), arguments), parent)
 
-def _of_data(tasks: Any, parent: Step, play: Any, path: str, depth: int) -> Iterator[Step]:
-    for task in tasks or ():
-        step = parent._replace(
-            place=UNKNOWN_PLACE if any(key in task for key in _PLACE_KEYWORDS) else parent.place,
-            certain=parent.certain and "when" not in task and "tags" not in task,
-        )
-        for key, value in task.items():
-            if key in _BLOCKS:
-                inner = step._replace(certain=step.certain and key != "rescue")
-                yield from _of_data(value, inner, play, path, depth)
-            elif _short(key) in _INCLUDES:
-                yield from _of_include(value, step, play, path, depth)
-            elif not core.is_task_keyword(key):
-                yield from _steps(step._replace(module=key))
+    def of_file(self, path: str, parent: Step) -> Iterator[Step]:
+        """Reads a file of tasks that Ansible had not loaded when the play began."""
+        path = "".join(os.path.normpath(path))
+        if path not in self.files:
+            self.files.append(path)
+            with contextlib.suppress(Exception):
+                yield from self._of_data(core.read_yaml(self._play, path), parent, path)
+
+    def _of_data(self, tasks: Any, parent: Step, path: str) -> Iterator[Step]:
+        for task in tasks or ():
+            step = parent._replace(
+                place=UNKNOWN_PLACE if any(key in task for key in _PLACE_KEYWORDS) else parent.place,
+                certain=parent.certain and "when" not in task and "tags" not in task,
+            )
+            for key, value in task.items():
+                if key in _BLOCKS:
+                    inner = step._replace(certain=step.certain and key != "rescue")
+                    yield from self._of_data(value, inner, path)
+                elif _short(key) in _INCLUDES:
+                    yield from self._of_include(value, step, path)
+                elif not core.is_task_keyword(key):
+                    yield from _steps(step._replace(module=key))

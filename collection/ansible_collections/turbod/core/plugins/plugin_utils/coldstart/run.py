@@ -18,9 +18,12 @@ from .store import HISTORY, Store, key_of
 
 _RUNS_NOTHING = ("syntax", "listhosts", "listtasks", "listtags")
 _MAX_HISTORY = 64  # modules
+_MAX_FILES = 100  # included by one play
 
-# The first item of a message from a task's fork.
-_RAN, _IMPORTED, _PARSED, _ASKED_BOTOCORE = range(4)
+# The first item of a message from a fork.
+_CALLED, _READ, _IMPORTED, _PARSED, _ASKED_BOTOCORE = range(5)
+
+_Steps = Callable[[ahead.Worker, plan.Reader], Iterable[Step]]
 
 
 class Run:
@@ -35,10 +38,11 @@ class Run:
         self._background = Background()
         self._preloader = libraries.Preloader(self._store, self._background, refuse)
         self._docs = PluginDocs()
-        self._from_tasks = Mailbox()
+        self._from_forks = Mailbox()
         self._to_worker: Mailbox | None = None
         self._play: Any = None
-        self._files: set[str] = set()  # those whose tasks the worker knows of
+        self._files: set[str] = set()  # those whose tasks a worker has read
+        self._destinations: dict[int, Destination] = {}  # by place
 
         self._history_key = _command_key()
         self._history = self._store.read_json(HISTORY, self._history_key) or {}
@@ -56,12 +60,55 @@ class Run:
         for task, names in self._history.get("libraries", ()):
             self._preloader.expect(task, names)
         if not any(map(core.option, _RUNS_NOTHING)):
-            self._start_worker(self._before_any_play)
+            self._start_worker(self._first_steps, self._new_mailbox())
 
-    def _before_any_play(self, worker: ahead.Worker) -> None:
-        worker.add(self._last_run(worker))
-        # Any payload will do to parse the helpers that all of them have.
-        worker.add([Step(core.option("module_name") or "ansible.legacy.ping")])
+    def play_starts(self, play: Any) -> None:
+        """Each play gets a new worker, since its roles add to the search paths."""
+        if self._play is None or not core.is_same_play(play, self._play):
+            self._play, self._files, self._destinations = play, set(), {}
+            self._start_worker(self._play_steps, self._new_mailbox())
+
+    def task_starts(self, task: Any) -> None:
+        self._read_messages()
+        self._task, self._place = key_of("".join(task.get_path())), plan.place_of(task)
+        path = core.task_file(task)
+        if path not in self._files and len(self._files) < _MAX_FILES and core.is_included(task):
+            self._files.add(path)
+            parent = plan.step_of(task)._replace(certain=not _is_selective())
+            self._start_worker(lambda _, reader: reader.of_file(path, parent), None)
+        self._preloader.before_task(self._task)
+
+    def _new_mailbox(self) -> Mailbox:
+        if self._to_worker:
+            self._to_worker.send(ahead.STOP)
+            self._to_worker.close()
+        self._to_worker = Mailbox()
+        return self._to_worker
+
+    def _start_worker(self, steps: _Steps, mailbox: Mailbox | None) -> None:
+        def work() -> None:
+            core.separate_from_forks()
+            worker = ahead.Worker(self._store, self._offer, self._destinations)
+            reader = plan.Reader(self._play)
+            worker.add(steps(worker, reader))
+            self._from_forks.send(_READ, reader.files)
+            worker.run(mailbox)
+
+        keep = self._from_forks.descriptors() + (mailbox.descriptors() if mailbox else [])
+        self._background.start(work, keep)
+
+    def _first_steps(self, worker: ahead.Worker, _: plan.Reader) -> Iterable[Step]:
+        yield from self._last_run(worker)
+        if not self._history:  # any payload will do to parse the helpers that all of them have
+            yield Step(core.option("module_name") or "ansible.legacy.ping")
+
+    def _play_steps(self, worker: ahead.Worker, reader: plan.Reader) -> Iterable[Step]:
+        yield from self._last_run(worker)
+        with contextlib.suppress(Exception):
+            python = core.local_python(self._play)
+            if python:
+                worker.destinations[PLAIN_PLACE] = Destination(python, {}, core.base_directory(self._play))
+        yield from reader.of_play(_is_selective())
 
     def _last_run(self, worker: ahead.Worker) -> Iterable[Step]:
         if _is_selective():
@@ -69,60 +116,26 @@ class Run:
         for module, (python, cwd) in self._history.get("modules", {}).items():
             place = hash((python, cwd))
             worker.destinations[place] = Destination(python, {}, cwd)
-            yield Step(module, (), place, True)
-
-    def play_starts(self, play: Any) -> None:
-        if self._play is not None and play._uuid == self._play._uuid:
-            return  # another batch of its hosts
-        self._play, self._files = play, set()
-
-        def prepare(worker: ahead.Worker) -> None:
-            worker.add(self._last_run(worker))
-            with contextlib.suppress(Exception):
-                python = core.local_python(play)
-                if python:
-                    worker.destinations[PLAIN_PLACE] = Destination(
-                        python, {}, core.base_directory(play)
-                    )
-            worker.add(plan.of_play(play, _is_selective()))
-
-        self._start_worker(prepare)
-
-    def _start_worker(self, prepare: Callable[[ahead.Worker], None]) -> None:
-        """Each play gets a new one, since its roles add to the search paths."""
-        if self._to_worker:
-            self._to_worker.send(ahead.STOP)
-            self._to_worker.close()
-        mailbox = self._to_worker = Mailbox()
-
-        def work() -> None:
-            worker = ahead.Worker(self._store, mailbox, self._offer, self._play)
-            prepare(worker)
-            worker.run()
-
-        self._background.start(work, keep=mailbox.descriptors())
-
-    def task_starts(self, task: Any) -> None:
-        self._read_messages()
-        self._task, self._place = key_of("".join(task.get_path())), plan.place_of(task)
-        self._preloader.before_task(self._task)
-        path = core.task_file(task)
-        if path not in self._files and self._to_worker and core.is_included(task):
-            self._files.add(path)
-            parent = plan.step_of(task)._replace(certain=not _is_selective())
-            self._to_worker.send(ahead.INCLUDED, path, tuple(parent))
+            if module not in self._ran:
+                yield Step(module, (), place, True)
 
     def _read_messages(self, more_tasks: bool = True) -> None:
-        for kind, *rest in self._from_tasks.receive():
-            if kind == _IMPORTED:
+        for kind, *rest in self._from_forks.receive():
+            if kind == _CALLED:
+                self._called(rest[0], rest[1], Destination(*rest[2]))
+            elif kind == _READ:
+                self._files.update(*rest)
+            elif kind == _IMPORTED:
                 self._preloader.used(*rest)
-            elif kind == _PARSED:
+            elif kind == _PARSED and more_tasks:
                 self._docs.learn(*rest)
-            elif kind == _ASKED_BOTOCORE:
-                if self._preloader.botocore and more_tasks:
-                    self._preloader.botocore.answer(*rest)
-            elif len(self._ran) < _MAX_HISTORY:
-                self._ran.setdefault(rest[0], rest[1])
+            elif kind == _ASKED_BOTOCORE and more_tasks and self._preloader.botocore:
+                self._preloader.botocore.answer(*rest)
+
+    def _called(self, module: str, place: int, destination: Destination) -> None:
+        self._destinations[place] = destination
+        if not destination.variables and len(self._ran) < _MAX_HISTORY:  # values are never kept
+            self._ran.setdefault(module, [destination.python, destination.cwd])
 
     def _finish(self) -> None:
         if os.getpid() != self._pid:
@@ -148,11 +161,11 @@ class Run:
         with contextlib.suppress(Exception):
             report = self._preloader.report(modules_before)
             if any(report):
-                self._from_tasks.send(_IMPORTED, self._task, *report)
+                self._from_forks.send(_IMPORTED, self._task, *report)
             for parsed in self._docs.learnt:
-                self._from_tasks.send(_PARSED, parsed)
+                self._from_forks.send(_PARSED, parsed)
             if self._preloader.botocore and self._preloader.botocore.unanswered:
-                self._from_tasks.send(_ASKED_BOTOCORE, self._preloader.botocore.unanswered)
+                self._from_forks.send(_ASKED_BOTOCORE, self._preloader.botocore.unanswered)
 
     def _building(self, name: str, python_name: str) -> None:
         parts = python_name.split(".")
@@ -167,8 +180,7 @@ class Run:
             return
         if self._to_worker:
             self._to_worker.send(ahead.CALLED, self._place, tuple(destination))
-        if not destination.variables:
-            self._from_tasks.send(_RAN, module, [destination.python, destination.cwd])
+        self._from_forks.send(_CALLED, module, self._place, tuple(destination))
 
 
 def _command_key() -> str:
