@@ -81,7 +81,7 @@ func checkLibraries(t *testing.T, env string) {
 	tasks := func(wait string) string {
 		return use("first", all) + use("second", all) + reported + wait + use("third", all) + use("fourth", all) + use("alone", "'warns'")
 	}
-	book := harness.Playbook{Tasks: tasks(p.judged(1)), Environ: []string{"TURBO_REPORT=" + p.Path("report.json")}}
+	book := harness.Playbook{Tasks: tasks(p.judged(1))}
 	first := p.play(harness.Run, book)
 	assertShared(t, first, "safe_library", "first", "second", false)
 	assertShared(t, first, "safe_library", "third", "fourth", true)

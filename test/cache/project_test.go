@@ -15,6 +15,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"turbod/protocol"
 	"turbod/test/harness"
 )
 
@@ -37,6 +38,7 @@ func newProject(t *testing.T, env string) *project {
 	s.Setenv("ANSIBLE_COLLECTIONS_PATH", s.Path("first")+":"+s.Path("installed"))
 	s.Setenv("PYTHONPATH", s.Path("lib"))
 	s.Setenv("TURBO_TTL", "10m")
+	s.Setenv("TURBO_REPORT", s.Path("report.json"))
 	require.NoError(t, os.MkdirAll(s.Path("lib"), 0o755))
 	return &project{Sandbox: s, t: t, env: harness.Env(t, env), cache: s.Dir + "/cache"}
 }
@@ -59,6 +61,7 @@ func (p *project) play(way harness.Way, book harness.Playbook) *harness.Report {
 	time.Sleep(60 * time.Millisecond)
 	report := p.ReadReport(site+".results", p.Run(cmd))
 	require.Zero(p.t, report.Exit, report.Output)
+	assert.NotContains(p.t, p.Read("report.json"), protocol.CodeHookStep)
 	return report
 }
 

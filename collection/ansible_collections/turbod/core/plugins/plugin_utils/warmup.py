@@ -3,7 +3,9 @@
 from __future__ import annotations
 
 import contextlib
+import functools
 import os
+import traceback
 from typing import Any, Iterator
 
 from . import direct, environment, helper, lifeline, run, rundir, settings
@@ -22,9 +24,17 @@ def _optional(step: str) -> Iterator[None]:
     try:
         yield
     except Exception as error:
-        if step not in _failed:
-            _failed.add(step)
-            helper.note("degraded", code="hook_step", reason=f"{step}: {type(error).__name__}")
+        _note_failure(step, error)
+
+
+def _note_failure(step: str, error: Exception) -> None:
+    """An exception's text may quote a secret, so this gives its place."""
+    if step not in _failed:
+        _failed.add(step)
+        frame = traceback.extract_tb(error.__traceback__)[-1]
+        where = f"{os.path.basename(frame.filename)}:{frame.lineno}"
+        reason = f"{step}: {type(error).__name__} at {where}"
+        helper.note("degraded", code="hook_step", reason=reason)
 
 
 def start() -> None:
@@ -32,7 +42,9 @@ def start() -> None:
     with _optional("opening the cache"):
         if lifeline.is_supported() and core.is_known_release() and not _is_off():
             cache = store.locate(settings.lookup("TURBO_CACHE_DIR"))
-            _run = Run(cache, _offer, _note_unshared)
+            _run = Run(
+                cache, _offer, _note_unshared, functools.partial(_note_failure, "working ahead")
+            )
             _run.start()
 
 

@@ -48,7 +48,9 @@ class Mailbox:
 class Background:
     """The controller's own forks. They are silent, hold none of its files, and end with it."""
 
-    def __init__(self) -> None:
+    def __init__(self, failed: Callable[[Exception], None]) -> None:
+        """`failed` runs in the fork, whose traceback nobody would see."""
+        self._failed = failed
         self._running: list[int] = []
         self._parent = os.getpid()
 
@@ -68,6 +70,8 @@ class Background:
             _detach(keep)
             threading.Thread(target=self._end_with_parent, daemon=True).start()
             work()
+        except Exception as error:
+            self._failed(error)
         finally:
             os._exit(0)
 

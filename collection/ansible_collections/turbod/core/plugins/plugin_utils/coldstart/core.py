@@ -154,7 +154,9 @@ def wrap_collection_loader(
 class _DocumentationYaml:
     """Stands in for the yaml package in a module of Ansible's."""
 
-    def __init__(self, real: Any, parse: Callable[[tuple[str, str], Callable[[], Any]], Any]) -> None:
+    def __init__(
+        self, real: Any, parse: Callable[[tuple[str, str], Callable[[], Any]], Any]
+    ) -> None:
         self._real, self._parse = real, parse
 
     def __getattr__(self, name: str) -> Any:

@@ -113,7 +113,9 @@ class Reader:
     def _of_data(self, tasks: Any, parent: Step, path: str) -> Iterator[Step]:
         for task in tasks or ():
             step = parent._replace(
-                place=UNKNOWN_PLACE if any(key in task for key in _PLACE_KEYWORDS) else parent.place,
+                place=UNKNOWN_PLACE
+                if any(key in task for key in _PLACE_KEYWORDS)
+                else parent.place,
                 certain=parent.certain and "when" not in task and "tags" not in task,
             )
             for key, value in task.items():

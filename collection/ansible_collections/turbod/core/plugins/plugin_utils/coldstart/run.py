@@ -30,12 +30,16 @@ class Run:
     """Made in the main process before the playbook is read. Each task's fork has a copy."""
 
     def __init__(
-        self, cache_dir: str, offer: ahead.Offer, refuse: Callable[[str, str], None]
+        self,
+        cache_dir: str,
+        offer: ahead.Offer,
+        refuse: Callable[[str, str], None],
+        failed: Callable[[Exception], None],
     ) -> None:
         self._pid = os.getpid()
         self._offer = offer
         self._store = Store(cache_dir, os.path.join(core.run_directory(), "turbod"))
-        self._background = Background()
+        self._background = Background(failed)
         self._preloader = libraries.Preloader(self._store, self._background, refuse)
         self._docs = PluginDocs()
         self._from_forks = Mailbox()
@@ -87,7 +91,7 @@ class Run:
 
     def _start_worker(self, steps: _Steps, mailbox: Mailbox | None) -> None:
         def work() -> None:
-            core.separate_from_forks()
+            core.separate_from_tasks()
             worker = ahead.Worker(self._store, self._offer, self._destinations)
             reader = plan.Reader(self._play)
             worker.add(steps(worker, reader))
@@ -107,7 +111,9 @@ class Run:
         with contextlib.suppress(Exception):
             python = core.local_python(self._play)
             if python:
-                worker.destinations[PLAIN_PLACE] = Destination(python, {}, core.base_directory(self._play))
+                worker.destinations[PLAIN_PLACE] = Destination(
+                    python, {}, core.base_directory(self._play)
+                )
         yield from reader.of_play(_is_selective())
 
     def _last_run(self, worker: ahead.Worker) -> Iterable[Step]:
