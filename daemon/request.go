@@ -148,6 +148,10 @@ func (d *daemon) examine(p *peer, frame protocol.Frame, req *pool.Request) error
 	req.Caller, err = caller.InspectWith(p.pid, call.Cwd, call.Umask)
 	if req.Caller != nil {
 		if differences := req.Caller.Identity.Differences(d.identity); len(differences) > 0 {
+			if d.Activated == nil && groupsAreOutdated(differences, req.Caller.Identity.Groups()) {
+				d.drain("its user's groups have changed")
+				return errDraining
+			}
 			return callerDiffers(differences...)
 		}
 	}

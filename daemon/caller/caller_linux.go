@@ -8,6 +8,7 @@ import (
 	"os"
 	"slices"
 	"strconv"
+	"strings"
 
 	"golang.org/x/sys/unix"
 )
@@ -60,6 +61,16 @@ func (id Identity) Differences(other Identity) []string {
 		}
 	}
 	return slices.Compact(names)
+}
+
+// Groups returns the ids of the supplementary groups.
+func (id Identity) Groups() []string {
+	for i, trait := range traits {
+		if trait.field == "Groups" {
+			return strings.Fields(id[i])
+		}
+	}
+	return nil
 }
 
 // Inspect reads process pid. cwd, if not empty, replaces its working directory.
