@@ -67,9 +67,20 @@
         argv: ["{{ _turbod_client }}", -c, ""]
       changed_when: false
 
+    - name: Remember the interpreter for tasks that run on the controller
+      ansible.builtin.set_fact:
+        _turbod_interpreters:
+          remote: "{{ _turbod_client }}"
+          local: "{{ _turbod_client if _turbod_is_local | bool else _turbod_earlier }}"
+
+    # Unlike a fact, an included variable is worked out anew for each task.
     - name: Point the interpreter at the client
+      ansible.builtin.include_vars: interpreter.yml
+
+    - name: Replace an interpreter that an earlier fact has set
       ansible.builtin.set_fact:
         ansible_python_interpreter: "{{ _turbod_client }}"
+      when: ansible_python_interpreter != _turbod_client
 
     - name: Check that nothing overrides the interpreter
       ansible.builtin.assert:

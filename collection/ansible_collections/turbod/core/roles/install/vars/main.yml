@@ -9,3 +9,7 @@ _turbod_supported: >-
   {{ _turbod_facts.ansible_system == 'Linux'
      and _turbod_facts.ansible_architecture in ['x86_64', 'aarch64']
      and _turbod_facts.ansible_python.version_info[:2] >= [3, 8] }}
+_turbod_is_local: "{{ ansible_connection | default('ssh') in ['local', 'ansible.builtin.local', 'ansible.legacy.local', 'turbod.core.local'] }}"
+_turbod_earlier: >-
+  {{ _turbod_interpreters.local if _turbod_interpreters is defined
+     else ansible_python_interpreter | default(lookup('ansible.builtin.config', 'INTERPRETER_PYTHON')) }}
