@@ -6,7 +6,7 @@ ENSURE = test/envs/ensure
 LINT = .cache/envs/lint/bin
 FUZZTIME ?= 10s
 
-.PHONY: build programs demo test test-backends test-matrix test-chaos test-sweep fuzz bench lint clean
+.PHONY: build programs demo test test-backends test-matrix test-chaos test-remote test-sweep fuzz bench lint clean
 
 build: programs
 	packaging/build-agents '$(VERSION)' bin/agents
@@ -26,7 +26,7 @@ test:
 
 # The tests that only the "backends" tag builds. They need root, micromamba and the packages in .ci/run.
 test-backends:
-	$(ENSURE) old new core-2.20 moto kube release
+	$(ENSURE) old new core-2.20 moto kube release py3.7
 	$(GOTEST) -tags backends -run "^($$(grep -rl '^//go:build backends' test | xargs sed -n 's/^func \(Test[A-Za-z0-9_]*\)(t .*/\1/p' | paste -sd'|'))$$" ./test/...
 
 test-matrix:
@@ -34,6 +34,12 @@ test-matrix:
 
 test-chaos:
 	CHAOS_CALLS=20000 CHAOS_ROUNDS=10 $(GOTEST) -v ./test/chaos
+
+# "turbod run --ssh" at full size: the whole parity suite, 5,000 calls of chaos, 200 hosts. It needs root.
+test-remote:
+	$(ENSURE) old new moto kube py3.7
+	REMOTE_FULL=1 go test -count=1 -timeout 120m -tags backends,matrix -run 'OverTheLink' ./test/parity
+	REMOTE_FULL=1 go test -count=1 -timeout 60m -tags backends ./test/remote
 
 # It needs root. test/sweep/doc.go lists its variables.
 test-sweep:

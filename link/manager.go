@@ -196,7 +196,9 @@ func (m *Manager) start(shared *master, name string) (*link, error) {
 		stream: session, idleTimeout: m.config.IdleTimeout, closing: shared.closing,
 		probe: func(ctx context.Context) bool { return shared.session(ctx, "exit").Run() == nil },
 		note: func(note protocol.Note) {
-			note.Host = name
+			if note.Kind == protocol.NoteCold { // the report then gives this host's reason
+				note.Host, note.Route = name, protocol.RouteLink
+			}
 			m.config.Note(note)
 		},
 	})

@@ -29,7 +29,7 @@ func doChore(chore wire.Chore) error {
 		if err := unix.Stat(path, &stat); err != nil {
 			return &fs.PathError{Op: "stat", Path: path, Err: err}
 		}
-		return unix.Chmod(path, uint32(stat.Mode)&0o7777|chore.Mode)
+		return unix.Chmod(path, stat.Mode&0o7777|chore.Mode)
 	case wire.OpSymlink:
 		return os.Symlink(string(chore.Content.Bytes), path)
 	case wire.OpRemove:

@@ -20,15 +20,7 @@ func TestBackendsKubernetes(t *testing.T) {
 	for _, name := range []string{"old", "new"} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
-			suite{
-				groups: "kubernetes",
-				env:    harness.Env(t, name),
-				vars:   map[string]any{"object": "parity-" + name},
-				prepare: func(t *testing.T, s *harness.Sandbox) {
-					require.NoError(t, kube.WriteKubeconfig(s.Path("admin"), backend.Kubeconfig{Inline: true}))
-					require.NoError(t, kube.WriteKubeconfig(s.Path("guest"), backend.Kubeconfig{User: "guest"}))
-				},
-			}.compare(t)
+			kubernetesSuite(kube, harness.Env(t, name), "parity-"+name).compare(t)
 		})
 	}
 }
@@ -36,24 +28,40 @@ func TestBackendsKubernetes(t *testing.T) {
 // The second user has a daemon of its own, in a runtime directory of its own.
 func TestBackendsBecome(t *testing.T) {
 	t.Parallel()
+	for _, name := range []string{"old", "new"} {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			becomeSuite(t, harness.Env(t, name)).compare(t)
+		})
+	}
+}
+
+func kubernetesSuite(kube *backend.Kube, env harness.Environment, object string) suite {
+	return suite{
+		groups: "kubernetes",
+		env:    env,
+		vars:   map[string]any{"object": object},
+		prepare: func(t *testing.T, s *harness.Sandbox) {
+			require.NoError(t, kube.WriteKubeconfig(s.Path("admin"), backend.Kubeconfig{Inline: true}))
+			require.NoError(t, kube.WriteKubeconfig(s.Path("guest"), backend.Kubeconfig{User: "guest"}))
+		},
+	}
+}
+
+func becomeSuite(t *testing.T, env harness.Environment) suite {
 	require.Zero(t, os.Getuid(), "this test must run as root")
 	nobody, err := user.Lookup("nobody")
 	require.NoError(t, err)
 	uid, err := strconv.Atoi(nobody.Uid)
 	require.NoError(t, err)
-	for _, name := range []string{"old", "new"} {
-		t.Run(name, func(t *testing.T) {
-			t.Parallel()
-			suite{
-				groups: "become",
-				env:    harness.Env(t, name),
-				python: harness.SystemPython,
-				prepare: func(t *testing.T, s *harness.Sandbox) {
-					require.NoError(t, os.Mkdir(s.Dir+"/nobody", 0o700))
-					require.NoError(t, os.Chown(s.Dir+"/nobody", uid, -1))
-				},
-				secondUser: "nobody",
-			}.compare(t)
-		})
+	return suite{
+		groups: "become",
+		env:    env,
+		python: harness.SystemPython,
+		prepare: func(t *testing.T, s *harness.Sandbox) {
+			require.NoError(t, os.Mkdir(s.Dir+"/nobody", 0o700))
+			require.NoError(t, os.Chown(s.Dir+"/nobody", uid, -1))
+		},
+		secondUser: "nobody",
 	}
 }

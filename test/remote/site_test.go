@@ -12,6 +12,7 @@ import (
 	"slices"
 	"strings"
 	"sync"
+	"syscall"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
@@ -92,6 +93,7 @@ func (s *site) command(book harness.Playbook) (cmd *exec.Cmd, results string) {
 // start returns the running playbook, and a function that waits for its report.
 func (s *site) start(book harness.Playbook) (*harness.Process, func() *harness.Report) {
 	cmd, results := s.command(book)
+	cmd.SysProcAttr = &syscall.SysProcAttr{Setsid: true} // a process group of its own, and no terminal for ssh to ask at
 	process := s.Start(cmd)
 	return process, func() *harness.Report {
 		out := process.Wait()
@@ -175,7 +177,7 @@ func (s *site) onHost(words string) (found []reaper.ProcessID) {
 	namespace := func(pid int) string { link, _ := os.Readlink(fmt.Sprintf("/proc/%d/ns/pid", pid)); return link }
 	hosts := namespace(s.host.InitPID())
 	for _, p := range reaper.Processes() {
-		if namespace(p.PID) == hosts && strings.Contains(strings.Join(p.Args(), " "), words) {
+		if hosts != "" && namespace(p.PID) == hosts && strings.Contains(strings.Join(p.Args(), " "), words) {
 			found = append(found, p.ProcessID)
 		}
 	}
