@@ -106,7 +106,7 @@ func (d *daemon) dispatch(c *call) (exit protocol.Exit, err error) {
 	defer context.AfterFunc(d.serving, func() { stop(errDraining) })()
 	go c.reassure(preparing)
 
-	if err := d.queue.Enter(preparing, c.req.Settings.MaxWorkers); err != nil {
+	if err := d.takeTurn(preparing, c); err != nil {
 		return exit, err
 	}
 	c.queued = true
@@ -122,7 +122,7 @@ func (d *daemon) dispatch(c *call) (exit protocol.Exit, err error) {
 	stop(nil)
 
 	c.offered = true
-	_ = c.Write(protocol.KindOffer, nil, nil) // listen notices a client that has gone
+	_ = c.Write(protocol.KindOffer, protocol.Offer{Adapter: worker.HasAdapter()}, nil) // listen notices a client that has gone
 	select {
 	case <-c.commit:
 	case <-c.ctx.Done():

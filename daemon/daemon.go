@@ -186,7 +186,7 @@ func (d *daemon) open() (err error) {
 	if d.store, err = store.New(d.home.Dir); err != nil {
 		return err
 	}
-	if d.pool, err = pool.New(d.home.Dir, d.journal.record); err != nil {
+	if d.pool, err = pool.Open(d.home.Dir, d.journal.add); err != nil {
 		return err
 	}
 	return d.socket.listen()

@@ -6,8 +6,8 @@ import (
 	"os"
 	"time"
 
-	"turbod/daemon/pool"
 	"turbod/protocol"
+	"turbod/reaper"
 )
 
 // serveOps answers one ops request. None of them takes a hold, so none moves the deadline.
@@ -48,10 +48,12 @@ func (d *daemon) obey(frame protocol.Frame) error {
 
 func (d *daemon) status() protocol.Status {
 	s := protocol.Status{Summary: d.home.Summary(os.Geteuid()), Processes: d.pool.Processes()}
-	s.ExitsIn, s.RSS = d.idle.Remaining().Seconds(), pool.RSS(os.Getpid())
+	s.ExitsIn, s.RSS = d.idle.Remaining().Seconds(), reaper.RSS(os.Getpid())
+	s.PSS = reaper.PSS(os.Getpid())
 	d.calls.describe(&s)
 	s.HeldBy = d.runs.holders()
 	for _, process := range s.Processes {
+		s.PSS += process.PSS
 		if s.RSS += process.RSS; process.Role != protocol.RoleBase && process.Role != protocol.RoleTemplate {
 			s.Workers++
 		}

@@ -65,6 +65,21 @@ const (
 	CodeTokenNotKept     = "token_not_kept"
 )
 
+// The codes of speed that the pool lost.
+const (
+	CodeImportSkipped   = "import_skipped"
+	CodeImportOrder     = "import_order"
+	CodeSharingFailed   = "sharing_failed"
+	CodeMemoryLimit     = "memory_limit"
+	CodePoolFull        = "pool_full"
+	CodeNoSpare         = "no_spare"
+	CodeNoInotify       = "no_inotify"
+	CodeNoCtypes        = "no_ctypes"
+	CodeNoBytecodeCache = "no_bytecode_cache"
+	CodeNoPrefault      = "no_prefault"
+	CodeWorkerError     = "worker_error"
+)
+
 type codedError struct {
 	error
 	code string

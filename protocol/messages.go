@@ -60,6 +60,11 @@ type Call struct {
 	Umask *int `json:"umask,omitempty"`
 }
 
+// An Offer says that a worker is ready.
+type Offer struct {
+	Adapter bool `json:"adapter"` // the module runs resident, unless TURBO_MODE says otherwise
+}
+
 // A Decline refuses a request.
 type Decline struct {
 	Reason string `json:"reason"`

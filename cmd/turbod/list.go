@@ -21,7 +21,8 @@ func listCommand() *cobra.Command {
 		Short:   "List the running daemons",
 		Long: `List this user's daemons. The state is idle, busy, draining (finishing its
 calls, and taking no more) or unresponsive (stopped, or silent for a second).
-MEMORY is the resident memory of the daemon and all its Python processes.
+MEMORY is the resident memory of the daemon and all its Python processes. They
+share most of it: PSS counts each shared page once, and is what they really cost.
 HELD BY has the pid of each Ansible run that keeps the daemon from expiring.
 
 A second table has the open links of "turbod run --ssh", each with the pid of
@@ -72,13 +73,21 @@ func printList(to io.Writer, list []protocol.Summary, withUser bool) error {
 		}
 		t.add(cells...)
 	}
-	add("USER", "COLLECTION", "PID", "STATE", "UPTIME", "EXITS IN", "RUNNING", "QUEUED", "CALLS", "WORKERS", "MEMORY", "HELD BY")
+	add("USER", "COLLECTION", "PID", "STATE", "UPTIME", "EXITS IN", "RUNNING", "QUEUED", "CALLS", "WORKERS", "MEMORY", "PSS", "HELD BY")
 	for _, s := range list {
 		if user := ops.UserName(s.UID); s.State == protocol.StateUnresponsive {
-			add(user, s.Collection, s.PID, s.State, span(s.Uptime), "", "", "", "", "", size(s.RSS), "")
+			add(user, s.Collection, s.PID, s.State, span(s.Uptime), "", "", "", "", "", size(s.RSS), "", "")
 		} else {
-			add(user, s.Collection, s.PID, s.State, span(s.Uptime), exitsIn(s), s.Active, s.Queued, s.Calls, s.Workers, size(s.RSS), heldBy(s))
+			add(user, s.Collection, s.PID, s.State, span(s.Uptime), exitsIn(s), s.Active, s.Queued, s.Calls, s.Workers, size(s.RSS), share(s.PSS), heldBy(s))
 		}
 	}
 	return t.print(to)
+}
+
+// share prints a PSS, which a daemon of an older release does not give.
+func share(pss uint64) string {
+	if pss == 0 {
+		return ""
+	}
+	return size(pss)
 }

@@ -12,29 +12,37 @@ import (
 	"strings"
 
 	"golang.org/x/sys/unix"
+
+	"turbod/daemon/pool/policy"
+	"turbod/daemon/watch"
 )
 
 const maxReply = 8 << 20
 
-// An order asks a zygote to fork. Byte strings travel as hex, since JSON holds only text.
+// A setting is a call's code and surroundings. Its directory travels as a
+// descriptor, and byte strings as hex, since JSON holds only text.
+type setting struct {
+	Zip   string `json:"zip,omitempty"`
+	FQN   string `json:"fqn,omitempty"`
+	Env   string `json:"env"`
+	Umask int    `json:"umask"`
+}
+
+// An order asks a zygote to fork.
 type order struct {
-	Role    string   `json:"role"` // a protocol.Role; bases and templates warm up, then fork in turn
-	Zip     string   `json:"zip,omitempty"`
-	FQN     string   `json:"fqn,omitempty"`
-	Imports []string `json:"imports,omitempty"` // instead of Zip and FQN
+	setting          // for a zygote
+	Role    string   `json:"role"`              // a protocol.Role; bases and templates warm up, then fork in turn
+	Imports []string `json:"imports,omitempty"` // instead of Zip
 	Skip    []string `json:"skip"`
 }
 
 // A task asks a worker to prepare a call. The arguments follow as data, with
 // the call's stdout, stderr and working directory as descriptors.
 type task struct {
-	Zip     string `json:"zip"`
-	FQN     string `json:"fqn"`
+	setting
 	Profile string `json:"profile"`
 	Secrets string `json:"secrets"`
 	NoFile  uint64 `json:"nofile"`
-	Env     string `json:"env"` // only the per-call variables
-	Umask   int    `json:"umask"`
 	Forced  bool   `json:"forced"`
 }
 
@@ -45,24 +53,38 @@ type verdict struct {
 
 // A reply is any message from Python.
 type reply struct {
-	Error    string   `json:"error"`
-	PID      int      `json:"pid"`    // a new process's first word
-	Reaped   int      `json:"reaped"` // with Status: a zygote's child has ended
-	Status   int      `json:"status"`
-	Skip     string   `json:"skip"`     // with Error: the import that spoiled a warm-up
-	Imports  []string `json:"imports"`  // modules that a zygote could import ahead of time
-	Resident bool     `json:"resident"` // an adapter recognises the template's payload
-	Unfit    bool     `json:"unfit"`    // no adapter recognises the task's payload
-	Retire   string   `json:"retire"`   // why this resident worker cannot go on
-	Code     int      `json:"code"`     // a call's exit status
+	Error  string `json:"error"`
+	Fault  string `json:"fault"`  // its last word: the type and line of an internal error
+	PID    int    `json:"pid"`    // a new process's first word
+	Reaped int    `json:"reaped"` // with Status: a zygote's child has ended
+	Status int    `json:"status"`
+
+	// See policy.Report, policy.Refusal and policy.Outcome.
+	Reads      policy.Reads `json:"reads"`
+	Used       []string     `json:"used"`
+	Missed     []string     `json:"missed"`
+	Imports    []string     `json:"imports"`
+	Resident   bool         `json:"resident"`
+	Skip       string       `json:"skip"`
+	Why        string       `json:"why"`
+	WrongGuess bool         `json:"wrong_guess"`
+	Unfit      bool         `json:"unfit"`
+	Retire     string       `json:"retire"`
+	Outdated   string       `json:"outdated"`
+
+	Code   int  `json:"code"`   // a call's exit status
+	Forked bool `json:"forked"` // the module called os.fork
 
 	// Any reply may carry these.
 	Degraded     []degradation `json:"degraded"`
 	Logins       uint64        `json:"logins"`
 	LoginsReused uint64        `json:"logins_reused"`
 
-	paths []string // files to watch
+	inputs []watch.Input
 }
+
+// nativeCode is the kind of an input that names a shared object which the process has loaded.
+const nativeCode watch.Kind = 'n'
 
 // A degradation is lost speed that a Python process reports.
 type degradation struct {
@@ -104,7 +126,6 @@ func (c channel) close() {
 	_ = c.lifeline.Close()
 }
 
-// send may be called concurrently for messages without data, which leave in one write.
 func (c channel) send(message any, data []byte, fds ...int) error {
 	text, err := json.Marshal(message)
 	if err != nil {
@@ -138,7 +159,11 @@ func receive(from *bufio.Reader) (r reply, err error) {
 	if _, err := io.ReadFull(from, body); err != nil {
 		return r, err
 	}
-	r.paths = strings.FieldsFunc(string(body[text:]), func(c rune) bool { return c == 0 })
+	for entry := range strings.SplitSeq(string(body[text:]), "\x00") {
+		if len(entry) > 2 {
+			r.inputs = append(r.inputs, watch.Input{Kind: watch.Kind(entry[0]), Found: watch.Found(entry[1]), Path: entry[2:]})
+		}
+	}
 	err = json.Unmarshal(body[:text], &r)
 	return r, err
 }

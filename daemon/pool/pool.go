@@ -1,25 +1,23 @@
 // Package pool keeps Python processes warm, and gives each call a worker.
 //
-//	base ── template ── forked worker, or resident worker
-//
-// Bases and templates are zygotes. A zygote never changes once it is warm: to
-// import more, it forks a successor, which replaces it when it is ready. So a
-// slow or unsafe import neither blocks nor spoils a process that others use.
+// Package policy decides which processes there are. This one starts them, talks
+// to them and ends them.
 package pool
 
 import (
 	"context"
-	"errors"
-	"fmt"
 	"os"
 	"path/filepath"
 	"slices"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"turbod/daemon/caller"
+	"turbod/daemon/pool/policy"
 	"turbod/daemon/python"
 	"turbod/daemon/store"
+	"turbod/daemon/watch"
 	"turbod/protocol"
 	"turbod/protocol/ansiballz"
 	"turbod/protocol/settings"
@@ -39,85 +37,81 @@ type Request struct {
 
 // A Pool is safe for concurrent use.
 type Pool struct {
-	script   string // starts a base
-	children *reaper.Children
-	event    func(kind, module, reason string) // never called with mu held
+	policy    *policy.Pool
+	script    string // starts a base
+	children  *reaper.Children
+	notifier  *watch.Notifier
+	objects   sharedObjects
+	log       func(protocol.Event)
+	maxMemory func() uint64 // the default
+	polling   sync.Once     // for the one event that says so
 
-	// mu guards these, and the mutable fields of every base, template and process.
+	scriptFailure atomic.Pointer[scriptFailure] // the latest
+
 	mu        sync.Mutex
-	bases     map[baseKey]*base
 	processes map[*process]struct{}
 	closed    bool
 }
 
-// New returns a pool that keeps its files in home, a daemon's own directory.
+// Open returns a pool that keeps its files in home, a daemon's own directory.
 // It makes this process the reaper of its descendants.
-func New(home string, event func(kind, module, reason string)) (*Pool, error) {
+func Open(home string, log func(protocol.Event)) (*Pool, error) {
 	script, err := python.Install(filepath.Join(home, "python"))
 	if err == nil {
-		err = os.Mkdir(filepath.Join(home, "unreadable"), 0o100) // see Call._enter in the Python
+		err = os.Mkdir(filepath.Join(home, "unreadable"), 0o100) // see surroundings.enter in the Python
 	}
 	if err != nil {
 		return nil, err
 	}
-	return &Pool{
-		script: script, children: reaper.Adopt(), event: event,
-		bases: map[baseKey]*base{}, processes: map[*process]struct{}{},
-	}, nil
+	p := &Pool{
+		script: script, children: reaper.Adopt(), notifier: watch.NewNotifier(), log: log,
+		maxMemory: sync.OnceValue(defaultMaxMemory), processes: map[*process]struct{}{},
+	}
+	p.policy = policy.New(host{p})
+	return p, nil
 }
+
+// host is the pool as its policy sees it.
+type host struct{ *Pool }
+
+func (h host) Log(event protocol.Event) { h.log(event) }
 
 // Acquire returns a worker that has everything it needs to run req, and has
 // run nothing of it. The caller must Run or Abandon it.
-func (p *Pool) Acquire(ctx context.Context, req *Request) (w *Worker, err error) {
-	for range maxAttempts {
-		if w, err = p.acquire(ctx, req); !errors.Is(err, errGone) {
-			break
-		}
-	}
-	return w, err
-}
-
-func (p *Pool) acquire(ctx context.Context, req *Request) (*Worker, error) {
-	b, err := p.useBase(ctx, req)
+func (p *Pool) Acquire(ctx context.Context, req *Request) (*Worker, error) {
+	j, err := p.newJob(ctx, req)
 	if err != nil {
 		return nil, err
 	}
-	defer p.release(b)
-	if w, err := p.reuseResident(ctx, b, req); w != nil || err != nil {
-		return w, err
+	call := &policy.Call{
+		Interpreter: j.interpreter, Surroundings: j.surroundings(), Request: j,
+		Code: &req.Code.Contents, Module: req.Payload.Module(), Run: req.Run,
+		Mode: req.Settings.Mode, SessionMaxAge: req.Settings.SessionMaxAge, MaxMemory: p.maxMemory(),
 	}
-	proc, err := p.fromTemplate(ctx, b, req)
+	if req.Settings.MaxMemory != nil {
+		call.MaxMemory = *req.Settings.MaxMemory
+	}
+	lease, err := p.policy.Acquire(ctx, call)
 	if err != nil {
+		j.close()
 		return nil, err
 	}
-	w := &Worker{proc: proc, req: req}
-	if refusal, err := w.prepare(ctx); err != nil || refusal != nil {
-		w.dispose("")
-		if err == nil {
-			err = fmt.Errorf("a new worker refused the call: %s", refusal.Retire)
-		}
-		return nil, err
-	}
-	return w, nil
+	return &Worker{job: j, lease: lease, proc: lease.Process.(*process), interrupted: make(chan struct{})}, nil
 }
 
 // Reload makes new calls start from nothing. Running calls finish as they are.
-func (p *Pool) Reload() {
-	p.mu.Lock()
-	defer p.mu.Unlock()
-	for _, b := range p.bases {
-		p.drop(b)
-	}
-}
+func (p *Pool) Reload() { p.policy.Reload() }
 
 // Close ends every process. No call may be running.
 func (p *Pool) Close() {
 	p.mu.Lock()
 	p.closed = true
-	for proc := range p.processes {
-		proc.retire()
-	}
 	p.mu.Unlock()
+	p.policy.Close()
+	for _, proc := range p.list() {
+		proc.Retire()
+	}
+	go p.notifier.Close() // closing an inotify descriptor takes milliseconds
 	for _, proc := range p.awaitAll(reaper.Grace) {
 		proc.kill()
 	}
@@ -125,9 +119,9 @@ func (p *Pool) Close() {
 	p.children.Close()
 }
 
-// awaitAll returns the processes that are left after patience.
-func (p *Pool) awaitAll(patience time.Duration) []*process {
-	timeout := time.After(patience)
+// awaitAll returns the processes that are left after timeout.
+func (p *Pool) awaitAll(timeout time.Duration) []*process {
+	expired := time.After(timeout)
 	for {
 		left := p.list()
 		if len(left) == 0 {
@@ -135,7 +129,7 @@ func (p *Pool) awaitAll(patience time.Duration) []*process {
 		}
 		select {
 		case <-left[0].gone:
-		case <-timeout:
+		case <-expired:
 			return p.list()
 		}
 	}
@@ -151,64 +145,25 @@ func (p *Pool) list() []*process {
 	return all
 }
 
+// forget makes proc no concern of Close's.
+func (p *Pool) forget(proc *process) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	delete(p.processes, proc)
+}
+
 // Processes describes the pool, oldest first.
 func (p *Pool) Processes() []protocol.Process {
 	all := p.list()
 	slices.SortFunc(all, func(a, b *process) int { return a.born.Compare(b.born) })
 	described := []protocol.Process{}
 	for _, proc := range all {
-		child := proc.tracked()
-		if child == nil {
-			continue
+		d := proc.describe(nil)
+		d.Age, d.RSS = time.Since(proc.born).Seconds(), proc.RSS()
+		if d.RSS > 0 && proc.Alive() && d.Role != "" {
+			d.PID, d.PSS = proc.child.PID, proc.PSS()
+			described = append(described, d)
 		}
-		rss := RSS(child.PID)
-		p.mu.Lock()
-		if rss > 0 && !proc.retiring {
-			described = append(described, protocol.Process{
-				PID: child.PID, Role: proc.role, Python: proc.base.key.python, Module: proc.module,
-				Age: time.Since(proc.born).Seconds(), Calls: proc.calls, RSS: rss,
-				Logins: proc.logins, LoginsReused: proc.loginsReused,
-			})
-		}
-		p.mu.Unlock()
 	}
 	return described
-}
-
-// A warmup is the start of a base or a template, shared by all who wait for it.
-// pool.mu guards everything but done.
-type warmup struct {
-	done     chan struct{}
-	err      error
-	ended    time.Time
-	users    int // calls that are being prepared from it; it is not evicted under them
-	lastUsed time.Time
-}
-
-func (w *warmup) use() { w.users, w.lastUsed = w.users+1, time.Now() }
-
-func (w *warmup) finish(err error) {
-	w.err, w.ended = err, time.Now()
-	close(w.done)
-}
-
-// spent reports whether it must be done again: its zygote has gone, or its
-// failure is old enough or was bad luck.
-func (w *warmup) spent(zygote *process) bool {
-	switch {
-	case w.ended.IsZero():
-		return false
-	case w.err == nil:
-		return !zygote.usable()
-	}
-	return errors.Is(w.err, errGone) || time.Since(w.ended) > failureAge
-}
-
-func (w *warmup) wait(ctx context.Context) error {
-	select {
-	case <-w.done:
-		return w.err
-	case <-ctx.Done():
-		return context.Cause(ctx)
-	}
 }

@@ -6,187 +6,243 @@ import (
 	"errors"
 	"fmt"
 	"os"
-	"strconv"
-	"strings"
+	"sync"
+	"sync/atomic"
 	"time"
 
 	"golang.org/x/sys/unix"
 
+	"turbod/daemon/pool/policy"
+	"turbod/daemon/watch"
+	"turbod/protocol"
 	"turbod/reaper"
 )
-
-// errGone means that a process died or stopped answering before a call was
-// committed. Another may do better.
-var errGone = errors.New("a Python process was lost")
 
 // A process is one Python process: a zygote or a worker.
 type process struct {
 	channel
 	pool    *Pool
-	base    *base
+	parent  *process // that forked it; nil for a base
+	startup *startup // only for a base
+	env     []string // to keep its values out of the log
 	born    time.Time
+	inputs  *watch.Set // the files that its own imports read
+
 	replies chan reply    // closed when it can say no more
 	known   chan struct{} // closed once child is set, or never will be
 	child   *reaper.Child
 	gone    chan struct{} // closed when it has ended and left the pool
+	leaving atomic.Bool   // it has been told to, or has stopped talking
+	sending sync.Mutex    // held by whoever sends to a zygote
 
-	// For the call that has it.
-	template *template // where a worker came from
-	firstRSS uint64    // a resident worker's size after its first call
-
-	// Guarded by pool.mu.
-	role     string
-	module   string
-	calls    uint64
-	busy     bool // a call has it, and that call will dispose of it
-	retiring bool
-
-	logins, loginsReused uint64
+	mu      sync.Mutex
+	status  protocol.Process
+	run     string // of its latest call
+	fault   string // the internal error that it died of
+	objects []sharedObject
 }
 
-// adopt registers a process that is being started on ch. child is nil for a
-// fork, which tells us its pid itself.
-func (p *Pool) adopt(b *base, ch channel, child *reaper.Child, role, module string) *process {
-	proc := &process{
-		channel: ch, pool: p, base: b, born: time.Now(), child: child, role: role, module: module,
+func (p *Pool) newProcess(j *job, role, module string) *process {
+	proc := p.blankProcess(j.env, protocol.Process{Role: role, Python: j.Python, Module: module})
+	proc.run = j.Run
+	return proc
+}
+
+func (p *Pool) blankProcess(env []string, status protocol.Process) *process {
+	return &process{
+		pool: p, env: env, status: status, born: time.Now(), inputs: p.notifier.NewSet(),
 		replies: make(chan reply, 4), known: make(chan struct{}), gone: make(chan struct{}),
 	}
+}
+
+// adopt registers a process that is being started on ch. A fork tells us its pid itself.
+func (proc *process) adopt(ch channel) {
+	proc.channel = ch
+	p := proc.pool
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	p.processes[proc] = struct{}{}
-	if b.closed || p.closed {
-		proc.retire()
+	if proc.child != nil {
+		close(proc.known)
+	}
+	if p.closed {
+		proc.Retire()
 	}
 	go proc.listen()
-	return proc
 }
 
 // listen owns the process until it has ended.
 func (proc *process) listen() {
 	from := bufio.NewReaderSize(proc.conn, 1024)
-	r, err := receive(from)
-	if proc.child == nil && r.PID > 0 {
-		proc.child = proc.pool.children.Track(r.PID)
+	// Something that it forked may hold the channel open. What it sent stays readable.
+	stopAtExit := func() {
+		<-proc.child.Exited()
+		_ = proc.conn.CloseRead()
 	}
-	close(proc.known)
-	if proc.child != nil {
-		go func() {
-			// Something that it forked may hold the channel open. What it sent stays readable.
-			<-proc.child.Exited()
-			_ = proc.conn.CloseRead()
-		}()
+	forked := proc.child == nil
+	if !forked {
+		go stopAtExit()
+	}
+	r, err := receive(from)
+	if forked {
+		if r.PID > 0 {
+			proc.child = proc.pool.children.Track(r.PID)
+			go stopAtExit()
+		}
+		close(proc.known)
 	}
 	for ; err == nil; r, err = receive(from) {
-		proc.account(r)
-		if r.Reaped != 0 {
+		if proc.account(r); r.Reaped != 0 {
 			proc.pool.children.Report(r.Reaped, unix.WaitStatus(r.Status))
-			continue
-		}
-		select {
-		case proc.replies <- r:
-		default: // it never has more than two to give unasked
+		} else if r.Fault == "" {
+			select {
+			case proc.replies <- r:
+			default: // it never has more than two to give unasked
+			}
 		}
 	}
 	close(proc.replies)
 	if proc.child != nil {
 		proc.child.Wait()
 	}
+	proc.leaving.Store(true)
 	proc.close()
-	proc.pool.mu.Lock()
-	delete(proc.pool.processes, proc)
-	proc.pool.mu.Unlock()
+	proc.pool.forget(proc)
 	close(proc.gone)
 }
 
 // account logs and counts what any reply may carry.
 func (proc *process) account(r reply) {
-	proc.pool.mu.Lock()
-	proc.logins += r.Logins
-	proc.loginsReused += r.LoginsReused
-	module := proc.module
-	proc.pool.mu.Unlock()
+	if r.Logins+r.LoginsReused == 0 && r.Fault == "" && len(r.Degraded) == 0 {
+		return
+	}
+	var run string
+	status := proc.describe(func(status *protocol.Process) {
+		status.Logins += r.Logins
+		status.LoginsReused += r.LoginsReused
+		if run = proc.run; r.Fault != "" {
+			proc.fault = "an internal error: " + r.Fault
+			r.Degraded = append(r.Degraded, degradation{protocol.CodeWorkerError, "a Python process ended with " + proc.fault})
+		}
+	})
 	for _, d := range r.Degraded {
-		proc.pool.event("degraded", module, d.Code+": "+d.Reason)
+		proc.pool.log(protocol.Event{Kind: protocol.EventDegraded, Module: status.Module, Run: run, Code: d.Code, Reason: d.Reason})
 	}
 }
 
-// await returns the next reply. A process that is silent for patience is killed.
-func (proc *process) await(ctx context.Context, patience time.Duration) (reply, error) {
-	timer := time.NewTimer(patience)
-	defer timer.Stop()
+// describe returns the process's entry in a status, after any change.
+func (proc *process) describe(change func(*protocol.Process)) protocol.Process {
+	proc.mu.Lock()
+	defer proc.mu.Unlock()
+	if change != nil {
+		change(&proc.status)
+	}
+	return proc.status
+}
+
+func (proc *process) lastFault() string {
+	proc.mu.Lock()
+	defer proc.mu.Unlock()
+	return proc.fault
+}
+
+// await returns the next reply. A process that is silent for timeout, unless that is 0, is killed.
+func (proc *process) await(ctx context.Context, timeout time.Duration) (reply, error) {
+	var expired <-chan time.Time
+	if timeout > 0 {
+		expired = time.After(timeout)
+	}
 	select {
 	case r, ok := <-proc.replies:
 		if !ok {
-			return r, errGone
+			return r, policy.ErrGone
 		}
-		if r.Error != "" && r.Skip == "" {
+		if r.Error != "" {
 			return r, errors.New(r.Error)
 		}
 		return r, nil
-	case <-timer.C:
+	case <-expired:
 		proc.kill()
-		return reply{}, fmt.Errorf("%w: no answer in %s: %w", errGone, patience, os.ErrDeadlineExceeded)
+		return reply{}, fmt.Errorf("%w: no answer in %s: %w", policy.ErrGone, timeout, os.ErrDeadlineExceeded)
 	case <-ctx.Done():
 		return reply{}, context.Cause(ctx)
 	}
 }
 
-// fork has the zygote proc make a child. A zygote that fails to answer is killed.
-func (proc *process) fork(ctx context.Context, o order, role, module string) (*process, error) {
-	ch, theirs, err := newChannel()
-	if err != nil {
-		return nil, err
-	}
-	_ = proc.conn.SetWriteDeadline(time.Now().Add(answerPatience))
-	err = proc.send(o, nil, theirs...)
-	closeAll(theirs...)
-	if err != nil {
-		ch.close()
-		if errors.Is(err, unix.ETOOMANYREFS) {
-			return nil, err
-		}
-		proc.pool.lose(proc)
-		return nil, errGone
-	}
-	child := proc.pool.adopt(proc.base, ch, nil, role, module)
-	if _, err := child.await(ctx, answerPatience); err != nil {
-		child.kill()
-		if errors.Is(err, errGone) {
-			proc.pool.lose(proc)
-		}
-		return nil, err
-	}
-	return child, nil
-}
-
-// lose retires proc.
-func (p *Pool) lose(proc *process) {
-	p.mu.Lock()
-	defer p.mu.Unlock()
-	proc.retire()
-}
-
-// usable reports whether it is worth talking to. pool.mu is held.
-func (proc *process) usable() bool {
-	if proc == nil {
-		return false
-	}
-	_, present := proc.pool.processes[proc]
-	return present && !proc.retiring
-}
-
-// retire asks the process to finish what it has been sent and leave, and kills
-// it if it does not. pool.mu is held.
-func (proc *process) retire() {
-	if proc == nil || proc.retiring {
+// watch takes in the files that the process has read since a given time.
+func (proc *process) watch(inputs []watch.Input, since time.Time) {
+	if len(inputs) == 0 {
 		return
 	}
-	proc.retiring = true
+	var files []watch.Input
+	var objects []sharedObject
+	for _, input := range inputs {
+		if input.Kind == nativeCode {
+			objects = append(objects, newSharedObject(input.Path))
+		} else {
+			files = append(files, input)
+		}
+	}
+	proc.inputs.Record(files, since)
+	proc.describe(func(*protocol.Process) { proc.objects = append(proc.objects, objects...) })
+	if err := proc.pool.notifier.Err(); err != nil {
+		proc.pool.polling.Do(func() {
+			reason := "each call checks the imported files one by one: " + err.Error()
+			proc.pool.log(protocol.Event{Kind: protocol.EventDegraded, Code: protocol.CodeNoInotify, Reason: reason})
+		})
+	}
+}
+
+func (proc *process) Changed() string {
+	if path := proc.inputs.Changed(); path != "" {
+		return redact(path, proc.env)
+	}
+	return ""
+}
+
+func (proc *process) MayRead(variable string) bool {
+	proc.mu.Lock()
+	objects := proc.objects
+	proc.mu.Unlock()
+	for _, object := range objects {
+		if proc.pool.objects.mayRead(object, variable) {
+			return true
+		}
+	}
+	return false
+}
+
+func (proc *process) RSS() uint64 { return proc.measure(reaper.RSS) }
+
+func (proc *process) PSS() uint64 { return proc.measure(reaper.PSS) }
+
+func (proc *process) measure(size func(pid int) uint64) uint64 {
+	if child := proc.tracked(); child != nil {
+		return size(child.PID)
+	}
+	return 0
+}
+
+func (proc *process) Stopped() bool {
+	child := proc.tracked()
+	if child == nil {
+		return false
+	}
+	now, err := reaper.Look(child.PID)
+	return err == nil && now.Stopped
+}
+
+func (proc *process) Alive() bool { return !proc.leaving.Load() }
+
+func (proc *process) Retire() {
+	if proc.leaving.Swap(true) {
+		return
+	}
 	_ = proc.conn.CloseWrite()
 	go func() {
 		select {
 		case <-proc.gone:
-		case <-time.After(retirePatience):
+		case <-time.After(retireTimeout):
 			proc.kill()
 		}
 	}()
@@ -194,6 +250,7 @@ func (proc *process) retire() {
 
 // kill ends the process alone: what it left running in its group lives on.
 func (proc *process) kill() {
+	proc.leaving.Store(true)
 	if child := proc.tracked(); child != nil {
 		child.Signal(unix.SIGKILL, false)
 	}
@@ -208,15 +265,4 @@ func (proc *process) tracked() *reaper.Child {
 	default:
 		return nil
 	}
-}
-
-// RSS returns the resident memory of process pid, or 0 if it has gone.
-func RSS(pid int) uint64 {
-	text, _ := os.ReadFile("/proc/" + strconv.Itoa(pid) + "/statm")
-	fields := strings.Fields(string(text))
-	if len(fields) < 2 {
-		return 0
-	}
-	pages, _ := strconv.ParseUint(fields[1], 10, 64)
-	return pages * uint64(os.Getpagesize())
 }

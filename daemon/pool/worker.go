@@ -2,95 +2,97 @@ package pool
 
 import (
 	"context"
-	"encoding/hex"
 	"io"
-	"os"
-	"strings"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"golang.org/x/sys/unix"
 
+	"turbod/daemon/pool/policy"
 	"turbod/protocol"
 	"turbod/protocol/settings"
 )
 
 // A Worker is one process, for the length of one call.
 type Worker struct {
-	proc    *process
-	req     *Request
-	outputs []*os.File // stdout and stderr
+	job   *job
+	lease *policy.Worker
+	proc  *process
 
-	mu        sync.Mutex
-	over      bool // the module has ended: what it left running must not be signalled
-	signalled bool
+	mu          sync.Mutex
+	over        bool          // the module has ended: what it left running must not be signalled
+	interrupted chan struct{} // closed once it has been told to end, or left to itself
 }
 
 // PID is the worker's process id.
 func (w *Worker) PID() int { return w.proc.child.PID }
 
-// prepare hands the call to the process, which runs nothing of it yet. A
-// resident worker may answer with a refusal.
-func (w *Worker) prepare(ctx context.Context) (refusal *reply, err error) {
+// HasAdapter reports whether an adapter recognises the module, whatever the call's mode.
+func (w *Worker) HasAdapter() bool { return w.lease.HasAdapter() }
+
+// Prepare hands the call to the process, which runs nothing of it yet.
+func (proc *process) Prepare(ctx context.Context, call *policy.Call) (refusal policy.Refusal, err error) {
+	j := call.Request.(*job)
+	var theirs []int
+	if j.outputs, theirs, err = outputPipes(); err != nil {
+		return refusal, err
+	}
 	defer func() {
-		if err != nil || refusal != nil {
-			w.closeOutputs()
+		if err != nil || refusal != (policy.Refusal{}) {
+			j.closeOutputs()
 		}
 	}()
-	var theirs []int
-	defer func() { closeAll(theirs...) }()
-	for range 2 {
-		ours, fd, err := outputPipe()
-		if err != nil {
-			return nil, err
+	proc.describe(func(status *protocol.Process) {
+		if proc.run = j.Run; status.Role != protocol.RoleResident {
+			status.Role, status.Module, status.Calls = protocol.RoleForked, call.Module, 0
 		}
-		w.outputs, theirs = append(w.outputs, ours), append(theirs, fd)
-	}
-
-	req := w.req
-	_, perCall := splitEnv(req.Env)
+	})
 	t := task{
-		Zip: hex.EncodeToString([]byte(req.Code.Path)), FQN: req.Payload.FQN,
-		Profile: req.Payload.Profile, Secrets: string(req.Payload.Secrets), NoFile: req.Payload.NoFile,
-		Env:   hex.EncodeToString([]byte(strings.Join(append(perCall, ""), "\x00"))),
-		Umask: req.Caller.Umask, Forced: req.Settings.Mode == settings.Resident,
+		setting: j.setting(), Profile: j.Payload.Profile, Secrets: string(j.Payload.Secrets), NoFile: j.Payload.NoFile,
+		Forced: j.Settings.Mode == settings.Resident,
 	}
-	_ = w.proc.conn.SetWriteDeadline(time.Now().Add(answerPatience))
-	if w.proc.send(t, req.Payload.Params, theirs[0], theirs[1], int(req.Caller.Cwd.Fd())) != nil {
-		return nil, errGone
+	_ = proc.conn.SetWriteDeadline(time.Now().Add(answerTimeout))
+	err = proc.send(t, j.Payload.Params, theirs[0], theirs[1], j.cwd())
+	if closeAll(theirs...); err != nil {
+		return refusal, policy.ErrGone
 	}
-	_ = w.proc.conn.SetWriteDeadline(time.Time{})
-	r, err := w.proc.await(ctx, answerPatience)
-	if err == nil && (r.Unfit || r.Retire != "") {
-		return &r, nil
-	}
-	return nil, err
+	_ = proc.conn.SetWriteDeadline(time.Time{})
+	r, err := proc.await(ctx, answerTimeout)
+	return policy.Refusal{Unfit: r.Unfit, Retire: r.Retire, Outdated: r.Outdated}, err
 }
 
 // Abandon gives the worker back unused.
 func (w *Worker) Abandon() {
-	w.closeOutputs()
-	if w.proc.send(verdict{Go: false}, nil) == nil && w.isResident() {
-		w.keep()
-	} else {
-		w.dispose("")
-	}
+	w.job.close()
+	w.lease.Abandon(w.proc.send(verdict{Go: false}, nil) == nil)
 }
 
 // Run runs the module and copies its output. It returns when the module has
 // ended and all that it wrote has been copied, whoever still holds its pipes.
+// Only if it forked and printed nothing does Run wait for those, as Ansible would.
 func (w *Worker) Run(stdout, stderr io.Writer) protocol.Exit {
-	p, began := w.proc.pool, time.Now()
+	j, began := w.job, time.Now()
+	defer j.close()
 	_ = w.proc.send(verdict{Go: true}, nil) // if it has died, its status tells
-	flushOut, flushErr := relay(w.outputs[0], stdout), relay(w.outputs[1], stderr)
-	p.mu.Lock()
-	w.proc.calls++
-	w.proc.module = w.req.Payload.Module()
-	calls, resident := w.proc.calls, w.proc.role == protocol.RoleResident
-	if !resident {
-		p.callBegan(w.proc.template)
+	result := &resultWriter{Writer: stdout}
+	if j.script != nil {
+		for i, to := range []io.Writer{stdout, stderr} {
+			if text := j.script.printed[i].bytes(); len(text) > 0 {
+				_, _ = to.Write(text)
+			}
+		}
 	}
-	p.mu.Unlock()
+	out, errOut := relay(j.outputs[0], result), relay(j.outputs[1], stderr)
+	j.outputs = nil
+	status := w.proc.describe(func(status *protocol.Process) {
+		status.Module = j.Payload.Module()
+		status.Calls++
+	})
+	if status.Calls == 1 && w.proc.parent.describe(nil).Role == protocol.RoleTemplate {
+		w.proc.parent.describe(func(status *protocol.Process) { status.Calls++ })
+	}
+	w.lease.Begin()
 
 	r, reported := <-w.proc.replies
 	exit := protocol.Exit{Code: r.Code}
@@ -99,37 +101,44 @@ func (w *Worker) Run(stdout, stderr io.Writer) protocol.Exit {
 	}
 	w.mu.Lock()
 	w.over = true
-	signalled := w.signalled
 	w.mu.Unlock()
-	flushOut()
-	flushErr()
-
-	w.proc.base.watch.Add(r.paths, began)
-	switch {
-	case !resident:
-		p.mu.Lock()
-		p.callEnded(w.proc.template, r.Imports)
-		p.mu.Unlock()
-		w.dispose("")
-	case !reported:
-		w.dispose("it ended during a call")
-	case signalled:
-		w.dispose("its call was signalled")
-	case r.Retire != "":
-		w.dispose(r.Retire)
-	default:
-		if why := w.worn(calls); why != "" {
-			w.dispose(why)
-		} else {
-			w.keep()
-		}
+	if (r.Forked || !reported) && exit.Signal == 0 && exit.Error == "" {
+		out.flushOrFollow(func() bool { return !result.began.Load() }, w.interrupted)
+	} else {
+		out.flush()
 	}
+	errOut.flush()
+
+	w.proc.watch(r.inputs, began)
+	outcome := policy.Outcome{Imports: r.Imports, WrongGuess: r.WrongGuess, Retire: r.Retire}
+	select {
+	case <-w.interrupted:
+		outcome.Retire = "its call was signalled"
+	default:
+	}
+	if !reported {
+		outcome.Retire = "it ended during a call"
+	}
+	w.lease.End(outcome)
 	return exit
+}
+
+// A resultWriter notes whether a module's result has begun.
+type resultWriter struct {
+	io.Writer
+	began atomic.Bool
+}
+
+func (r *resultWriter) Write(p []byte) (int, error) {
+	r.began.Store(true)
+	return r.Writer.Write(p)
 }
 
 // lastStatus is the end of a call that crashed, called os._exit or became another program.
 func (w *Worker) lastStatus() protocol.Exit {
 	switch status, known := w.proc.child.Wait(); {
+	case w.proc.lastFault() != "":
+		return protocol.Exit{Error: "the worker ended with " + w.proc.lastFault() + "; the outcome is unknown, and the module was not run again"}
 	case !known:
 		return protocol.Exit{Error: "the worker and its template both died; the outcome is unknown, and the module was not run again"}
 	case status.Signaled():
@@ -139,46 +148,37 @@ func (w *Worker) lastStatus() protocol.Exit {
 	}
 }
 
-// Detach lets the module outlive the daemon, as something that a task left running does.
-func (w *Worker) Detach() {
-	// In flight to the worker, our end of the lifeline stays open for as long as the worker lives.
-	_ = w.proc.send(verdict{}, nil, int(w.proc.lifeline.Fd()))
-	w.mu.Lock()
-	w.signalled = true
-	w.mu.Unlock()
-	w.proc.pool.mu.Lock()
-	defer w.proc.pool.mu.Unlock()
-	delete(w.proc.pool.processes, w.proc)
-}
-
 // Signal signals the call's process group. It reports false if the module had already ended.
 func (w *Worker) Signal(sig unix.Signal) bool {
 	w.mu.Lock()
 	defer w.mu.Unlock()
+	if sig != unix.SIGSTOP && sig != unix.SIGCONT { // Ctrl-Z changes nothing in a worker
+		w.interrupt()
+	}
 	if !w.over {
-		w.signalled = true
 		w.proc.child.Signal(sig, true)
 	}
 	return !w.over
 }
 
-func (w *Worker) isResident() bool {
-	w.proc.pool.mu.Lock()
-	defer w.proc.pool.mu.Unlock()
-	return w.proc.role == protocol.RoleResident
+// Detach lets the module outlive the daemon, as something that a task left running does.
+func (w *Worker) Detach() {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	if w.interrupt(); w.over {
+		return
+	}
+	// In flight to the worker, our end of the lifeline stays open for as long as the worker lives.
+	// This may overtake Run's verdict, so it says the same.
+	_ = w.proc.send(verdict{Go: true}, nil, int(w.proc.lifeline.Fd()))
+	w.proc.pool.forget(w.proc)
 }
 
-// dispose retires the process, and logs why unless that is routine.
-func (w *Worker) dispose(why string) {
-	w.proc.pool.lose(w.proc)
-	if why != "" {
-		w.proc.pool.event(protocol.EventRetire, w.req.Payload.Module(), "a resident worker: "+why)
+// interrupt is called with mu held.
+func (w *Worker) interrupt() {
+	select {
+	case <-w.interrupted:
+	default:
+		close(w.interrupted)
 	}
-}
-
-func (w *Worker) closeOutputs() {
-	for _, f := range w.outputs {
-		_ = f.Close()
-	}
-	w.outputs = nil
 }

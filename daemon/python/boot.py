@@ -12,6 +12,8 @@ def boot():
     if sys.version_info[:2] < OLDEST:
         sys.exit("Python %d.%d is older than %d.%d" % (sys.version_info[:2] + OLDEST))  # noqa: UP031
 
+    started_with = list(sys.modules)
+
     # Ansible's wrapper drops the same entries.
     here = os.path.dirname(os.path.realpath(__file__))
     sys.path[:] = [entry for entry in sys.path if entry not in ("", ".", here)]
@@ -27,7 +29,7 @@ def boot():
         del sys.modules[name]
     for path in [path for path in sys.path_importer_cache if path.startswith(here)]:
         del sys.path_importer_cache[path]
-    start()
+    start(started_with)
 
 
 boot()

@@ -6,12 +6,16 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"strings"
 
 	"turbod/collection/ansible_collections/cloud"
 )
 
-//go:embed boot.py turbod_worker/*.py turbod_worker/adapters/*.py
+//go:embed boot.py probe.py turbod_worker/*.py turbod_worker/recorder/*.py turbod_worker/adapters/*.py
 var source embed.FS
+
+// Probe returns the file that an interpreter script is given to run, from the script that Install returned.
+func Probe(script string) string { return filepath.Join(filepath.Dir(script), "probe.py") }
 
 // Install writes the code to dir and returns the script that starts a base.
 func Install(dir string) (script string, err error) {
@@ -42,4 +46,10 @@ func write(files fs.FS, dir string) error {
 		}
 		return os.WriteFile(filepath.Join(dir, name), text, 0o600)
 	})
+}
+
+// IsBootScript reports whether path is a script that Install returned, in this daemon or another.
+func IsBootScript(path string) bool {
+	matched, _ := filepath.Match("*@*", filepath.Base(filepath.Dir(filepath.Dir(path))))
+	return matched && strings.HasSuffix(path, "/python/boot.py")
 }

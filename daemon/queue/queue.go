@@ -29,7 +29,7 @@ func New(capacity int) *Queue { return &Queue{capacity: capacity} }
 // Enter waits for a turn. After a nil error the caller must call Leave.
 func (q *Queue) Enter(ctx context.Context, limit int) error {
 	q.mu.Lock()
-	if q.running < limit { // then every waiter has a lower limit: nobody is overtaken
+	if q.running < limit {
 		q.running++
 		q.mu.Unlock()
 		return nil
@@ -55,6 +55,17 @@ func (q *Queue) Enter(ctx context.Context, limit int) error {
 		q.leave() // admitted as we gave up
 	}
 	return context.Cause(ctx)
+}
+
+// TryEnter takes a turn if one is free now. After true the caller must call Leave.
+func (q *Queue) TryEnter(limit int) bool {
+	q.mu.Lock()
+	defer q.mu.Unlock()
+	free := q.running < limit // then every waiter has a lower limit: nobody is overtaken
+	if free {
+		q.running++
+	}
+	return free
 }
 
 // Leave ends a turn.

@@ -30,10 +30,20 @@ type Contents struct {
 	ID string
 	// Imports holds the top-level name of everything that any file may import.
 	Imports map[string]bool
-	// Meddles is set if the code may change the environment or sys.path before
-	// it imports a library, so that no import can be made on its behalf.
+	Files   map[string]Digest
+	// Core is the same for payloads that are likely to share ansible-core's own
+	// files, and is empty for one that has none.
+	Core string
+
+	// Deprecated: Meddles is never set. Workers observe what a module does before an import.
 	Meddles bool
 }
+
+// A Digest stands for a file's content. It is never zero.
+type Digest [16]byte
+
+// coreFile is imported by every wrapper before the module.
+const coreFile = "ansible/module_utils/basic.py"
 
 // Read checks a payload's zip against the limits, and surveys it.
 func Read(fqn string, data []byte) (Contents, error) {
@@ -63,7 +73,7 @@ func Read(fqn string, data []byte) (Contents, error) {
 	_ = unzipping.Acquire(context.Background(), int64(total)) // fails only when a context ends
 	defer unzipping.Release(int64(total))
 
-	contents := Contents{Imports: map[string]bool{}}
+	contents := Contents{Imports: map[string]bool{}, Files: map[string]Digest{}}
 	id := sha256.New()
 	id.Write([]byte(fqn))
 	var text bytes.Buffer
@@ -73,10 +83,14 @@ func Read(fqn string, data []byte) (Contents, error) {
 		if err := extract(&text, file); err != nil {
 			return Contents{}, fmt.Errorf("%.100q: %w", file.Name, err)
 		}
-		_, _ = fmt.Fprintf(id, "\x00%q %d\x00", file.Name, text.Len())
-		id.Write(text.Bytes())
+		sum := sha256.Sum256(text.Bytes())
+		contents.Files[file.Name] = Digest(sum[:])
+		_, _ = fmt.Fprintf(id, "\x00%q %x", file.Name, sum)
+		if file.Name == coreFile && text.Len() > 0 {
+			contents.Core = hex.EncodeToString(sum[:16])
+		}
 		if strings.HasSuffix(file.Name, ".py") {
-			contents.survey(file.Name, text.Bytes())
+			contents.survey(text.Bytes())
 		}
 	}
 	contents.ID = hex.EncodeToString(id.Sum(nil)[:16])
@@ -94,10 +108,8 @@ func extract(to io.Writer, file *zip.File) error {
 	return err
 }
 
-// survey reads source by lines, not as Python. A wrong guess about an import
-// costs time only, and the worker also watches for meddling as it happens.
-func (c *Contents) survey(name string, source []byte) {
-	core := strings.HasPrefix(name, "ansible/module_utils/")
+// survey reads source by lines, not as Python. A wrong guess about an import costs time only.
+func (c *Contents) survey(source []byte) {
 	for line := range bytes.Lines(source) {
 		line = bytes.TrimLeft(line, " \t")
 		if bytes.HasPrefix(line, []byte("import ")) || bytes.HasPrefix(line, []byte("from ")) {
@@ -106,18 +118,5 @@ func (c *Contents) survey(name string, source []byte) {
 				c.Imports[string(top)] = true
 			}
 		}
-		c.Meddles = c.Meddles || (!core && meddles(line))
 	}
-}
-
-var meddling = []string{
-	"sys.path.insert(", "sys.path.append(", "sys.path.extend(", "sys.path[", "sys.path =", "sys.path +=",
-	"environ.update(", "environ.setdefault(", "environ.pop(", "del os.environ", "putenv(",
-}
-
-func meddles(line []byte) bool {
-	if _, rest, ok := bytes.Cut(line, []byte("environ[")); ok && bytes.Contains(rest, []byte("] = ")) {
-		return true
-	}
-	return slices.ContainsFunc(meddling, func(sign string) bool { return bytes.Contains(line, []byte(sign)) })
 }

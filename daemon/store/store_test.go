@@ -67,10 +67,6 @@ func TestSurvey(t *testing.T) {
 	c, err := Read("m", zipOf(t, time.Time{}, "m.py", "import a.b\ntry:\n    from c import d\nx = os.environ['A'] == 'b'\n"))
 	require.NoError(t, err)
 	assert.Equal(t, map[string]bool{"a": true, "c": true}, c.Imports)
-	assert.False(t, c.Meddles)
-	c, err = Read("m", zipOf(t, time.Time{}, "m.py", "os.environ['A'] = 'b'\n"))
-	require.NoError(t, err)
-	assert.True(t, c.Meddles)
 }
 
 func TestUnsafeNamesAreRefused(t *testing.T) {

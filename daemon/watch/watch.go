@@ -1,8 +1,8 @@
-// Package watch tells whether any of the files that a Python process imported
-// has changed since.
+// Package watch tells whether anything that a Python process's imports learned
+// from the file system has changed since.
 //
-// The truth is always a stat. inotify only spares us a thousand of them on
-// each call; without it, we make them all.
+// The truth is always a stat. A Notifier only spares us a thousand of them on
+// each call; without one, we make them all.
 package watch
 
 import (
@@ -16,64 +16,95 @@ import (
 	"golang.org/x/sys/unix"
 )
 
-const changes = unix.IN_MODIFY | unix.IN_ATTRIB | unix.IN_CREATE | unix.IN_DELETE | unix.IN_MOVE |
-	unix.IN_DELETE_SELF | unix.IN_MOVE_SELF
+// A Kind says what was learned of a path.
+type Kind byte
+
+// The kinds of input. The worker's inputs.py sends these letters.
+const (
+	Content   Kind = 'c' // or its size or times
+	Existence Kind = 'e' // with its type, permissions and link target
+	Listing   Kind = 'l' // the names in a directory
+	Modules   Kind = 'm' // those of them that can be imported
+	Search    Kind = 's' // the same for a directory on sys.path, which is checked for every call
+)
+
+// Found says whether a path was there when it was read.
+type Found byte
+
+// The answers that a reader can give. Any other means that it does not say.
+const (
+	Present Found = '+'
+	Missing Found = '-'
+)
+
+// An Input is one thing that was learned of an absolute path.
+type Input struct {
+	Kind  Kind
+	Found Found
+	Path  string
+}
 
 // A Set is safe for concurrent use.
 type Set struct {
-	mu      sync.Mutex
-	inotify int // -1 if there is none
-	watched map[string]bool
-	entries map[string]*entry
-	polled  []*entry // those that inotify does not cover
-	changed string
+	notifier *Notifier
+	private  bool // the notifier serves no other set
+
+	mu         sync.Mutex
+	entries    map[Input]*entry
+	polled     []*entry // those that the notifier does not cover
+	generation uint64   // the notifier's, when it covered the others
+	changed    string
 }
 
 type entry struct {
-	path  string
+	Input
 	stamp stamp
-	// A directory on sys.path has changed only if its importable names have.
-	search bool
-	names  []string
+	names []string
 }
 
 // A stamp is zero for a missing file.
 type stamp struct {
-	inode uint64
-	size  int64
-	ctime unix.Timespec
+	device, inode uint64
+	size          int64
+	ctime         unix.Timespec
+	mode          uint32
+	uid, gid      uint32
+	link          string
 }
 
-// New returns an empty set.
-func New() *Set {
-	fd, err := unix.InotifyInit1(unix.IN_CLOEXEC | unix.IN_NONBLOCK)
-	if err != nil {
-		fd = -1
-	}
-	return &Set{inotify: fd, watched: map[string]bool{}, entries: map[string]*entry{}}
-}
+// NewSet returns an empty set, which needs no closing.
+func (n *Notifier) NewSet() *Set { return &Set{notifier: n} }
 
-// Add watches paths that were read at some time after since. A path that ends
-// in a slash is a directory that imports search.
-func (s *Set) Add(paths []string, since time.Time) {
+// Record watches inputs that were read at some time after since.
+func (s *Set) Record(inputs []Input, since time.Time) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	for _, path := range paths {
-		if s.entries[path] != nil {
+	if s.entries == nil {
+		s.entries, s.generation = map[Input]*entry{}, s.notifier.poll()
+	}
+	for _, input := range inputs {
+		key := Input{Kind: input.Kind, Path: input.Path}
+		if s.entries[key] != nil {
 			continue
 		}
-		e := &entry{path: path, search: strings.HasSuffix(path, "/")}
-		s.entries[path] = e
-		// Watched before it is stamped, so that no change falls in between.
-		if e.search || !s.cover(path) {
-			s.polled = append(s.polled, e)
+		e := &entry{Input: key}
+		s.entries[key] = e
+		s.cover(e) // before it is stamped, so that no change falls in between
+		e.stamp = e.stampNow()
+		e.names = e.namesNow()
+		written := time.Unix(e.stamp.ctime.Unix())
+		switch there := e.stamp.mode != 0; {
+		case (input.Found == Present && !there) || (input.Found == Missing && there):
+			s.changed = e.Path
+		case (e.Kind == Content || e.Kind == Listing) && written.After(since) && written.Before(time.Now()):
+			s.changed = e.Path // we cannot know which version was read
 		}
-		e.stamp = stampOf(path)
-		if e.search {
-			e.names = importable(path)
-		} else if written := time.Unix(e.stamp.ctime.Unix()); written.After(since) && written.Before(time.Now()) {
-			s.changed = path // we cannot know which version was read
-		}
+	}
+}
+
+func (s *Set) cover(e *entry) {
+	if !s.notifier.cover(e.Input) || e.Kind == Search {
+		s.polled = append(s.polled, e)
 	}
 }
 
@@ -81,84 +112,69 @@ func (s *Set) Add(paths []string, since time.Time) {
 func (s *Set) Changed() string {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	suspect := s.drain()
+	if s.changed != "" || len(s.entries) == 0 {
+		return s.changed
+	}
+	generation := s.notifier.poll()
+	suspect := generation != s.generation
 	for _, e := range s.polled {
 		suspect = s.check(e) || suspect
 	}
-	if suspect {
+	if suspect && s.changed == "" {
+		s.generation, s.polled = generation, nil
 		for _, e := range s.entries {
+			s.cover(e)
 			s.check(e)
 		}
 	}
 	return s.changed
 }
 
-// Close frees the set's descriptor.
-func (s *Set) Close() {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	if s.inotify >= 0 {
-		_ = unix.Close(s.inotify)
-	}
-	s.inotify, s.changed = -1, "the watch is closed"
-}
-
-// cover reports whether inotify will tell of changes to the file at path.
-func (s *Set) cover(path string) bool {
-	var info unix.Stat_t
-	if unix.Lstat(path, &info) != nil || info.Mode&unix.S_IFMT != unix.S_IFREG {
-		return false
-	}
-	dir := filepath.Dir(path)
-	if _, tried := s.watched[dir]; !tried {
-		_, err := unix.InotifyAddWatch(s.inotify, dir, changes)
-		s.watched[dir] = err == nil
-	}
-	return s.watched[dir]
-}
-
-func (s *Set) drain() (events bool) {
-	var buf [4096]byte
-	for {
-		if n, _ := unix.Read(s.inotify, buf[:]); n <= 0 {
-			return events
-		}
-		events = true
-	}
-}
-
 // check reports whether e was touched, and records it if that matters.
 func (s *Set) check(e *entry) bool {
-	now := stampOf(e.path)
+	now := e.stampNow()
 	if now == e.stamp {
 		return false
 	}
-	if !e.search || now.inode != e.stamp.inode || !slices.Equal(importable(e.path), e.names) {
-		s.changed = e.path
+	sameFile := now.device == e.stamp.device && now.inode == e.stamp.inode
+	if e.Kind == Content || e.Kind == Existence || !sameFile || !slices.Equal(e.namesNow(), e.names) {
+		s.changed = e.Path
 	}
 	e.stamp = now
 	return true
 }
 
-func stampOf(path string) stamp {
-	var info unix.Stat_t
-	if unix.Stat(path, &info) != nil {
-		return stamp{}
+func (e *entry) stampNow() (s stamp) {
+	if e.Kind == Existence {
+		s.link, _ = os.Readlink(e.Path)
 	}
-	return stamp{inode: info.Ino, size: info.Size, ctime: info.Ctim}
+	var info unix.Stat_t
+	if unix.Stat(e.Path, &info) != nil {
+		return s
+	}
+	s.mode, s.uid, s.gid = info.Mode, info.Uid, info.Gid
+	if e.Kind != Existence {
+		s.device, s.inode, s.size, s.ctime = uint64(info.Dev), info.Ino, info.Size, info.Ctim //nolint:unconvert // 32 bits on some machines
+	}
+	return s
+}
+
+func (e *entry) namesNow() (names []string) {
+	if e.Kind == Content || e.Kind == Existence {
+		return nil
+	}
+	entries, _ := os.ReadDir(e.Path)
+	for _, entry := range entries {
+		if e.Kind == Listing || importable(entry.Name(), !entry.Type().IsRegular()) {
+			names = append(names, entry.Name())
+		}
+	}
+	return names
 }
 
 var importableSuffixes = []string{".py", ".pyc", ".so", ".pth", ".dist-info", ".egg-info", ".egg-link", ".egg"}
 
-func importable(dir string) []string {
-	var names []string
-	entries, _ := os.ReadDir(dir)
-	for _, entry := range entries {
-		name := entry.Name()
-		isPackage := !entry.Type().IsRegular() && !strings.ContainsAny(name, ".-") && name != "__pycache__"
-		if isPackage || slices.Contains(importableSuffixes, filepath.Ext(name)) {
-			names = append(names, name)
-		}
-	}
-	return names
+func importable(name string, mayBeDirectory bool) bool {
+	isPackage := mayBeDirectory && !strings.ContainsAny(name, ".-") && name != "__pycache__"
+	return isPackage || slices.Contains(importableSuffixes, filepath.Ext(name))
 }

@@ -8,7 +8,6 @@ import (
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
-	"golang.org/x/sys/unix"
 )
 
 func TestChanged(t *testing.T) {
@@ -30,8 +29,7 @@ func TestChanged(t *testing.T) {
 			write("pkg/loaded.py", "old")
 			set := New()
 			if blind {
-				_ = unix.Close(set.inotify)
-				set.inotify = -1
+				set.notifier.Close()
 			}
 			set.Add([]string{dir + "/", dir + "/pkg/loaded.py", dir + "/missing.cfg"}, time.Now())
 			require.Empty(t, set.Changed())

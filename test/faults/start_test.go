@@ -151,9 +151,9 @@ func TestOneWarmUpHoweverManyCallsWait(t *testing.T) {
 	b := newBox(t)
 	open := b.gate("gate")
 	slow := script{code: `print("warm")`, helper: fmt.Sprintf(`
-import fcntl, os
+import fcntl
 with open(%q, "a") as file:
-    file.write("%%d\n" %% os.getpid())
+    file.write("imported\n")
 with open(%q) as file:
     fcntl.flock(file, fcntl.LOCK_SH)
 `, b.Path("imports"), b.Path("gate"))}
@@ -161,7 +161,7 @@ with open(%q) as file:
 	for range 12 {
 		calls = append(calls, b.start(slow))
 	}
-	b.awaitPIDs("imports", 1)
+	b.WaitFor("the import to begin", func() bool { return len(b.marks("imports")) > 0 })
 	b.WaitFor("all calls to wait", func() bool { d := b.daemon(); return d.Active+d.Queued == len(calls) })
 	assert.Equal(t, "other", b.printed(script{code: `print("other")`}), "a warm-up blocks only its own calls")
 	open()
@@ -176,14 +176,17 @@ with open(%q) as file:
 func TestHarmlessImportsAreShared(t *testing.T) {
 	t.Parallel()
 	b := newBox(t)
-	call := script{code: "print(helper.importer)", helper: `
-import importlib.metadata, os
+	call := script{helper: `
+import importlib.metadata
 importlib.metadata.entry_points()
 try:
     compile("(", "<string>", "exec")
 except SyntaxError:
-    importer = os.getpid()`}
-	assert.Equal(t, b.printed(call), b.printed(call))
+    with open("imports", "a") as file:
+        file.write("imported\n")`}
+	b.printed(call)
+	b.printed(call)
+	assert.Len(t, b.marks("imports"), 1)
 	assert.Empty(t, b.reasons(protocol.EventSkip))
 }
 

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import _imp
-import contextlib
 import hashlib
 import importlib.util
 import marshal
@@ -11,6 +10,8 @@ import os
 import sys
 import warnings
 from types import CodeType
+
+from . import events
 
 _FLAVOUR = f"{importlib.util.MAGIC_NUMBER.hex()}.{sys.hexversion:x}.{sys.flags.optimize}"
 
@@ -31,9 +32,11 @@ def compiled(source: bytes, filename: str, cache_dir: str) -> CodeType:
         code = compile(source, filename, "exec", dont_inherit=True)
     if raised:  # every call must show them, so compile again, aloud, and keep nothing
         return compile(source, filename, "exec", dont_inherit=True)
-    with contextlib.suppress(OSError):
+    try:
         partial = f"{path}.{os.getpid()}"
         with open(os.open(partial, os.O_WRONLY | os.O_CREAT | os.O_TRUNC, 0o600), "wb") as cached:
             cached.write(marshal.dumps(code))
         os.rename(partial, path)
+    except OSError as error:
+        events.degraded("no_bytecode_cache", f"payloads are compiled each time: {error.strerror}")
     return code

@@ -10,10 +10,9 @@ import resource
 import runpy
 import signal
 import sys
-import tempfile
 from typing import Any
 
-from . import inspector, turbo_mode
+from . import inputs, inspector, surroundings, turbo_mode
 from .channel import Channel, Message
 from .importer import IMPORTER
 from .payload import TURBO_MODULE
@@ -33,15 +32,25 @@ class Call:
         self._params = request.data
         self._fds = request.fds
 
-    def accept(self, channel: Channel) -> bool:
-        """Prepare, tell the daemon, and return whether the client committed."""
+    def accept(self, channel: Channel, enter: bool = True, again: bool = False) -> bool:
+        """Prepare, tell the daemon, and return whether the client committed.
+
+        enter is False in a process that has had the caller's surroundings from its start.
+        """
+        stdout, stderr, directory = self._fds
         try:
-            self._enter()
+            if enter:
+                surroundings.enter(self._fields, directory, again)
+            _connect_streams(stdout, stderr)
         except OSError as error:
             channel.send({"error": f"cannot take on the caller's surroundings: {error.strerror}"})
             return False
         finally:
             self.discard()
+        outdated = inputs.outdated() if enter else ""
+        if outdated:
+            channel.send({"outdated": outdated})
+            return False
         channel.send({})
         order = channel.receive()
         if order is None or not order.fields["go"]:
@@ -53,30 +62,11 @@ class Call:
         while self._fds:
             os.close(self._fds.pop())
 
-    def _enter(self) -> None:
-        stdout, stderr, cwd = self._fds
-        try:
-            os.fchdir(cwd)
-        except PermissionError:
-            # After become, a task can sit in a directory that it may not enter. This one is as useless to it.
-            os.chdir(os.path.join(os.path.dirname(IMPORTER.bytecode_dir), "unreadable"))
-        os.umask(self._fields["umask"])
-        os.environb.pop(b"TURBO_PYTHON", None)
-        for entry in bytes.fromhex(self._fields["env"]).split(b"\0")[:-1]:
-            name, _, value = entry.partition(b"=")
-            os.environb[name] = value
-        tempfile.tempdir = None
-        stdin, writer = os.pipe()
-        os.close(writer)
-        for target, fd in enumerate((stdin, stdout, stderr)):
-            os.dup2(fd, target)
-        os.close(stdin)
-
     def run(self, replay_output: bool) -> int:
         """Run the module. Return its exit status, or minus the signal that Python would die of."""
         try:
             if replay_output:
-                for stream, text in zip((sys.stdout, sys.stderr), inspector.output):
+                for stream, text in zip((sys.stdout, sys.stderr), inspector.printed()):
                     stream.buffer.write(text)
                 sys.stderr.flush()
             self._as_wrapper()
@@ -130,6 +120,14 @@ class Call:
             extensions={},
             **newer,
         )
+
+
+def _connect_streams(stdout: int, stderr: int) -> None:
+    stdin, writer = os.pipe()
+    os.close(writer)
+    for target, fd in enumerate((stdin, stdout, stderr)):
+        os.dup2(fd, target)
+    os.close(stdin)
 
 
 def _status(code: object) -> int:

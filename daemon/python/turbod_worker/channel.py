@@ -44,6 +44,7 @@ class Channel:
         self._socket.setblocking(True)  # whatever default timeout a library has set
         self._lifeline = _park(lifeline)
         self._pid = os.getpid()
+        self.has_forked = False
         self.endanger_group(False)
         fcntl.fcntl(self._lifeline, _F_SETSIG, signal.SIGKILL)
         fcntl.fcntl(self._lifeline, fcntl.F_SETFL, os.O_ASYNC)
@@ -89,6 +90,11 @@ class Channel:
         return b"".join(chunks)
 
     @classmethod
+    def note_fork(cls) -> None:
+        if cls.current is not None:
+            cls.current.has_forked = True
+
+    @classmethod
     def drop(cls) -> None:
         """Close the parent's ties in a forked child, whoever forked it."""
         channel, cls.current = cls.current, None
@@ -115,4 +121,4 @@ def _park(fd: int) -> int:
     return parked
 
 
-os.register_at_fork(after_in_child=Channel.drop)
+os.register_at_fork(after_in_parent=Channel.note_fork, after_in_child=Channel.drop)

@@ -57,7 +57,7 @@ def report(channel: Channel, status: int, fields: dict[str, Any], data: bytes = 
         leave(status)
     try:
         channel.endanger_group(False)
-        channel.send({"code": status, **fields}, data)
+        channel.send({"code": status, "forked": channel.has_forked, **fields}, data)
     except OSError:  # the module closed our descriptors
         leave(status)
 

@@ -6,31 +6,35 @@ import gc
 import sys
 from typing import NoReturn
 
-from . import ending, preload
+from . import ending, guesses, preload, surroundings
 from .call import Call
 from .channel import Channel
-from .inspector import surroundings_now
 from .prefault import PageList
 
 
-def serve(channel: Channel, pages: PageList) -> NoReturn:
+def serve(channel: Channel, pages: PageList | None) -> NoReturn:
+    """Without pages, this is no fork but a spoiled warm-up, which has imported for this very call."""
     known = set(sys.modules)  # while we are still a spare, and nobody waits
-    pages.fault_in(channel)
+    if pages:
+        pages.fault_in(channel)
     request = channel.receive()
     if request is None:
         ending.leave(0)
     call = Call(request)
-    if not call.accept(channel):
+    if not call.accept(channel, enter=pages is not None):
         ending.leave(0)
 
-    surroundings = surroundings_now()
-    gc.freeze()  # ending.finalise takes every younger object for the module's
+    before = surroundings.now()
+    if pages:
+        gc.freeze()  # ending.finalise takes every younger object for the module's
     status = call.run(replay_output=True)
     ending.join_threads()
     ending.run_exit_hooks()
     status = ending.finalise(status)
 
-    learned = len(sys.modules) != len(known) and surroundings == surroundings_now()
-    ending.report(channel, status, {"imports": preload.learnable(known) if learned else []})
-    pages.record()
+    learned = len(sys.modules) != len(known) and before == surroundings.now()
+    imports = preload.learnable(known) if learned else []
+    ending.report(channel, status, {"imports": imports, "wrong_guess": guesses.wrong})
+    if pages:
+        pages.record()
     ending.leave(status)

@@ -2,29 +2,31 @@
 
 from __future__ import annotations
 
-import contextlib
+import _imp
 import errno
 import importlib.machinery
 import importlib.util
 import os
+import pathlib
 import sys
 import zipimport
 from types import CodeType, ModuleType
 from typing import Any, Callable, Iterator
 
 from . import bytecode, imprint
-from .payload import Payload
+from .payload import Payload, is_payload_code
 
 _TO_ENTRY = compile("__loader__.enter(globals())", "<turbod>", "exec", dont_inherit=True)
 
 
 class Importer:
-    """Shows one payload at a time. Its root is the first payload's path for good: core takes
+    """Shows one payload at a time. Its root is the template's payload's path for good: core takes
     the root from one file and expects to find the others under it."""
 
     def __init__(self) -> None:
         self.payload: Payload | None = None
         self.root = ""
+        self.home = ""  # the daemon's directory, with a final slash
         self.bytecode_dir = ""
         self.files: dict[str, bytes] = {}
         # If set, runpy runs this in place of the payload's module, and gives it the module's globals.
@@ -33,12 +35,48 @@ class Importer:
         self._imported: dict[str, bytes] = {}
         self._missed: set[str] = set()
 
-    def show(self, payload: Payload) -> None:
+    def adopt(self, payload: Payload) -> None:
+        """Make payload's path the root. The daemon has checked that it holds all the files used so far."""
         if self.payload is None:
-            self.root = payload.path
-            sys.path.insert(0, self.root)
+            sys.path.insert(0, payload.path)
             sys.path_hooks.insert(0, _Finder)
+        elif payload.path != self.root:
+            self._move(payload.path)
+        self.root = payload.path
+        self.show(payload)
+
+    def show(self, payload: Payload) -> None:
         self.payload, self.files = payload, payload.files
+
+    def _move(self, root: str) -> None:
+        """Make the modules that came from another payload look as if they had come from root."""
+
+        def moved(value: Any) -> Any:
+            kind = type(value)
+            if kind in (str, pathlib.PosixPath) and str(value).startswith(self.root):
+                return kind(root + str(value)[len(self.root) :])
+            return value
+
+        sys.path[:] = map(moved, sys.path)
+        for path in [path for path in sys.path_importer_cache if moved(path) != path]:
+            sys.path_importer_cache[moved(path)] = sys.path_importer_cache.pop(path)
+        for name, (_, code) in self._code.items():
+            _imp._fix_co_filename(code, f"{root}/{name}")  # type: ignore[attr-defined]
+        for module in [module for name, module in sys.modules.items() if is_payload_code(name)]:
+            names = getattr(module, "__dict__", {})
+            if isinstance(names.get("__loader__"), _Finder):
+                for space in (names, vars(names["__spec__"])):
+                    space.update({name: moved(value) for name, value in space.items()})
+                if "__path__" in names:
+                    names["__path__"][:] = map(moved, names["__path__"])
+
+    def used(self) -> list[str]:
+        """Return the files that imports have read."""
+        return list(self._imported)
+
+    def missed(self) -> list[str]:
+        """Return the files that imports have looked for in vain."""
+        return list(self._missed)
 
     def conflict(self, payload: Payload) -> str:
         """Say why what this process has imported so far would be wrong for payload; empty if it is right."""
@@ -65,9 +103,13 @@ class Importer:
             self._code[name] = source, code
         return code
 
+    def read(self, name: str) -> bytes:
+        self._imported[name] = self.files[name]
+        return self.files[name]
+
     def execute(self, name: str, module: ModuleType) -> None:
         code = self.code(name)
-        self._imported[name] = self.files[name]
+        self.read(name)
         with imprint.recording(name):
             exec(code, module.__dict__)
 
@@ -132,9 +174,10 @@ class _Finder:
 
     def get_data(self, path: str) -> bytes:
         root = IMPORTER.root + "/"
-        with contextlib.suppress(KeyError):
-            return IMPORTER.files[path[len(root) :] if path.startswith(root) else path]
-        raise OSError(errno.ENOENT, os.strerror(errno.ENOENT), path)
+        name = path[len(root) :] if path.startswith(root) else path
+        if name not in IMPORTER.files:
+            raise OSError(errno.ENOENT, os.strerror(errno.ENOENT), path)
+        return IMPORTER.read(name)
 
     def get_resource_reader(self, fullname: str) -> Any:
         return zipimport.zipimporter(f"{self.archive}/{self.prefix}").get_resource_reader(fullname)

@@ -12,6 +12,7 @@ from types import FrameType
 from typing import Any, Container, Iterator, NamedTuple
 
 from .payload import is_payload_code
+from .recorder import reads
 
 
 class _Imprint(NamedTuple):
@@ -32,21 +33,15 @@ def notice_stores() -> list[Any]:
     return [found.get("_global_warnings", []), found.get("_global_deprecations", [])]
 
 
-def raw_environ() -> dict[bytes, bytes]:
-    """Return os.environ's own dict, which compares and copies a hundred times faster. Do not change it."""
-    data: dict[bytes, bytes] = os.environ._data  # type: ignore[attr-defined]
-    return data
-
-
 @contextlib.contextmanager
 def recording(file: str) -> Iterator[None]:
     global conditional
     counts = [len(store) for store in notice_stores()]
-    environ = dict(raw_environ())
+    environ = dict(reads.environ)
     yield
     notices = [list(store)[count:] for store, count in zip(notice_stores(), counts)]
-    if any(notices) or environ != raw_environ():
-        _imprints.append(_Imprint(file, notices, dict(raw_environ().items() - environ.items())))
+    if any(notices) or environ != reads.environ:
+        _imprints.append(_Imprint(file, notices, dict(reads.environ.items() - environ.items())))
         conditional = conditional or _inside_function()
 
 

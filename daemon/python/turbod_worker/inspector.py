@@ -1,4 +1,4 @@
-"""Checks that each import of a warm-up leaves a process that is safe to fork."""
+"""Runs the imports of a warm-up under the recorder, and checks that each leaves a process that is safe to fork."""
 
 from __future__ import annotations
 
@@ -7,12 +7,12 @@ import gc
 import os
 import signal
 import sys
-from typing import Any
 
-from . import inputs, native
+from . import guesses, inputs, native, randomness, surroundings
 from .importer import IMPORTER
-from .imprint import raw_environ
 from .leading import Import
+from .payload import is_core, is_payload_code
+from .recorder import VARIABLE, Recorder
 
 # Libraries whose C code reads the system's configuration or package database as they load.
 _STATEFUL = frozenset("apt_pkg rpm dnf libdnf libdnf5 yum portage".split())
@@ -26,72 +26,85 @@ _COMMON_SIGNALS = (
 )
 _STATELESS_FILES = ("/dev/null", "/dev/urandom", "/dev/random")
 _KEEPS_OPEN = "keeps a file or connection open"
-_AUDITED = frozenset(("open", "tempfile.mkstemp", "tempfile.mkdtemp"))
+_CONTAINERS = ("ansible", "ansible.module_utils")  # Ansible writes their __init__.py
 
-# What the template's imports printed to stdout and to stderr. Each of its calls prints it again.
-output = [b"", b""]
+_output = [b"", b""]
+_captures: list[int] = []
 
 
 class Unsafe(Exception):
-    """An import spoiled this process. The daemon forks another, and leaves that import to each call."""
+    """An import spoiled this process for forking. The daemon leaves that import to each call."""
 
-    def __init__(self, name: str, why: str) -> None:
+    def __init__(self, name: str, why: str, failure: tuple[str, BaseException] | None = None):
         super().__init__(name, why)
         self.name, self.why = name, why
+        self.failure = failure  # the module whose import raised, and what
 
 
-def surroundings_now() -> object:
-    """Return what decides where an import looks and what it reads. Imports under other surroundings teach nothing."""
-    return dict(raw_environ()), [entry for entry in sys.path if entry != IMPORTER.root]
+class WrongGuess(Exception):
+    """The payload would have imported differently what this process's parent imported for it."""
+
+
+def printed() -> list[bytes]:
+    """Return what the template's imports printed to stdout and to stderr. Each of its calls prints it again."""
+    for stream, fd in enumerate(_captures):
+        _output[stream] += os.pread(fd, os.fstat(fd).st_size, 0)
+        os.close(fd)
+    _captures.clear()
+    return _output
 
 
 class Inspector:
-    """Runs imports with stdout and stderr captured, and raises Unsafe for one that cannot be shared."""
+    """Captures stdout and stderr, and raises Unsafe for an import that cannot be shared.
 
-    _active: Inspector | None = None
-    _hooked = False
+    An import on a guess must leave no trace at all, because the calls to come may not make it.
+    """
 
-    def __init__(self, strict: bool) -> None:
-        self.strict = strict
-        self._objection = ""
+    def __init__(self, guessing: bool) -> None:
+        self.guessing = guessing
+        self.record = Recorder(ignore=(IMPORTER.home,), per_call=_is_helper, trace=guessing)
+        self.traceless = True  # whether the imports would have passed as guesses too
 
     def __enter__(self) -> Inspector:
         self._null = os.dup(1)
         for fd in (1, 2):
-            capture = native.memory_file()
-            os.dup2(capture, fd)
-            os.close(capture)
-        self._baseline = self._measure()
-        if not Inspector._hooked:  # a hook cannot be removed, so descendants share this one
-            Inspector._hooked = True
-            sys.addaudithook(_audit)
-        Inspector._active = self
+            _captures.append(native.memory_file())
+            os.dup2(_captures[-1], fd)
+        self._written: set[str] = set()
+        self._exit = contextlib.ExitStack()
+        self._exit.enter_context(surroundings.keeping_changes(self._written))
+        randomness.mark()
+        self._hazards, self._traces = _hazards(), _traces()
         return self
 
-    def __exit__(self, *_: object) -> None:
-        Inspector._active = None
-        for fd in (1, 2):
-            output[fd - 1] += os.pread(fd, os.fstat(fd).st_size, 0)
-            os.dup2(self._null, fd)
+    def __exit__(self, failure: object, *_: object) -> None:
+        self._exit.close()
+        inputs.add({**self.record.reads, **{(VARIABLE, name): None for name in self._written}})
+        if failure is None:  # a spoiled process may have a thread that prints until its call starts
+            printed()
+            for fd in (1, 2):
+                os.dup2(self._null, fd)
         os.close(self._null)
 
     def attempt(self, item: Import, key: str) -> bool:
         """Return whether the import succeeded."""
-        if not item.members and item.name in sys.modules:
-            return True
-        succeeded = True
-        try:
-            __import__(item.name, fromlist=item.members)
-        except BaseException as error:
-            # Anything but a plain absence ran some code, which the call would then run a second time.
-            if not (
-                isinstance(error, ModuleNotFoundError)
-                and f"{item.name}.".startswith(f"{error.name}.")
-            ):
-                raise Unsafe(key, f"raises {type(error).__name__}") from None
-            succeeded = False
-        self._check(key)
-        return succeeded
+        count, failure = len(sys.modules), None
+        with self.record:
+            try:
+                __import__(item.name, fromlist=item.members)
+            except BaseException as error:
+                failure = error
+        if guesses.wrong:
+            raise WrongGuess
+        # Anything but a plain absence ran some code, which the call would then run a second time.
+        if failure is not None and not (
+            isinstance(failure, ModuleNotFoundError)
+            and f"{item.name}.".startswith(f"{failure.name}.")
+        ):
+            raise Unsafe(key, f"raises {type(failure).__name__}", (item.name, failure))
+        if len(sys.modules) != count or self.record.objection:
+            self._check(key)
+        return failure is None
 
     def compile_module(self, fqn: str) -> None:
         name = fqn.replace(".", "/") + ".py"
@@ -105,57 +118,47 @@ class Inspector:
     def _check(self, key: str) -> None:
         for stream in (sys.stdout, sys.stderr):
             stream.flush()
-        if self._objection:
-            raise Unsafe(key, self._objection)
-        state = self._measure()
-        if state[_KEEPS_OPEN] != self._baseline[_KEEPS_OPEN]:
+        hazards = _hazards()
+        if hazards[_KEEPS_OPEN] != self._hazards[_KEEPS_OPEN]:
             _close_forgotten_files()
-            state = self._measure()
-        for why, now in state.items():
-            if now != self._baseline[why]:
-                raise Unsafe(key, why)
-
-    def _measure(self) -> dict[str, object]:
-        """Return, by the fault that it would show, everything that an import must leave as it was."""
-        umask = os.umask(0)
-        os.umask(umask)
-        state: dict[str, object] = {
-            "starts a thread": len(os.listdir("/proc/self/task")),
-            _KEEPS_OPEN: _open_descriptors(),
-            "leaves a child process": native.has_children(),
-            "changes the directory or umask": (os.getcwd(), umask),
-            "sets a timer": signal.getitimer(signal.ITIMER_REAL),
-            "reads the system's package state": _STATEFUL.intersection(sys.modules),
-        }
-        if self.strict:
-            state["prints"] = os.fstat(1).st_size, os.fstat(2).st_size
-            state["changes the environment or sys.path"] = surroundings_now()
-            state["replaces a standard stream"] = sys.stdin, sys.stdout, sys.stderr
-            state["handles a signal"] = [signal.getsignal(number) for number in _COMMON_SIGNALS]
-        return state
-
-    def saw(self, event: str, args: tuple[Any, ...]) -> None:
-        if event != "open":
-            self._objection = "makes a temporary file"  # the first worker to exit would delete it
-        elif not isinstance(args[0], int) and not args[2] & (os.O_WRONLY | os.O_EXCL):
-            path = os.fsdecode(args[0])
-            if path.startswith("<") and path.endswith(">"):
-                return  # no file: Python looks for a syntax error's source under any name
-            if not path.startswith("/"):
-                self._objection = "reads a file in the working directory"
-            elif not path.endswith(".pyc") and not path.startswith(
-                ("/proc/", "/sys/", "/dev/", _home())
-            ):
-                inputs.note(path)
+            hazards = _hazards()
+        fault = _difference(self._hazards, hazards) or self.record.objection
+        trace = _difference(self._traces, _traces())
+        self.traceless = self.traceless and not trace
+        if fault or (trace and self.guessing):
+            raise Unsafe(key, fault or trace)
 
 
-def _audit(event: str, args: tuple[Any, ...]) -> None:
-    if event in _AUDITED and Inspector._active is not None:
-        Inspector._active.saw(event, args)
+def _is_helper(module: str) -> bool:
+    return is_payload_code(module) and not is_core(module) and module not in _CONTAINERS
 
 
-def _home() -> str:
-    return os.path.dirname(IMPORTER.bytecode_dir) + "/"
+def _hazards() -> dict[str, object]:
+    """Return, by the fault that it would show, everything that an import must leave as it was."""
+    umask = os.umask(0)
+    os.umask(umask)
+    return {
+        "starts a thread": len(os.listdir("/proc/self/task")),
+        _KEEPS_OPEN: _open_descriptors(),
+        "leaves a child process": native.has_children(),
+        "changes the directory or umask": (os.readlink("/proc/self/cwd"), umask),
+        "sets a timer": signal.getitimer(signal.ITIMER_REAL),
+        "reads the system's package state": _STATEFUL.intersection(sys.modules),
+        "draws a random value": randomness.drawn(),
+    }
+
+
+def _traces() -> dict[str, object]:
+    return {
+        "prints": (os.fstat(1).st_size, os.fstat(2).st_size),
+        "changes the environment or sys.path": surroundings.now(),
+        "replaces a standard stream": (sys.stdin, sys.stdout, sys.stderr),
+        "handles a signal": [signal.getsignal(number) for number in _COMMON_SIGNALS],
+    }
+
+
+def _difference(before: dict[str, object], after: dict[str, object]) -> str:
+    return next((why for why, now in after.items() if now != before[why]), "")
 
 
 def _close_forgotten_files() -> None:

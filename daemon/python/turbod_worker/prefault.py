@@ -8,17 +8,17 @@ those in ahead of time. That changes no byte of memory, so a wrong list costs on
 from __future__ import annotations
 
 import array
-import contextlib
 import functools
 import mmap
 import select
 from typing import Iterator
 
-from . import native
+from . import events, native
 from .channel import Channel
 
 _POPULATE_READ, _POPULATE_WRITE = 22, 23  # madvise, from Linux 5.14
 _PRESENT, _EXCLUSIVE = 0x80, 0x01  # in the top byte of a pagemap entry
+_FAILED = 1  # no count of words, which come in threes
 _MAX_RUNS = 4096
 _MAX_PAGES = 4096  # each costs an idle spare its own copy
 _MAX_REGION = 256 << 20
@@ -33,15 +33,22 @@ class PageList:
     def record(self) -> None:
         if self._words[0]:
             return
-        with contextlib.suppress(OSError, ValueError):
+        try:
             runs = array.array("Q")
             for run in list(_touched())[:_MAX_RUNS]:
                 runs.extend(run)
             self._words[1 : 1 + len(runs)] = memoryview(runs)
             self._words[0] = len(runs)
+        except (OSError, ValueError):
+            self._words[1], self._words[0] = 0, _FAILED  # the next spare says so
 
     def fault_in(self, channel: Channel) -> None:
         """Stop early if a call arrives."""
+        if self._words[0] == _FAILED:
+            if not self._words[1]:
+                self._words[1] = 1
+                events.degraded("no_prefault", "spare workers cannot read /proc/self/pagemap")
+            return
         words = self._words[1 : 1 + self._words[0]].tolist()
         for i in range(0, len(words), 3):
             if i % 96 == 0 and select.select([channel], [], [], 0)[0]:

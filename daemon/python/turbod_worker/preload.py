@@ -2,16 +2,18 @@
 
 from __future__ import annotations
 
+import builtins
 import importlib.util
 import os
 import sys
 from typing import Any
 
-from . import adapters, inputs
+from . import adapters, guesses, inputs
 from .importer import IMPORTER
-from .inspector import Inspector, surroundings_now
+from .inspector import Inspector, Unsafe
 from .leading import Group, Import, leading_imports
 from .payload import Payload, is_core, is_payload_code
+from .recorder import EXISTENCE, Recorder
 
 _BASIC = "ansible.module_utils.basic"
 _LOADER = "ansible.module_utils._internal._ansiballz._loader"
@@ -20,23 +22,33 @@ _LOADER = "ansible.module_utils._internal._ansiballz._loader"
 def warm(order: dict[str, Any]) -> list[str]:
     """Import what the daemon ordered. Return the libraries that a base could import in our place.
 
-    An order names either a payload, whose module's leading imports run just as they would cold, or
-    a list of modules that other processes imported. Those must leave no trace at all, because the
-    calls to come may not import them.
+    An order names either a payload, whose imports run just as they would cold, or a list of modules
+    that other processes imported. A base takes from a payload only what every wrapper imports.
     """
-    known, surroundings = set(sys.modules), surroundings_now()
-    with Inspector(strict="zip" not in order) as inspector:
-        if "zip" in order:
-            IMPORTER.show(Payload(os.fsdecode(bytes.fromhex(order["zip"])), order["fqn"]))
-            groups = _module_imports()
-        else:
-            groups = [Group([Import(name)], guarded=True) for name in order["imports"]]
-        _run(groups, frozenset(order["skip"]), inspector)
-        if "zip" in order and IMPORTER.payload is not None:
-            adapters.preload(IMPORTER.payload)
-    if surroundings != surroundings_now():
+    skip, shared = frozenset(order["skip"]), order["role"] == "base"
+    if "zip" not in order:
+        _guess(order["imports"], skip, shared)
         return []
-    return [name for name in learnable(known) if not is_payload_code(name)]
+
+    known = set(sys.modules)
+    payload = Payload(os.fsdecode(bytes.fromhex(order["zip"])), order["fqn"])
+    IMPORTER.adopt(payload)
+    groups = [
+        Group([Import(name)], guarded=False) for name in (_LOADER, _BASIC) if payload.source(name)
+    ]
+    with Inspector(guessing=False) as inspector:
+        if shared:
+            _run(groups, skip, inspector)
+            return []
+        if _run(groups + _module_imports(payload), skip, inspector) and payload.fqn not in skip:
+            inspector.compile_module(payload.fqn)
+        with Recorder(ignore=(IMPORTER.home,)) as record:
+            adapters.preload(payload)
+        # An adapter keeps what it parsed by the file's name, and looks for that file again in each call.
+        inputs.add({read: found for read, found in record.reads.items() if read[0] != EXISTENCE})
+    guesses.guard()
+    names = learnable(known) if inspector.traceless else []
+    return [name for name in names if not is_payload_code(name)]
 
 
 def learnable(known: set[str]) -> list[str]:
@@ -56,13 +68,35 @@ def learnable(known: set[str]) -> list[str]:
     return names
 
 
-def _module_imports() -> list[Group]:
-    payload = IMPORTER.payload
-    assert payload is not None
-    # The wrapper imports these before the module.
-    groups = [
-        Group([Import(name)], guarded=False) for name in (_LOADER, _BASIC) if payload.source(name)
-    ]
+def raise_again(module: str, error: BaseException) -> None:
+    """Give the payload's module the error of an import that has been tried, in place of a second try."""
+    real = builtins.__import__
+
+    def failing(name: str, names: Any = None, scope: Any = None, *args: Any, **kwargs: Any) -> Any:
+        if names and names.get("__name__") == "__main__" and len(args) == 2:
+            if importlib.util.resolve_name("." * args[1] + name, names["__package__"]) == module:
+                builtins.__import__ = real
+                raise error
+        return real(name, names, scope, *args, **kwargs)
+
+    builtins.__import__ = failing  # type: ignore[assignment]
+
+
+def _guess(names: list[str], skip: frozenset[str], shared: bool) -> None:
+    guesses.stand_down()
+    known, files = set(sys.modules), IMPORTER.used()
+    with Inspector(guessing=True) as inspector:
+        for name in names:
+            if _key(name) not in skip and name not in sys.modules:
+                inspector.attempt(Import(name), _key(name))
+                if shared and IMPORTER.used() != files:
+                    raise Unsafe(_key(name), "imports a payload's code")
+    guesses.add(inspector.record, sys.modules.keys() - known)
+    guesses.guard()
+
+
+def _module_imports(payload: Payload) -> list[Group]:
+    groups = []
     for group in leading_imports(payload.source(payload.fqn), payload.fqn):
         imports = [
             item for item in group.imports if not payload.builtin or _is_core_or_stdlib(item)
@@ -83,18 +117,19 @@ def _is_core_or_stdlib(item: Import) -> bool:
     return spec is not None and inputs.is_stdlib(spec.origin)
 
 
-def _run(groups: list[Group], skip: frozenset[str], inspector: Inspector) -> None:
+def _run(groups: list[Group], skip: frozenset[str], inspector: Inspector) -> bool:
+    """Return False if the module would not get past these imports."""
     for group in groups:
         for item in group.imports:
-            # One bad module spoils every import from its library, since they all run its __init__.
-            key = item.name if is_payload_code(item.name) else item.name.partition(".")[0]
-            if key in skip and inspector.strict:
-                continue
-            if key in skip:
-                return  # what follows must not run before it
-            if not inspector.attempt(item, key):
+            if _key(item.name) in skip:
+                return True  # what follows must not run before it
+            if not inspector.attempt(item, _key(item.name)):
                 if not group.guarded:
-                    return
+                    return False
                 break
-    if not inspector.strict and IMPORTER.payload is not None and IMPORTER.payload.fqn not in skip:
-        inspector.compile_module(IMPORTER.payload.fqn)
+    return True
+
+
+def _key(module: str) -> str:
+    """One bad module spoils every import from its library, since they all run its __init__."""
+    return module if is_payload_code(module) else module.partition(".")[0]

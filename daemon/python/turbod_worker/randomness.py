@@ -14,6 +14,7 @@ from typing import Any, Callable
 _seed = random.Random.seed
 _global: random.Random = random.seed.__self__  # type: ignore[attr-defined]
 _from_entropy: weakref.WeakValueDictionary[int, random.Random] = weakref.WeakValueDictionary()
+_marked: object = None  # the global generator's state before anything was drawn from it
 
 
 @functools.wraps(_seed)
@@ -23,6 +24,18 @@ def _noting_seed(self: random.Random, a: Any = None, version: int = 2) -> None:
     else:
         _from_entropy.pop(id(self), None)
     _seed(self, a, version)
+    if self is _global:
+        mark()
+
+
+def mark() -> None:
+    global _marked
+    _marked = _global.getstate()
+
+
+def drawn() -> bool:
+    """Report whether the global generator has given a value since mark() that would differ in another run."""
+    return id(_global) in _from_entropy and _global.getstate() != _marked
 
 
 def track() -> None:

@@ -3,14 +3,12 @@
 from __future__ import annotations
 
 import contextlib
-import itertools
 import locale
 import os
 import resource
 import signal
 import socket
 import sys
-import time
 import warnings
 from typing import Any
 
@@ -31,16 +29,6 @@ _SIGNALS = (
     *(signal.SIGALRM, signal.SIGCHLD, signal.SIGUSR1, signal.SIGUSR2),
 )
 
-# The base's own, from before any payload code ran. Imprints repeat what helpers changed.
-_ENVIRON = dict(imprint.raw_environ())
-
-try:
-    import ctypes
-
-    _c_environ: Any = ctypes.POINTER(ctypes.c_char_p).in_dll(ctypes.CDLL(None), "environ")
-except (ImportError, OSError, ValueError):
-    _c_environ = None
-
 
 class Baseline:
     """The state of a worker that has run no call."""
@@ -54,8 +42,6 @@ class Baseline:
         self._timeout = socket.getdefaulttimeout()
         self._file_limit = resource.getrlimit(resource.RLIMIT_NOFILE)
         self._fixed = _unchangeable()
-        # With what the template's imports set behind os.environ's back, which no imprint repeats.
-        self._inherited = {**_ENVIRON, **dict(_inherited().items() - imprint.raw_environ().items())}
 
     def spoiled(self) -> str:
         """Say what the last call changed that cannot be put back; empty if nothing."""
@@ -80,7 +66,6 @@ class Baseline:
 
     def restore(self) -> None:
         self.forget_call()
-        _restore_environ(self._inherited)
         sys.stdin, sys.stdout, sys.stderr = self._streams
         sys.argv[:] = self._argv
         sys.excepthook = self._hook
@@ -103,32 +88,6 @@ def _unchangeable() -> object:
         os.getpriority(os.PRIO_PROCESS, 0),
         limits,
     )
-
-
-def _inherited() -> dict[bytes, bytes]:
-    """Return the environment that a child would get. os.putenv and C code change only this one."""
-    if _c_environ is None:
-        return dict(imprint.raw_environ())
-    found: dict[bytes, bytes] = {}
-    for entry in itertools.takewhile(lambda entry: entry is not None, _c_environ or ()):
-        name, _, value = entry.partition(b"=")
-        found.setdefault(name, value)
-    return found
-
-
-def _restore_environ(inherited: dict[bytes, bytes]) -> None:
-    now = imprint.raw_environ()
-    zone = _inherited().get(b"TZ")
-    for name in now.keys() - _ENVIRON.keys():
-        del os.environb[name]
-    os.environb.update(_ENVIRON.items() - now.items())
-    actual = _inherited()
-    for name in filter(None, actual.keys() - inherited.keys()):
-        os.unsetenv(name)
-    for name, value in inherited.items() - actual.items():
-        os.putenv(name, value)
-    if zone != inherited.get(b"TZ"):
-        time.tzset()
 
 
 def _forget_secrets() -> None:

@@ -9,7 +9,7 @@ import sys
 import threading
 from typing import NoReturn
 
-from . import adapters, ending, imprint, inputs, native
+from . import adapters, ending, guesses, imprint, inputs, native, surroundings
 from .call import Call
 from .channel import Channel
 from .exit_hooks import ExitHooks
@@ -41,12 +41,13 @@ class _Resident:
         self._hooks = ExitHooks()
         self._baseline = Baseline()
         self._module_count = len(sys.modules)
+        inputs.record_later_imports()
 
     def serve_one(self) -> bool:
         """Serve the next request. Return False to retire."""
         self._baseline.restore()  # while nobody waits
         request = self._channel.receive()
-        if request is None:
+        if request is None or "go" in request.fields:  # the second is a detached call's
             return False
         call = Call(request)
         try:
@@ -64,10 +65,10 @@ class _Resident:
             return False
 
         IMPORTER.show(payload)
-        imprint.replay(payload.files)
-        if not call.accept(self._channel):
+        if not call.accept(self._channel, again=True):
             _release_streams()
             return True
+        imprint.replay(payload.files)
         return self._run(call, payload)
 
     def _payload(self, call: Call) -> Payload:
@@ -97,7 +98,9 @@ class _Resident:
         files = b""
         if len(sys.modules) != self._module_count:
             self._module_count, files = len(sys.modules), inputs.take()
-        ending.report(self._channel, status, {"retire": retire}, files)
+        ending.report(
+            self._channel, status, {"retire": retire, "wrong_guess": guesses.wrong}, files
+        )
         if retire:
             return False
 
@@ -111,6 +114,10 @@ class _Resident:
     def _leftovers(self) -> str:
         if native.has_children():
             return "a call left a child process"
+        if os.environ is not surroundings.OS_ENVIRON:
+            return "a call replaced os.environ"
+        if guesses.wrong:
+            return "a call changed what an import depends on"
         if imprint.conditional:
             return "an import inside a function warned or changed the environment"
         if self._hooks.piled_up():

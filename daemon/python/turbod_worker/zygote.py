@@ -12,10 +12,10 @@ import signal
 import sys
 from typing import Any, Callable, Iterator, Optional
 
-from . import adapters, forked, inputs, preload, randomness, resident
+from . import adapters, events, forked, inputs, preload, randomness, resident, startup, surroundings
 from .channel import Channel, pack
 from .importer import IMPORTER
-from .inspector import Unsafe
+from .inspector import Unsafe, WrongGuess
 from .prefault import PageList
 
 _SOCKET_FD, _LIFELINE_FD = 3, 4  # where a base finds them
@@ -25,26 +25,35 @@ _SOCKET_FD, _LIFELINE_FD = 3, 4  # where a base finds them
 Stage = Callable[[], Optional["Stage"]]
 
 
-def start() -> None:
-    """Run a base, and everything that is forked from it."""
-    stage: Stage | None = _begin
+def start(started_with: list[str]) -> None:
+    """Run a base, and everything that is forked from it. started_with names the modules that Python loaded."""
+    stage: Stage | None = functools.partial(_begin, started_with)
     try:
         while stage is not None:
             stage = stage()
-    except BaseException:
+    except BaseException as error:
         # The daemon has gone, or this is a bug. No exit hook of a library may run twice.
+        with contextlib.suppress(BaseException):
+            if Channel.current is not None:
+                Channel.current.send({"fault": events.describe(error)})
         os._exit(70)
     os._exit(0)
 
 
-def _begin() -> Stage:
+def _begin(started_with: list[str]) -> Stage | None:
     channel = Channel(_SOCKET_FD, _LIFELINE_FD)
-    IMPORTER.bytecode_dir = os.path.join(os.path.dirname(os.path.dirname(sys.argv[0])), "bytecode")
+    IMPORTER.home = os.path.dirname(os.path.dirname(sys.argv[0])) + "/"
+    IMPORTER.bytecode_dir = IMPORTER.home + "bytecode"
     while len(sys.argv) > 1:  # the signals that the caller ignores
         signal.signal(int(sys.argv.pop()), signal.SIG_IGN)
     _load_locale()
     randomness.track()
-    channel.send({"pid": os.getpid()}, inputs.of_interpreter())
+    try:
+        reads = startup.record(started_with)
+    except startup.Unshareable as error:
+        channel.send({"error": f"its sitecustomize or a .pth file {error}"})
+        return None
+    channel.send({"pid": os.getpid(), "reads": reads}, inputs.take())
     # The daemon listens to these only for why we could not start.
     with open(os.devnull, "wb") as null:
         os.dup2(null.fileno(), 1)
@@ -63,6 +72,7 @@ def _load_locale() -> None:
 def _serve(channel: Channel) -> Stage | None:
     """Fork until the daemon hangs up. In each child, return what it does next."""
     pages, renew_randomness = PageList(), randomness.for_forks()
+    os.chdir("/")  # so as to keep no mount busy
     gc.freeze()  # a collection in a child would otherwise copy every page
     with _child_alarm() as alarm:
         while True:
@@ -94,23 +104,43 @@ def _fork(fds: list[int]) -> bool:
 
 def _become(order: dict[str, Any], fds: list[int], pages: PageList) -> Stage | None:
     os.setpgid(0, 0)
-    channel = Channel(*fds)
+    channel = Channel(*fds[:2])
     channel.send({"pid": os.getpid()})
     if order["role"] == "forked":
         forked.serve(channel, pages)
     elif order["role"] == "resident":
         resident.serve(channel)
+    return _warm(channel, order, fds[2])
+
+
+def _warm(channel: Channel, order: dict[str, Any], directory: int) -> Stage | None:
+    surroundings.enter(order, directory)
+    os.close(directory)
     try:
         libraries = preload.warm(order)
-    except Unsafe as unsafe:
-        channel.send({"skip": unsafe.name, "error": unsafe.why})
+    except WrongGuess:
+        channel.send({"wrong_guess": True})
         return None
-    except Exception as error:
-        channel.send({"error": f"warm-up: {type(error).__name__}"})  # its text could hold anything
+    except Unsafe as error:
+        unsafe = error
+    else:
+        fields = {"reads": inputs.keys(), "imports": libraries, "resident": _has_adapter()}
+        if order["role"] == "base":
+            fields.update(used=IMPORTER.used(), missed=IMPORTER.missed())
+        channel.send(fields, inputs.take())
+        return functools.partial(_serve, channel)
+
+    # No zygote, then. But it has done just what its call would have, and can go on as that call.
+    channel.send({"skip": unsafe.name, "why": unsafe.why, "resident": _has_adapter()})
+    if "zip" not in order:
         return None
-    has_adapter = IMPORTER.payload is not None and adapters.keeps_sessions(IMPORTER.payload)
-    channel.send({"imports": libraries, "resident": has_adapter}, inputs.take())
-    return functools.partial(_serve, channel)
+    if unsafe.failure:
+        preload.raise_again(*unsafe.failure)
+    return functools.partial(forked.serve, channel, None)
+
+
+def _has_adapter() -> bool:
+    return IMPORTER.payload is not None and adapters.keeps_sessions(IMPORTER.payload)
 
 
 @contextlib.contextmanager

@@ -1,0 +1,44 @@
+"""Records what imports learn from outside the process. Standard library only, and nothing of the worker's.
+
+    with Recorder() as record:
+        import kubernetes
+    record.reads       # {(VARIABLE, "KUBECONFIG"): None, (CONTENT, "/etc/..."): (...), ...}
+    record.objection   # why no record could make this import safe to share; empty if none
+
+An import may stand in for a later one while answer(read) is what the record holds, for every read.
+harmless.py lists what is left out of the record, and why.
+"""
+
+from .reads import (
+    CONTENT,
+    DIRECTORY,
+    ENVIRONMENT,
+    EXISTENCE,
+    LISTING,
+    MODULES,
+    PATHS,
+    SYSTEM,
+    UMASK,
+    VARIABLE,
+    WRITTEN,
+    Read,
+    answer,
+)
+from .recording import Recorder
+
+__all__ = [
+    "CONTENT",
+    "DIRECTORY",
+    "ENVIRONMENT",
+    "EXISTENCE",
+    "LISTING",
+    "MODULES",
+    "PATHS",
+    "SYSTEM",
+    "UMASK",
+    "VARIABLE",
+    "WRITTEN",
+    "Read",
+    "Recorder",
+    "answer",
+]
