@@ -19,12 +19,17 @@ func Files() iter.Seq2[string, []byte] {
 			if entry.Name() == "__pycache__" {
 				return fs.SkipDir
 			}
-			if content, err := files.ReadFile(name); err == nil && filepath.Ext(name) != ".go" && !yield(name, content) {
+			if content, err := files.ReadFile(name); err == nil && !yield(name, content) {
 				return fs.SkipAll
 			}
 			return nil
 		})
 	}
+}
+
+// TurboClasses holds the source of the stand-in for cloud.common's turbo classes.
+func TurboClasses() (fs.FS, error) {
+	return fs.Sub(files, "ansible_collections/cloud/common/plugins/module_utils/turbo")
 }
 
 // Extract writes ansible_collections into dir, which then serves as a collection path.

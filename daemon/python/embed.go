@@ -8,7 +8,7 @@ import (
 	"path/filepath"
 	"strings"
 
-	"turbod/collection/ansible_collections/cloud"
+	"turbod/collection"
 )
 
 //go:embed boot.py probe.py turbod_worker/*.py turbod_worker/recorder/*.py turbod_worker/adapters/*.py
@@ -19,7 +19,7 @@ func Probe(script string) string { return filepath.Join(filepath.Dir(script), "p
 
 // Install writes the code to dir and returns the script that starts a base.
 func Install(dir string) (script string, err error) {
-	standIn, err := fs.Sub(cloud.StandIn, cloud.StandInDir)
+	standIn, err := collection.TurboClasses()
 	if err == nil {
 		err = write(source, dir)
 	}
@@ -33,6 +33,9 @@ func write(files fs.FS, dir string) error {
 	return fs.WalkDir(files, ".", func(name string, entry fs.DirEntry, err error) error {
 		if err != nil {
 			return err
+		}
+		if entry.Name() == "__pycache__" {
+			return fs.SkipDir
 		}
 		if entry.IsDir() {
 			if err := os.Mkdir(filepath.Join(dir, name), 0o700); !os.IsExist(err) {

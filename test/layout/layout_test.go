@@ -79,3 +79,10 @@ func TestImportsGoOneWay(t *testing.T) {
 		}
 	}
 }
+
+func TestCollectionsHoldNoGo(t *testing.T) {
+	_, files := productFiles(t)
+	for _, file := range files {
+		assert.NotContains(t, file, "ansible_collections/")
+	}
+}
