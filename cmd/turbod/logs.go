@@ -50,9 +50,7 @@ and never holds a task's arguments, environment or output.`,
 				return err
 			}
 			defer log.Close()
-			show := func(events []ops.CollectionEvent) error {
-				return printEvents(cmd.OutOrStdout(), events, flags.asJSON, len(args) == 0)
-			}
+			show := func(events []ops.CollectionEvent) error { return printEvents(cmd.OutOrStdout(), events, flags.asJSON) }
 			events, err := log.Read()
 			if len(events) == 0 && len(args) == 0 && err == nil && !follow && !flags.asJSON {
 				cmd.PrintErrln("Nothing has been logged.")
@@ -72,14 +70,14 @@ and never holds a task's arguments, environment or output.`,
 	return cmd
 }
 
-func printEvents(to io.Writer, events []ops.CollectionEvent, asJSON, named bool) error {
+func printEvents(to io.Writer, events []ops.CollectionEvent, asJSON bool) error {
 	w := bufio.NewWriter(to) // Flush reports a failure
 	for _, event := range events {
 		if asJSON {
 			_ = json.NewEncoder(w).Encode(event)
 			continue
 		}
-		if named && !strings.HasPrefix(event.Module, event.Collection+".") {
+		if event.Collection != "" && !strings.HasPrefix(event.Module, event.Collection+".") {
 			event.Module = strings.TrimSpace(event.Collection + " " + event.Module)
 		}
 		_, _ = fmt.Fprintln(w, eventLine(event.Event))

@@ -12,7 +12,7 @@ import (
 // A CollectionEvent is an event with the name of the log that holds it.
 type CollectionEvent struct {
 	protocol.Event
-	Collection string `json:"collection"`
+	Collection string `json:"collection,omitempty"` // empty if one log was asked for by name
 }
 
 // Logs reads the logs of several collections as one.
@@ -64,7 +64,9 @@ func (l *Logs) Read() (merged []CollectionEvent, err error) {
 	}
 	for name, log := range l.open {
 		events, readErr := log.Read()
-		err = errors.Join(err, readErr)
+		if err = errors.Join(err, readErr); !l.all && len(l.open) == 1 {
+			name = ""
+		}
 		for _, event := range events {
 			merged = append(merged, CollectionEvent{event, name})
 		}
