@@ -2,11 +2,8 @@
 
 from __future__ import annotations
 
-import contextlib
-import functools
 import os
-import traceback
-from typing import Any, Iterator
+from typing import Any
 
 from . import direct, environment, helper, lifeline, run, rundir, settings
 from .coldstart import core, core_caches, store
@@ -15,36 +12,14 @@ from .coldstart.run import Run
 from .errors import Cold, Failure
 
 _run: Run | None = None
-_failed: set[str] = set()
-
-
-@contextlib.contextmanager
-def _optional(step: str) -> Iterator[None]:
-    """A task does for itself whatever was not done ahead, so a failure costs only time."""
-    try:
-        yield
-    except Exception as error:
-        _note_failure(step, error)
-
-
-def _note_failure(step: str, error: Exception) -> None:
-    """An exception's text may quote a secret, so this gives its place."""
-    if step not in _failed:
-        _failed.add(step)
-        frame = traceback.extract_tb(error.__traceback__)[-1]
-        where = f"{os.path.basename(frame.filename)}:{frame.lineno}"
-        reason = f"{step}: {type(error).__name__} at {where}"
-        helper.note("degraded", code="hook_step", reason=reason)
 
 
 def start() -> None:
     global _run
-    with _optional("opening the cache"):
+    with helper.optional("opening the cache"):
         if lifeline.is_supported() and core.is_known_release() and not _is_off():
             cache = store.locate(settings.lookup("TURBO_CACHE_DIR"))
-            _run = Run(
-                cache, _offer, _note_unshared, functools.partial(_note_failure, "working ahead")
-            )
+            _run = Run(cache, _offer, _note_unshared, lambda: helper.optional("working ahead"))
             _run.start()
 
 
@@ -57,7 +32,7 @@ def _is_off() -> bool:
 
 def for_play(play: Any) -> None:
     if _run:
-        with _optional("preparing a play"):
+        with helper.optional("preparing a play"):
             _run.play_starts(play)
     core_caches.for_play()
 
@@ -66,7 +41,7 @@ def for_task(task: Any) -> None:
     environment.preload()
     core_caches.for_task(task)
     if _run:
-        with _optional("preparing a task"):
+        with helper.optional("preparing a task"):
             _run.task_starts(task)
 
 

@@ -10,9 +10,11 @@ import signal
 import socket
 import threading
 import warnings
-from typing import Any, Callable, Iterator
+from typing import Any, Callable, ContextManager, Iterator
 
 _MAX_MESSAGE = 1 << 17
+
+Guard = Callable[[], ContextManager[None]]  # reports a fork's failure, which nobody would see
 
 
 class Mailbox:
@@ -48,9 +50,8 @@ class Mailbox:
 class Background:
     """The controller's own forks. They are silent, hold none of its files, and end with it."""
 
-    def __init__(self, failed: Callable[[Exception], None]) -> None:
-        """`failed` runs in the fork, whose traceback nobody would see."""
-        self._failed = failed
+    def __init__(self, guard: Guard) -> None:
+        self._guard = guard
         self._running: list[int] = []
         self._parent = os.getpid()
 
@@ -69,9 +70,8 @@ class Background:
             gc.freeze()  # no finalizer of the controller's may run here
             _detach(keep)
             threading.Thread(target=self._end_with_parent, daemon=True).start()
-            work()
-        except Exception as error:
-            self._failed(error)
+            with self._guard():
+                work()
         finally:
             os._exit(0)
 

@@ -22,7 +22,7 @@ class BotocoreData:
     def __init__(self, find_module: Callable[[str], Any]) -> None:
         """Patches a botocore that the controller has imported for its tasks."""
         self._loaders = find_module("botocore.loaders")
-        packages = filter(None, map(find_module, ("botocore", "boto3")))
+        packages = [find_module(name) for name in ("botocore", "boto3") if find_module(name)]
         self._packaged = tuple(os.path.dirname(package.__file__) + os.sep for package in packages)
         self._real = {name: getattr(self._loaders.Loader, name) for name in _METHODS}
         self._answers: dict[Question, Any] = {}

@@ -11,7 +11,7 @@ from typing import Any, Callable, Iterable
 
 from . import ahead, bytecode, core, libraries, payloads, plan
 from .ahead import Destination
-from .background import Background, Mailbox
+from .background import Background, Guard, Mailbox
 from .plan import PLAIN_PLACE, Step
 from .plugin_docs import PluginDocs
 from .store import HISTORY, Store, key_of
@@ -34,12 +34,12 @@ class Run:
         cache_dir: str,
         offer: ahead.Offer,
         refuse: Callable[[str, str], None],
-        failed: Callable[[Exception], None],
+        guard: Guard,
     ) -> None:
         self._pid = os.getpid()
         self._offer = offer
         self._store = Store(cache_dir, os.path.join(core.run_directory(), "turbod"))
-        self._background = Background(failed)
+        self._background = Background(guard)
         self._preloader = libraries.Preloader(self._store, self._background, refuse)
         self._docs = PluginDocs()
         self._from_forks = Mailbox()
