@@ -153,6 +153,7 @@ def _ask(daemon: wire.Peer, request: bytes, commit_if_abandoned: bool) -> wire.P
         except (OSError, EOFError) as error:
             raise _Retry(error) from None
         unless_offered.pop_all()
+    daemon.offer = body
     return daemon
 
 

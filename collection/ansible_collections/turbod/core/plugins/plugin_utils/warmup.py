@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 from typing import Any
 
-from . import direct, environment, helper, lifeline, run, rundir, settings
+from . import direct, environment, helper, lifeline, run, rundir, settings, wire
 from .coldstart import core, core_caches, store
 from .coldstart.ahead import Destination
 from .coldstart.run import Run
@@ -56,7 +56,7 @@ def _note_unshared(package: str, why: str) -> None:
 
 
 def _offer(destination: Destination, payload: bytes) -> bool:
-    """Has a daemon get a worker ready, and lets it go. Returns False if more would not help."""
+    """Has a daemon get a worker ready, and lets it go. See ahead.Offer."""
     python, variables, cwd = destination
     try:
         chosen = settings.Settings.of(variables)
@@ -66,9 +66,11 @@ def _offer(destination: Destination, payload: bytes) -> bool:
         # Holding a resident worker, even briefly, could make a task log in with a second one.
         env[b"TURBO_MODE"] = b"fork"
         place = rundir.locate(chosen.runtime_dir, cwd)
-        with direct.offer(direct.Request(place, python, env, cwd, payload)):
-            return True
-    except (Cold, Failure, settings.Invalid, OSError):
+        with direct.offer(direct.Request(place, python, env, cwd, payload)) as daemon:
+            resident = bool(daemon.offer and wire.fields(daemon.offer).get("adapter"))
+        # One resident worker will serve this module's siblings too.
+        return not resident or settings.lookup("TURBO_MODE", variables).lower() == "fork"
+    except (Cold, Failure, settings.Invalid, OSError, wire.ProtocolError):
         return False
 
 

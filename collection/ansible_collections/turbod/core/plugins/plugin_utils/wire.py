@@ -145,6 +145,7 @@ class Peer:
 
     def __init__(self, sock: socket.socket) -> None:
         self.socket = sock
+        self.offer = b""  # the body of the daemon's offer
         self._stream = sock.makefile("rb")
 
     def __enter__(self) -> Peer:

@@ -33,6 +33,7 @@ class Destination(NamedTuple):
     cwd: str
 
 
+# Warms a payload. It returns False if warming more modules of that collection would not help.
 Offer = Callable[[Destination, bytes], bool]
 
 
@@ -88,12 +89,14 @@ class Worker:
             self._warm(*self._payloads[step[:2]], self.destinations[step.place])
 
     def _warm(self, path: str, payload: bytes, destination: Destination) -> None:
+        where = core.helper_paths(), destination.python, destination.variables
+        enough = key_of(os.path.dirname(path), where)
         # Another worker may still be warming an SDK, which must not be imported twice at once.
         with self._store.lock("offer"):
-            if self._store.claim(key_of(path, core.helper_paths(), destination[:2])):
+            if not self._store.is_claimed(enough) and self._store.claim(key_of(path, where)):
                 self._templates += 1
                 if not self._offer(destination, payload):
-                    self._templates = _MAX_TEMPLATES  # the task will find out why
+                    self._store.claim(enough)
 
 
 def _build(step: Step) -> tuple[str, bytes]:

@@ -19,13 +19,7 @@ from types import ModuleType
 from typing import Any
 
 from . import stamps
-from .probe import EVERY_VARIABLE, is_standard, top
-
-
-def variable_values(names: list[str]) -> list[Any]:
-    if EVERY_VARIABLE in names:
-        return sorted(os.environ.items())
-    return [os.environ.get(name) for name in names]
+from .probe import is_standard, top
 
 
 def _registries() -> list[Any]:
@@ -36,13 +30,14 @@ def _registries() -> list[Any]:
 class Inputs:
     """What an import read, as it is now."""
 
-    def __init__(self, variables: list[str], paths: list[str]) -> None:
-        self._variables, self._paths = variables, paths
+    def __init__(self, paths: list[str]) -> None:
+        self._paths = paths
         self._surroundings = self._surroundings_now()
         self.stamp = stamps.of_paths(paths)
 
     def _surroundings_now(self) -> object:
-        return variable_values(self._variables), list(sys.path), os.getcwd()
+        """All of the environment, because native code reads it unseen."""
+        return dict(os.environb), list(sys.path), os.getcwd()
 
     def unchanged(self) -> bool:
         try:

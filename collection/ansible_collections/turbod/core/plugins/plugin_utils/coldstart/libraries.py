@@ -50,7 +50,8 @@ def _packages() -> set[str]:
 
 def _variables_check(names: list[str]) -> int:
     """Enough to notice a change, and too little to give a value away."""
-    return zlib.crc32(ascii(hidden.variable_values(names)).encode()) & 0xFFFF
+    read = sorted(os.environ) if probe.EVERY_VARIABLE in names else names
+    return zlib.crc32(ascii([os.environ.get(name) for name in read]).encode()) & 0xFFFF
 
 
 class Preloader:
@@ -118,14 +119,14 @@ class Preloader:
         verdict = self._store.read_json(LIBRARIES, entry)
         if verdict is None or not _packages().issuperset(verdict["beside"]):
             return None, None
-        inputs = hidden.Inputs(verdict["variables"], verdict["paths"])
+        inputs = hidden.Inputs(verdict["paths"])
         same = [inputs.stamp, _variables_check(verdict["variables"])] == verdict["inputs"]
         return verdict, inputs if same else None
 
     def _probe(self, entry: str, names: list[str]) -> None:
         os.nice(10)  # nobody waits for it
         verdict = probe.judge(names)
-        inputs = hidden.Inputs(verdict["variables"], verdict["paths"])
+        inputs = hidden.Inputs(verdict["paths"])
         verdict["inputs"] = [inputs.stamp, _variables_check(verdict["variables"])]
         verdict["beside"] = sorted(_packages())
         self._store.write_json(LIBRARIES, entry, verdict)

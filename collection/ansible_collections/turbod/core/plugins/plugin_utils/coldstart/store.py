@@ -129,6 +129,9 @@ class Store:
             return False
         return True
 
+    def is_claimed(self, key: str) -> bool:
+        return os.path.exists(f"{self.run_dir}/{key}.claimed")
+
     def _run_file(self, name: str) -> str:
         return f"{_private_directory(self.run_dir)}/{name}"
 
