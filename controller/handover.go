@@ -23,6 +23,7 @@ type Handover struct {
 	SSH         bool   `json:"ssh"`
 	ReportTo    string `json:"report_to"`    // the wrapper's own run; empty if nobody will read the counts
 	AddedClient bool   `json:"added_client"` // TURBO_CLIENT is ours, not the user's
+	Opening     string `json:"opening"`      // the key under which to keep the first module; empty for none
 	Run         string `json:"run,omitempty"`
 }
 

@@ -41,10 +41,11 @@ func Run(argv []string, flags Flags) (syscall.WaitStatus, error) {
 	if err != nil {
 		return 0, err
 	}
-	handover := Handover{Build: protocol.Build(), SSH: set.SSH}
+	handover := Handover{Build: protocol.Build(), SSH: set.SSH, Opening: openingKey(program, argv[1:])}
 	if handover.ReportTo, err = reporter.listen(); err != nil {
 		say("calls will not be counted: %v", err)
 	}
+	defer warmOpening(handover.Opening, handover.ReportTo, set, os.Environ())()
 	plugins, err := turnOn(handover, outer, set)
 	if err != nil {
 		return 0, err

@@ -10,12 +10,14 @@ import (
 	"turbod/protocol/rundir"
 )
 
-// serveHook does the two things for which the hook in the controller, which
-// makes its calls itself, needs a client. No Python has these options.
+// serveHook does the things for which turbod run and its hook, which
+// makes its calls itself, need a client. No Python has these options.
 func serveHook(args []string) (status int, served bool) {
 	switch {
 	case len(args) == 2 && args[0] == "--turbod-start":
 		return startDaemon(args[1]), true
+	case len(args) == 4 && args[0] == "--turbod-offer":
+		return warmAhead(args[1], args[2], args[3]), true
 	case len(args) == 5 && args[0] == "--turbod-log-cold":
 		if _, place, err := locate(os.Environ(), args[1]); err == nil {
 			logCold(place, args[2], protocol.Coded(args[3], errors.New(args[4])))

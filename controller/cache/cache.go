@@ -19,13 +19,13 @@ import (
 )
 
 // Format names the directory of the entries that this release reads.
-const Format = "v1"
+const Format = controller.CacheFormat
 
 // otherFormats is the kind of every entry that another release wrote.
 const otherFormats = "other formats"
 
 // kinds are the directories of Format, and then the rest.
-var kinds = []string{"payloads", "outlines", "bytecode", "libraries", "history", controller.PluginsDir, otherFormats}
+var kinds = []string{"payloads", "outlines", "bytecode", "libraries", "history", "openings", controller.PluginsDir, otherFormats}
 
 var (
 	formatName  = regexp.MustCompile(`^v\d+$`)

@@ -2,8 +2,11 @@ package cache
 
 import (
 	"fmt"
+	"os/exec"
 	"strings"
+	"syscall"
 	"testing"
+	"time"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
@@ -68,6 +71,40 @@ func TestWarmingFollowsATasksEnvironment(t *testing.T) {
 		modules = append(modules, event.Module)
 	}
 	assert.ElementsMatch(t, []string{"ansible.builtin.ping", "ansible.builtin.stat"}, modules, "each is warmed once, in the right environment")
+}
+
+func TestALaterRunWarmsItsFirstModuleWhileAnsibleStarts(t *testing.T) {
+	t.Parallel()
+	p, _ := newSmallProject(t)
+	// With STALL, this stands for an Ansible that has not reached the hook yet.
+	p.Write("bin/ansible-playbook", "#!/bin/sh\n${STALL:+exec sleep $STALL}\nexec "+p.env.Program("ansible-playbook")+` "$@"`+"\n")
+	p.Write("site.yml", "- hosts: localhost\n  gather_facts: false\n  tasks:"+
+		strings.ReplaceAll(waitTask("query('fileglob', '"+p.cache+"/v1/openings/*') | length > 0")+"- test.a.m: {}", "\n", "\n    "))
+	command := func(password string, environ ...string) *exec.Cmd {
+		cmd := p.Command(harness.Turbod(t), "run", "bin/ansible-playbook", "site.yml", "-e", "password="+password)
+		cmd.Env = p.Environ(environ...)
+		return cmd
+	}
+	firstRun := func() {
+		time.Sleep(60 * time.Millisecond) // Files this young count as changed.
+		out := p.Run(command("one"))
+		require.Zero(t, out.Exit, out)
+		require.Zero(t, p.Turbod("stop", "--all").Exit)
+		p.WaitGone()
+	}
+
+	firstRun()
+	warmups := len(p.Events(protocol.EventWarmup))
+	later := p.Start(command("two", "STALL=60"))
+	p.WaitFor("a warm-up", func() bool { return len(p.Events(protocol.EventWarmup)) > warmups })
+	later.Signal(syscall.SIGTERM)
+	later.Wait()
+
+	firstRun()
+	p.Write(inCollection("a", helper), says("edited"))
+	require.Zero(t, p.Run(command("three", "STALL=1")).Exit)
+	assert.Empty(t, p.entries("openings"))
+	assert.Empty(t, p.Processes(), "the code from before the edit was imported")
 }
 
 func TestNothingIsWarmedForARunThatCallsNoLocalDaemon(t *testing.T) {

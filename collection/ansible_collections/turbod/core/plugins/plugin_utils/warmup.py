@@ -6,7 +6,7 @@ import os
 from typing import Any
 
 from . import direct, environment, helper, lifeline, run, rundir, settings, wire
-from .coldstart import core, core_caches, store
+from .coldstart import core, core_caches, opening, store
 from .coldstart.ahead import Destination
 from .coldstart.run import Run
 from .errors import Cold, Failure
@@ -55,7 +55,7 @@ def _note_unshared(package: str, why: str) -> None:
     helper.note("degraded", code="library_unshared", reason=f"importing {package} {why}")
 
 
-def _offer(destination: Destination, payload: bytes) -> bool:
+def _offer(destination: Destination, built: core.Built) -> bool:
     """Has a daemon get a worker ready, and lets it go. See ahead.Offer."""
     python, variables, cwd = destination
     try:
@@ -66,8 +66,10 @@ def _offer(destination: Destination, payload: bytes) -> bool:
         # Holding a resident worker, even briefly, could make a task log in with a second one.
         env[b"TURBO_MODE"] = b"fork"
         place = rundir.locate(chosen.runtime_dir, cwd)
-        with direct.offer(direct.Request(place, python, env, cwd, payload)) as daemon:
+        with direct.offer(direct.Request(place, python, env, cwd, built.payload)) as daemon:
             resident = bool(daemon.offer and wire.fields(daemon.offer).get("adapter"))
+        if _run and not variables:
+            opening.keep(_run.store, run.HANDOVER.get("opening", ""), python, cwd, built)
         # One resident worker will serve this module's siblings too.
         return not resident or settings.lookup("TURBO_MODE", variables).lower() == "fork"
     except (Cold, Failure, settings.Invalid, OSError, wire.ProtocolError):

@@ -34,7 +34,7 @@ class Destination(NamedTuple):
 
 
 # Warms a payload. It returns False if warming more modules of that collection would not help.
-Offer = Callable[[Destination, bytes], bool]
+Offer = Callable[[Destination, core.Built], bool]
 
 
 class Worker:
@@ -43,7 +43,7 @@ class Worker:
     def __init__(self, store: Store, offer: Offer, destinations: dict[int, Destination]) -> None:
         self._store, self._offer = store, offer
         self._steps: dict[Step, None] = {}  # in order; those with something left to do
-        self._payloads: dict[tuple[str, tuple[str, ...]], tuple[str, bytes]] = {}
+        self._payloads: dict[tuple[str, tuple[str, ...]], core.Built | None] = {}
         self._templates = 0
         self.destinations = destinations  # by place
 
@@ -74,38 +74,38 @@ class Worker:
         return not self._may_warm(step)
 
     def _may_warm(self, step: Step) -> bool:
-        path, payload = self._payloads[step[:2]]
-        if not payload or step.place == UNKNOWN_PLACE or self._templates >= _MAX_TEMPLATES:
+        built = self._payloads[step[:2]]
+        if not built or step.place == UNKNOWN_PLACE or self._templates >= _MAX_TEMPLATES:
             return False
         # Warming runs a module's imports. For core's own, those are only core's helpers.
-        return step.certain or core.is_core_module(path)
+        return step.certain or core.is_core_module(built.path)
 
     def _advance(self, step: Step) -> None:
         if step[:2] not in self._payloads:
             self._payloads[step[:2]] = _build(step)
             return
         del self._steps[step]
-        if self._may_warm(step):
-            self._warm(*self._payloads[step[:2]], self.destinations[step.place])
+        built = self._payloads[step[:2]]
+        if built and self._may_warm(step):
+            self._warm(built, self.destinations[step.place])
 
-    def _warm(self, path: str, payload: bytes, destination: Destination) -> None:
+    def _warm(self, built: core.Built, destination: Destination) -> None:
         where = core.helper_paths(), destination.python, destination.variables
-        enough = key_of(os.path.dirname(path), where)
+        enough = key_of(os.path.dirname(built.path), where)
         # Another worker may still be warming an SDK, which must not be imported twice at once.
         with self._store.lock("offer"):
-            if not self._store.is_claimed(enough) and self._store.claim(key_of(path, where)):
+            if not self._store.is_claimed(enough) and self._store.claim(key_of(built.path, where)):
                 self._templates += 1
-                if not self._offer(destination, payload):
+                if not self._offer(destination, built):
                     self._store.claim(enough)
 
 
-def _build(step: Step) -> tuple[str, bytes]:
+def _build(step: Step) -> core.Built | None:
     signal.alarm(_BUILD_TIMEOUT)
     try:
         path = core.find_module(step.module, step.collections)
-        payload = core.build_payload(step.module, path) if path and os.path.isfile(path) else b""
-        return path or "", payload if b"_ANSIBALLZ_WRAPPER = True" in payload[:4096] else b""
+        return core.build_payload(step.module, path) if path and os.path.isfile(path) else None
     except Exception:  # the task will meet it too, and say so
-        return "", b""
+        return None
     finally:
         signal.alarm(0)

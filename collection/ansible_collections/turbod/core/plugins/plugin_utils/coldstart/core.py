@@ -8,6 +8,7 @@ import os
 import sys
 import tempfile
 import threading
+import time
 import zipfile
 from typing import Any, Callable, Iterator, NamedTuple
 
@@ -221,11 +222,18 @@ def is_core_module(path: str) -> bool:
     return bool(_builder.CORE_LIBRARY_PATH_RE.match(path))
 
 
-def build_payload(name: str, path: str) -> bytes:
-    """Returns a module's payload, with no arguments."""
+class Built(NamedTuple):
+    path: str  # the module's
+    payload: bytes  # with no arguments
+    at: int  # Unix nanoseconds, from before any file was read
+
+
+def build_payload(name: str, path: str) -> Built | None:
+    """Returns None for a module that is not sent as a Python payload."""
     from ansible.parsing.dataloader import DataLoader
     from ansible.template import Templar
 
+    began = time.time_ns()
     built = _builder.modify_module(
         module_name=name,
         module_path=path,
@@ -235,7 +243,8 @@ def build_payload(name: str, path: str) -> bytes:
         module_compression=_constants.DEFAULT_MODULE_COMPRESSION,
         remote_is_local=True,
     )
-    return built[0] if isinstance(built, tuple) else built.b_module_data
+    payload = built[0] if isinstance(built, tuple) else built.b_module_data
+    return Built(path, payload, began) if b"_ANSIBALLZ_WRAPPER = True" in payload[:4096] else None
 
 
 def gathers_facts(play: Any) -> bool:

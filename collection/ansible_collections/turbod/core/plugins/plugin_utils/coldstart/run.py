@@ -38,9 +38,9 @@ class Run:
     ) -> None:
         self._pid = os.getpid()
         self._offer = offer
-        self._store = Store(cache_dir, os.path.join(core.run_directory(), "turbod"))
+        self.store = Store(cache_dir, os.path.join(core.run_directory(), "turbod"))
         self._background = Background(guard)
-        self._preloader = libraries.Preloader(self._store, self._background, refuse)
+        self._preloader = libraries.Preloader(self.store, self._background, refuse)
         self._docs = PluginDocs()
         self._from_forks = Mailbox()
         self._to_worker: Mailbox | None = None
@@ -49,7 +49,7 @@ class Run:
         self._destinations: dict[int, Destination] = {}  # by place
 
         self._history_key = _command_key()
-        self._history = self._store.read_json(HISTORY, self._history_key) or {}
+        self._history = self.store.read_json(HISTORY, self._history_key) or {}
         self._ran: dict[str, list[str]] = {}  # a Python and a directory, by module
 
         self._task = ""
@@ -57,8 +57,8 @@ class Run:
         self._first_use = ""  # in a fork: the module whose payload it has just built
 
     def start(self) -> None:
-        payloads.install(self._store, self._building)
-        bytecode.install(self._store)
+        payloads.install(self.store, self._building)
+        bytecode.install(self.store)
         multiprocessing.util.register_after_fork(self, Run._task_forked)
         atexit.register(self._finish)
         for task, names in self._history.get("libraries", ()):
@@ -92,7 +92,7 @@ class Run:
     def _start_worker(self, steps: _Steps, mailbox: Mailbox | None) -> None:
         def work() -> None:
             core.separate_from_tasks()
-            worker = ahead.Worker(self._store, self._offer, self._destinations)
+            worker = ahead.Worker(self.store, self._offer, self._destinations)
             reader = plan.Reader(self._play)
             worker.add(steps(worker, reader))
             self._from_forks.send(_READ, reader.files)
@@ -155,7 +155,7 @@ class Run:
                 and history != self._history
                 and (self._history or any(history.values()))
             ):
-                self._store.write_json(HISTORY, self._history_key, history)
+                self.store.write_json(HISTORY, self._history_key, history)
 
     # The rest runs in a task's fork.
 

@@ -15,21 +15,21 @@ import stat
 import time
 from typing import Any, Iterator
 
-FORMAT = "v1"  # a directory of the cache; controller/cache knows it too
+FORMAT = "v1"  # a directory of the cache; package controller knows it too
 
-PAYLOADS, OUTLINES, BYTECODE, LIBRARIES, HISTORY = (
-    "payloads",
-    "outlines",
-    "bytecode",
-    "libraries",
-    "history",
-)
+PAYLOADS = "payloads"
+OUTLINES = "outlines"
+BYTECODE = "bytecode"
+LIBRARIES = "libraries"
+HISTORY = "history"
+OPENINGS = "openings"
 _MAX_BYTES = {
     PAYLOADS: 96 << 20,
     OUTLINES: 8 << 20,
     BYTECODE: 16 << 20,
     LIBRARIES: 4 << 20,
     HISTORY: 4 << 20,
+    OPENINGS: 16 << 20,
 }
 _DAY = 24 * 3600
 _MAX_UNUSED = 30 * _DAY
