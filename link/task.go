@@ -112,7 +112,7 @@ func (t *task) request(frame protocol.Frame) error {
 		return errors.New("a request came before an attach")
 	}
 	if request.Background {
-		_, _ = t.link.send(&request) // as with ssh, a lost host keeps its temporary directory
+		_, _ = t.link.send(&request) // a lost host keeps its temporary directory, as with ssh
 		return nil
 	}
 	defer t.sendHeartbeats()()

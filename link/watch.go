@@ -38,6 +38,10 @@ func (l *link) expire() (idle, waited time.Duration) {
 		waited = max(waited, time.Since(s.began))
 	}
 	if len(l.streams) == 0 {
+		// The task that opened a link must get to use it, however short the timeout and busy the controller.
+		if l.calls == 0 && time.Since(l.opened) < min(startTimeout, 10*l.config.idleTimeout) {
+			return 0, 0
+		}
 		if idle = time.Since(l.lastUsed); idle >= l.config.idleTimeout {
 			l.end(errUnsent)
 		}

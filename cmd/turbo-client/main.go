@@ -20,6 +20,9 @@ func main() { os.Exit(run()) }
 
 func run() int {
 	restoreFileLimit()
+	if len(os.Args) == 2 && os.Args[1] == "--turbod-standby" && !awaitHandover() {
+		return 1
+	}
 	if status, served := serveHook(os.Args[1:]); served {
 		return status
 	}

@@ -29,8 +29,9 @@ type agent struct {
 	// background is closed once every background request so far is done. Only serve uses it.
 	background chan struct{}
 
-	mu   sync.Mutex
-	jobs map[uint64]*job
+	mu       sync.Mutex
+	jobs     map[uint64]*job
+	standbys map[string]*standby
 }
 
 // Serve runs an agent on in and out. It first prints greeting, as a line.
@@ -44,7 +45,7 @@ func Serve(in io.Reader, out io.Writer, greeting string) error {
 	if err != nil {
 		return err
 	}
-	a := &agent{login: login, in: in, out: newOutbox(out), background: make(chan struct{}), jobs: map[uint64]*job{}}
+	a := &agent{login: login, in: in, out: newOutbox(out), background: make(chan struct{}), jobs: map[uint64]*job{}, standbys: map[string]*standby{}}
 	close(a.background)
 	var run string
 	run, a.inbox = relayNotes(a.out)
@@ -122,7 +123,7 @@ func (a *agent) serve() error {
 }
 
 func (a *agent) start(request *wire.Request) {
-	j := newJob(request, a.login, a.out)
+	j := newJob(request, a)
 	a.mu.Lock()
 	a.jobs[request.ID] = j
 	a.mu.Unlock()

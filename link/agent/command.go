@@ -41,20 +41,13 @@ func closeAll(files [3]*os.File) {
 
 // runCommand returns an error only if nothing has run.
 func (j *job) runCommand() (status int, err error) {
-	open := openPipes
-	if j.Terminal {
-		open = openTerminal
+	started, running := j.handOver(j.Standby)
+	if !running {
+		if started, err = j.startSession(j.Command); err != nil {
+			return 0, err
+		}
 	}
-	s, err := open()
-	defer closeAll(s.ours)
-	var shell *os.Process
-	if err == nil {
-		shell, err = j.login.start(j.Command, s, j.Term)
-	}
-	closeAll(s.theirs)
-	if err != nil {
-		return 0, err
-	}
+	s, shell := started.stdio, started.shell
 
 	escalated, ended := make(chan struct{}), make(chan struct{})
 	escalate := sync.OnceFunc(func() { close(escalated) })

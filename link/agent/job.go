@@ -13,8 +13,7 @@ import (
 // A job is one request.
 type job struct {
 	*wire.Request
-	login *login
-	out   *outbox
+	*agent
 
 	unread   chan struct{} // one token for each Output that the task has not taken
 	password chan []byte
@@ -22,9 +21,9 @@ type job struct {
 	runsOn   bool          // set before gone is closed
 }
 
-func newJob(request *wire.Request, login *login, out *outbox) *job {
+func newJob(request *wire.Request, a *agent) *job {
 	return &job{
-		Request: request, login: login, out: out,
+		Request: request, agent: a,
 		unread: make(chan struct{}, wire.Window), password: make(chan []byte, 1), gone: make(chan struct{}),
 	}
 }
@@ -82,6 +81,8 @@ func (j *job) perform(result *wire.Result) (err error) {
 	switch {
 	case j.Command != "":
 		result.Status, err = j.runCommand()
+	case j.Standby != nil:
+		j.standBy()
 	case j.Fetch != "":
 		result.Mode, err = j.fetch()
 	}

@@ -132,7 +132,7 @@ func accountHome(user string) string {
 	return ""
 }
 
-func (l *login) start(command string, s stdio, term string) (*os.Process, error) {
+func (l *login) start(command string, s stdio, term string, extra []*os.File) (*os.Process, error) {
 	env := slices.Clone(l.env)
 	if s.tty != "" {
 		env = append(env, "SSH_TTY="+s.tty)
@@ -141,6 +141,6 @@ func (l *login) start(command string, s stdio, term string) (*os.Process, error)
 		}
 	}
 	return os.StartProcess(l.shell, []string{filepath.Base(l.shell), "-c", command}, &os.ProcAttr{
-		Dir: l.dir, Env: env, Files: s.theirs[:], Sys: &syscall.SysProcAttr{Setsid: true, Setctty: s.tty != ""},
+		Dir: l.dir, Env: env, Files: append(s.theirs[:], extra...), Sys: &syscall.SysProcAttr{Setsid: true, Setctty: s.tty != ""},
 	})
 }

@@ -100,6 +100,8 @@ type Request struct {
 	// Scratch is the task's temporary directory, about which the Result tells.
 	Scratch string `json:"scratch,omitempty"`
 
+	Standby *Standby `json:"standby,omitempty"`
+
 	Fetch string `json:"fetch,omitempty"` // a file to send as output
 
 	// MakeWay is a command or payload that will run without the link; see protocol.KindMakeWay.
@@ -116,6 +118,16 @@ func (r *Request) Contents() []*Content {
 		contents = append(contents, &r.Chores[i].Content)
 	}
 	return append(contents, &r.Stdin)
+}
+
+// A Standby saves the time that a session takes to start. A background request has the agent start
+// Command, which writes a byte to its descriptor 3 and waits. The task's next request may then give
+// a Handover, on which that session does exactly what the request's own Command would.
+type Standby struct {
+	Token    string `json:"token"`
+	Command  string `json:"command,omitempty"`
+	Handover string `json:"handover,omitempty"` // for descriptor 3; nothing runs on a part of it
+	Needs    string `json:"needs,omitempty"`    // a program without which Handover does not apply
 }
 
 // A Chore is a step of Ansible's housekeeping.

@@ -72,10 +72,19 @@ func (r release) assertBinaries(t *testing.T, dir, arch string) {
 	}
 }
 
+// assertAgents checks that an install for arch has the programs for hosts of the other architecture.
+func (r release) assertAgents(t *testing.T, prefix, arch string) {
+	t.Helper()
+	other, unpacked := map[string]string{"amd64": "arm64", "arm64": "amd64"}[arch], t.TempDir()
+	tool(t, unpacked, "sh", "-ec", `cp "$0"/* .; gunzip *.gz`, prefix+"/share/turbod/agents/linux-"+other)
+	r.assertBinaries(t, unpacked, other)
+}
+
 // assertTree checks what was installed under dir, to be used under prefix.
 func (r release) assertTree(t *testing.T, dir, prefix, units, arch string) {
 	t.Helper()
 	r.assertBinaries(t, dir+"/bin", arch)
+	r.assertAgents(t, dir, arch)
 	for _, name := range []string{
 		units + "/turbod@.socket", "share/man/man1/turbod.1.gz", "share/man/man1/turbod-run.1.gz",
 		"share/bash-completion/completions/turbod", "share/fish/vendor_completions.d/turbod.fish", "share/zsh/*/_turbod",
@@ -110,6 +119,7 @@ func (r release) testContents(t *testing.T) {
 
 		tool(t, dir, harness.SystemPython, "-m", "zipfile", "--extract", r.wheel(t, arch), "wheel")
 		r.assertBinaries(t, dir+"/wheel/turbod-"+r.version+".data/scripts", arch)
+		r.assertAgents(t, dir+"/wheel/turbod-"+r.version+".data/data", arch)
 	}
 }
 

@@ -38,7 +38,7 @@ const sessionTasks = `
 func TestEachTaskSeesWhatANewSessionWould(t *testing.T) {
 	eachCore(t, func(t *testing.T, env harness.Environment) {
 		s, played := asStock(t, func(s *site) *harness.Report {
-			return s.succeed(harness.Playbook{Env: env, Tasks: sessionTasks, Pipelining: true})
+			return s.succeed(harness.Playbook{Env: env, Tasks: sessionTasks, Pipelining: env.Core < 19})
 		})
 		for name, want := range map[string]string{
 			"on the same connection": "deploy 0022  ",
@@ -52,6 +52,23 @@ func TestEachTaskSeesWhatANewSessionWould(t *testing.T) {
 		assert.Contains(t, played.Task("a new sudo").Result["stdout"], "app late")
 		assert.Equal(t, "failed", played.Task("sudo is taken away").Status)
 		s.assertWarm(13)
+	})
+}
+
+func TestASessionThatStartedAheadRunsTheModule(t *testing.T) {
+	eachCore(t, func(t *testing.T, env harness.Environment) {
+		s := newSite(t, true)
+		s.shell(`echo 'echo "$BASH_EXECUTION_STRING" >>~/sessions' >/home/deploy/.bashrc`)
+		played := s.succeed(harness.Playbook{Env: env, Tasks: `
+- ping:
+- shell: ": >~/sessions"
+- {name: plain, shell: 'echo "$AWKWARD"; ls /proc/self/fd', environment: {AWKWARD: "a 'b'\n$c"}}
+- {name: sudo, shell: 'id -un; ls /proc/self/fd', become: true}
+`})
+		assert.Equal(t, "a 'b'\n$c\n0\n1\n2\n3", played.Task("plain").Result["stdout"])
+		assert.Equal(t, "root\n0\n1\n2\n3", played.Task("sudo").Result["stdout"])
+		assert.Regexp(t, `^.*--turbod-standby.*\n.*read -r.*$`, s.shell("cat /home/deploy/sessions"), "one login script for each module")
+		s.assertWarm(4)
 	})
 }
 

@@ -22,6 +22,7 @@ def check(action: Any, task_vars: dict[str, Any]) -> None:
         helper.note("route", host=module.host, route="local")
         return
     if ssh.serves(module.connection):
+        ssh.expect_module(module.connection)
         return  # it tells the route itself, once it knows
     why = _why(module.connection)
     helper.note("bypassed", host=module.host, route="stock", code=why.code, reason=why.reason)

@@ -158,6 +158,27 @@ def ssh_command(connection: Any) -> list[bytes]:
     return argv[argv.index(os.fsencode(program)) :]
 
 
+def hasten_terminal_check(kind: Any) -> None:
+    """From core 2.19 the ssh plugin parses its arguments four times a task, to look for -t or RequestTTY."""
+    check = getattr(kind, "_is_tty_requested", None)
+    if check is None:
+        return
+
+    @functools.wraps(check)
+    def _is_tty_requested(self: Any) -> bool:
+        given = [
+            self.get_option(name) or ""
+            for name in ("ssh_args", "ssh_common_args", "ssh_extra_args")
+        ]
+        text = " ".join(given).lower()
+        is_plain = type(self) is kind and not any(part in text for part in ("tty", '"', "'", "\\"))
+        return (
+            False if is_plain and "-t" not in [word[:2] for word in text.split()] else check(self)
+        )
+
+    kind._is_tty_requested = _is_tty_requested
+
+
 def judge_ssh_failure(connection: Any, result: tuple[int, bytes, bytes], had_input: bool) -> None:
     """Raises what the builtin plugin makes of exit status 255, if anything."""
     host = ssh_host(connection)

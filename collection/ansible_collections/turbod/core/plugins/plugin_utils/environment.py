@@ -28,6 +28,10 @@ def run_in_shell(text: str) -> subprocess.CompletedProcess[bytes]:
     return subprocess.run(text, shell=True, executable=shell, input=b"", capture_output=True)
 
 
+def is_special(name: str) -> bool:
+    return bool(_SPECIAL.fullmatch(name))
+
+
 def _ask(line: ShellLine) -> dict[bytes, bytes] | None:
     try:
         done = run_in_shell(line.running(_PROBE))
@@ -79,7 +83,7 @@ def foreseen(python: str, variables: dict[str, str], cwd: str) -> dict[bytes, by
 
 def _of(line: ShellLine, command: Command, cwd: str) -> dict[bytes, bytes] | None:
     inherited = _inherited(line)
-    if inherited is None or any(map(_SPECIAL.fullmatch, command.variables)):
+    if inherited is None or any(map(is_special, command.variables)):
         return None
     env = dict(inherited)
     if b"PWD" in env:

@@ -8,6 +8,7 @@ plugin, which then succeeds or reports the error in its own words.
 from __future__ import annotations
 
 import contextlib
+import os
 from typing import Any, Callable, NamedTuple, Sequence
 
 from ansible.errors import AnsibleConnectionFailure
@@ -15,6 +16,7 @@ from ansible.errors import AnsibleConnectionFailure
 from . import helper, link, settings
 from .errors import Cold
 from .escalation import Output
+from .standby import Standby
 
 _MAX_ATTEMPTS = 3  # each finds that the link has just closed
 _MAX_HELD = 2 * link.MAX_FILE
@@ -48,6 +50,8 @@ class Remote:
         self.directory = ""  # the task's temporary directory, if we made it
         self.payloads: dict[str, bytes] = {}  # by their paths on the host
         self.has_input = False  # of the command at hand
+        self.standby: Standby | None = None  # known from the first chore
+        self.token = ""  # of the session that stands by for our next request
         self._held: list[Errand] = []
         self._removable = False
         self._link: link.Link | None = None
@@ -78,6 +82,25 @@ class Remote:
         self._refusal = why
         helper.note("route", host=self.target.name, route="stock", code=why.code, reason=why.reason)
 
+    def stand_by(self) -> None:
+        """Announces that a module is about to run."""
+        if self.standby is None or self.token or self._link is None:
+            return
+        self.token = os.urandom(8).hex()
+        request = {
+            "background": True,
+            "standby": {
+                "token": self.token,
+                "command": self.standby.command(self.ready()["client"]),
+            },
+            "terminal": self.standby.terminal,
+            "term": os.environ.get("TERM", ""),
+        }
+        try:
+            self._link.send(request, [])
+        except link.Closed:
+            self.detach()
+
     def owns(self, path: str) -> bool:
         """Returns whether path is the task's directory, or right inside it."""
         return bool(self.directory) and self.directory in (
@@ -92,7 +115,7 @@ class Remote:
 
     def flush(self) -> None:
         """Leaves the host as the builtin plugin would have by now."""
-        self._removable = False
+        self._removable, self.token = False, ""
         try:
             if self._held:
                 self.run(lambda _: Job({}), Output())
@@ -135,7 +158,7 @@ class Remote:
             "stdin": {"size": len(job.stdin)},
             "scratch": self.directory,
         }
-        self._removable = False
+        self._removable, self.token = False, ""
         try:
             current.send(request, [*(errand.content for errand in errands), job.stdin])
             return current.wait(output)

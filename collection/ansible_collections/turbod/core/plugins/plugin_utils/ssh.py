@@ -76,6 +76,7 @@ def wrap(kind: Any) -> None:
 
     for wrapper in (__init__, exec_command, put_file, fetch_file, close):
         setattr(kind, wrapper.__name__, functools.wraps(getattr(kind, wrapper.__name__))(wrapper))
+    core_internals.hasten_terminal_check(kind)
     _wrapped.append(kind)
 
 
@@ -89,6 +90,12 @@ def serves(connection: Any) -> bool:
         and not is_turned_off(connection)
         and not core_internals.is_windows(connection)
     )
+
+
+def expect_module(connection: Any) -> None:
+    remote = vars(connection).get(_REMOTE)
+    if remote is not None:
+        remote.stand_by()
 
 
 def is_turned_off(connection: Any) -> bool:

@@ -18,6 +18,7 @@ from .commands import Result, ShellLine
 from .errors import Cold
 from .escalation import Escalation, Output
 from .remote import Errand, Job, Remote
+from .standby import Standby
 
 display = Display()
 
@@ -68,11 +69,22 @@ class RemoteCommand:
             return None
         output = self._without_waiting(chore)
         if output is not None:
+            if chore.kind in ("home", "mkdir"):
+                self._stand_by()
             self._announce(self._text)
             return 0, output.encode(), b""
         with contextlib.suppress(Cold):
-            return self._run(lambda _: self._text)
+            return self._run(lambda _: Job({"command": self._text}))
         return None
+
+    def _stand_by(self) -> None:
+        connection, line = self._connection, ShellLine.parse(self._text)
+        if self._remote.standby is None and line and not connection.get_option("pipelining"):
+            terminal = bool(connection.get_option("use_tty"))
+            self._remote.standby = Standby(
+                line._replace(script=""), bool(connection.become), terminal
+            )
+        self._remote.stand_by()
 
     def _without_waiting(self, chore: Chore) -> str | None:
         """Returns the chore's output, if that needs no shell."""
@@ -96,7 +108,8 @@ class RemoteCommand:
     def _make_directory(self, path: str) -> bool:
         """The first in each parent is made at once, so that Ansible itself explains a failure."""
         remote = self._remote
-        remote.flush()
+        if remote.directory:
+            remote.flush()
         errand = Errand("mkdir", path, by_builtin=self._make_directory_by_builtin)
         if os.path.dirname(path) in (remote.ready()["parents"] or ()):
             remote.hold(errand)
@@ -124,23 +137,28 @@ class RemoteCommand:
             )
 
     def run_warm(self, call: ModuleCall, chosen: settings.Settings) -> Result:
-        def client(ready: dict[str, Any]) -> through_client.Client:
+        def job(ready: dict[str, Any]) -> Job:
             path, python = ready["client"], call.argv[0]
             if os.path.basename(python) == "turbo-client":  # the role's, which knows its Python
                 path, python = python, ""
-            return through_client.Client(
+            client = through_client.Client(
                 path, python, ready["run"], through_client.forwarded_settings()
             )
-
-        def errands(ready: dict[str, Any]) -> list[Errand]:
-            path = through_client.async_link(call)
-            return (
-                [Errand("symlink", path, content=os.fsencode(client(ready).path))] if path else []
+            text, link = (
+                through_client.rewrite(call, client, chosen.strict),
+                through_client.async_link(call),
+            )
+            fields: dict[str, Any] = {"command": text}
+            standby, token = self._remote.standby, self._remote.token
+            if standby and token and standby.terminal == self._has_terminal():
+                handover = standby.handover(call, client, text)
+                if handover:
+                    fields["standby"] = {"token": token, **handover}
+            return Job(
+                fields, errands=[Errand("symlink", link, content=os.fsencode(path))] if link else []
             )
 
-        status, *streams = self._run(
-            lambda ready: through_client.rewrite(call, client(ready), chosen.strict), errands
-        )
+        status, *streams = self._run(job)
         (stdout, cold_in_terminal), (stderr, cold) = map(through_client.take_unreachable, streams)
         if cold or cold_in_terminal:
             helper.note("cold", code="client_unreachable", reason=through_client.UNREACHABLE)
@@ -149,19 +167,17 @@ class RemoteCommand:
     def log_cold(self, call: ModuleCall | OddCall, why: Cold) -> None:
         self._announce(f"without the link, because {why.reason}")
 
-    def _run(
-        self,
-        command: Callable[[dict[str, Any]], str],
-        errands: Callable[[dict[str, Any]], list[Errand]] = lambda _: [],
-    ) -> Result:
-        connection = self._connection
-        terminal = bool(self._sudoable and not self._stdin and connection.get_option("use_tty"))
+    def _has_terminal(self) -> bool:
+        return bool(self._sudoable and not self._stdin and self._connection.get_option("use_tty"))
+
+    def _run(self, command: Callable[[dict[str, Any]], Job]) -> Result:
+        connection, terminal = self._connection, self._has_terminal()
         marker = self._marker if self._marker in self._text else ""
+        how = {"terminal": terminal, "term": os.environ.get("TERM", ""), "after": marker}
 
         def job(ready: dict[str, Any]) -> Job:
-            fields = {"command": command(ready), "terminal": terminal, "after": marker}
-            fields["term"] = os.environ.get("TERM", "")
-            return Job(fields, self._stdin or b"", errands(ready))
+            given = command(ready)
+            return Job({**given.fields, **how}, self._stdin or b"", given.errands)
 
         self._announce(self._text)
         output = Escalation(connection) if marker else Output()

@@ -43,11 +43,16 @@ def async_link(call: ModuleCall) -> str | None:
     return None
 
 
+def variables(call: ModuleCall, client: Client) -> dict[str, str]:
+    """Returns what the client gets besides its shell's environment."""
+    told = {"TURBO_RUN_PYTHON": client.python, "TURBO_RUN_NAME": client.run_name}
+    given = {name: value for name, value in told.items() if value}
+    return {**given, **client.variables, **call.variables}
+
+
 def rewrite(call: ModuleCall, client: Client, strict: bool) -> str:
     """Returns the whole command line. Its user runs the call as it was if the client is out of reach."""
-    told = {"TURBO_RUN_PYTHON": client.python, "TURBO_RUN_NAME": client.run_name}
-    variables = {name: value for name, value in told.items() if value}
-    warm = Command({**variables, **client.variables, **call.variables}, _argv(call, client)).text()
+    warm = Command(variables(call, client), _argv(call, client)).text()
 
     cold = call.command.text()
     if strict:

@@ -1,0 +1,31 @@
+package main
+
+import (
+	"os"
+	"strings"
+
+	"golang.org/x/sys/unix"
+)
+
+// awaitHandover serves a link's agent, which starts the client while Ansible still builds the
+// payload. The payload's path and the call's variables then come on descriptor 3, each with a NUL
+// after it, and one more at the end. It reports false if they never do.
+func awaitHandover() bool {
+	const agent stream = 3
+	if _, err := agent.Write([]byte{'.'}); err != nil {
+		return false
+	}
+	text, _ := readAll(agent, 4096)
+	_ = unix.Close(int(agent))
+	whole, complete := strings.CutSuffix(string(text), "\x00\x00")
+	if !complete {
+		return false
+	}
+	words := strings.Split(whole, "\x00")
+	os.Args = []string{os.Args[0], words[0]}
+	for _, entry := range words[1:] {
+		name, value, _ := strings.Cut(entry, "=")
+		_ = os.Setenv(name, value) // a shell has accepted both
+	}
+	return true
+}

@@ -1,0 +1,117 @@
+package agent
+
+import (
+	"io"
+	"os"
+	"syscall"
+	"time"
+
+	"golang.org/x/sys/unix"
+
+	"turbod/link/wire"
+)
+
+// standbyTimeout is how long a session waits for the command that was announced.
+const standbyTimeout = 2 * time.Second
+
+// A session is a login shell that has been started, and our ends of its descriptors.
+type session struct {
+	stdio
+	shell *os.Process
+}
+
+// A standby is a session that was started ahead of its command; see wire.Standby.
+type standby struct {
+	session
+	socket *os.File // its descriptor 3
+	expiry *time.Timer
+}
+
+func (j *job) startSession(command string, extra ...*os.File) (s session, err error) {
+	open := openPipes
+	if j.Terminal {
+		open = openTerminal
+	}
+	if s.stdio, err = open(); err == nil {
+		s.shell, err = j.login.start(command, s.stdio, j.Term, extra)
+	}
+	closeAll(s.theirs)
+	if err != nil {
+		closeAll(s.ours)
+	}
+	return s, err
+}
+
+// standBy starts the session that the request announces. If that fails, its command gets a new one.
+func (j *job) standBy() {
+	pair, err := socketPair()
+	if err != nil {
+		return
+	}
+	_ = syscall.SetNonblock(pair[0], true)
+	ours, theirs := os.NewFile(uintptr(pair[0]), "standby"), os.NewFile(uintptr(pair[1]), "standby")
+	started, err := j.startSession(j.Standby.Command, theirs)
+	_ = theirs.Close()
+	if err != nil {
+		_ = ours.Close()
+		return
+	}
+	s, token := &standby{session: started, socket: ours}, j.Standby.Token
+	j.mu.Lock()
+	defer j.mu.Unlock()
+	j.standbys[token] = s
+	s.expiry = time.AfterFunc(standbyTimeout, func() {
+		if unused := j.takeStandby(token); unused != nil {
+			unused.dismiss()
+		}
+	})
+}
+
+func (a *agent) takeStandby(token string) *standby {
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	s := a.standbys[token]
+	if s != nil {
+		s.expiry.Stop()
+		delete(a.standbys, token)
+	}
+	return s
+}
+
+// handOver returns the session that runs the request's command now, if one stood by.
+func (j *job) handOver(want *wire.Standby) (_ session, running bool) {
+	if want == nil {
+		return session{}, false
+	}
+	s := j.takeStandby(want.Token)
+	if s == nil {
+		return session{}, false
+	}
+	// A shell that closes descriptor 3 ends at once; one whose script fills the terminal never gets ready.
+	_ = s.socket.SetDeadline(time.Now().Add(standbyTimeout))
+	_, err := io.ReadFull(s.socket, make([]byte, 1))
+	if err == nil && want.Needs != "" {
+		err = unix.Access(want.Needs, unix.X_OK)
+	}
+	if err == nil {
+		_, err = io.WriteString(s.socket, want.Handover)
+	}
+	if err != nil {
+		go s.dismiss()
+		return session{}, false
+	}
+	_ = s.socket.Close()
+	return s.session, true
+}
+
+// dismiss lets the login script finish.
+func (s *standby) dismiss() {
+	_ = s.socket.Close()
+	for _, output := range s.ours[1:] {
+		if output != nil {
+			go func() { _, _ = io.Copy(io.Discard, output) }()
+		}
+	}
+	_, _ = s.shell.Wait()
+	closeAll(s.ours)
+}
