@@ -26,6 +26,8 @@ type outbox struct {
 func newOutbox(out io.Writer) *outbox {
 	o := &outbox{buffer: bufio.NewWriterSize(out, wire.MaxFrame)}
 	o.conn = protocol.NewConn(bufio.NewReadWriter(nil, o.buffer))
+	o.mu.Lock() // on a busy host it may fire before it has been assigned
+	defer o.mu.Unlock()
 	o.timer = time.AfterFunc(holdTime, o.flush)
 	return o
 }
