@@ -72,6 +72,7 @@ const (
 	CodeSharingFailed   = "sharing_failed"
 	CodeMemoryLimit     = "memory_limit"
 	CodePoolFull        = "pool_full"
+	CodeProcessLost     = "process_lost"
 	CodeNoSpare         = "no_spare"
 	CodeNoInotify       = "no_inotify"
 	CodeNoCtypes        = "no_ctypes"

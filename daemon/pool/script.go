@@ -10,6 +10,7 @@ import (
 	"strconv"
 	"strings"
 	"sync"
+	"syscall"
 	"time"
 
 	"turbod/daemon/caller"
@@ -19,7 +20,10 @@ import (
 	"turbod/protocol/settings"
 )
 
-const maxScriptOutput = 1 << 20
+const (
+	maxScriptOutput = 1 << 20
+	lowestPriority  = 19
+)
 
 // A script is one run of an interpreter that is not Python itself, such as a
 // pyenv shim. What it reads cannot be seen, so it runs for every call, as it
@@ -67,17 +71,21 @@ func (s *script) run(ctx context.Context, j *job) error {
 	without := func(env []string) []string {
 		return slices.DeleteFunc(slices.Clone(env), func(entry string) bool { return strings.HasPrefix(entry, variable+"=") })
 	}
+	inherited, err := limitsOfChildren()
+	if err != nil {
+		return err
+	}
 	outputs, err := s.exec(j, j.Python, []string{j.Python, probe}, append(without(j.env), variable+"="+j.Python))
 	if err != nil {
 		return err
 	}
 	out, errOut := relay(outputs[0], &s.printed[0]), relay(outputs[1], &s.printed[1])
-	var hello reply
-	if err = protocol.Coded(protocol.CodeCallerLimits, j.Caller.Limits.Impose(s.child.PID)); err == nil {
-		hello, err = s.await(ctx, 0)
-	}
+	hello, err := s.await(ctx, 0)
 	if err == nil {
 		err = j.readProbe(hello.PID, probe)
+	}
+	if err == nil {
+		j.state.Limits = afterScript(j.Caller.Limits, inherited, j.state.Limits)
 	}
 	if err != nil {
 		err = s.explain(err)
@@ -123,6 +131,38 @@ func (j *job) readProbe(pid int, probe string) error {
 	j.interpreter.program, j.interpreter.args = program, args
 	j.env, j.state = validEntries(strings.Split(string(env), "\x00")), state
 	return nil
+}
+
+// limitsOfChildren returns the limits with which the daemon's children start.
+func limitsOfChildren() (caller.Limits, error) {
+	// Until this limit has been set once, Go gives its children another than its own.
+	var files syscall.Rlimit
+	if syscall.Getrlimit(syscall.RLIMIT_NOFILE, &files) == nil {
+		_ = syscall.Setrlimit(syscall.RLIMIT_NOFILE, &files)
+	}
+	self, err := caller.Inspect(os.Getpid(), "/")
+	if err != nil {
+		return caller.Limits{}, err
+	}
+	self.Close()
+	return self.Limits, nil
+}
+
+// afterScript makes to the caller's limits the changes that a script made to those that it inherited.
+func afterScript(callers, inherited, left caller.Limits) caller.Limits {
+	for i, limit := range left.Resources {
+		if limit.Cur != inherited.Resources[i].Cur {
+			callers.Resources[i].Cur = limit.Cur
+		}
+		if limit.Max != inherited.Resources[i].Max {
+			callers.Resources[i].Max = limit.Max
+		}
+	}
+	if left.CPUs != inherited.CPUs {
+		callers.CPUs = left.CPUs
+	}
+	callers.Nice = min(callers.Nice+left.Nice-inherited.Nice, lowestPriority)
+	return callers
 }
 
 // release lets the probe end, and with it a script that waits for its Python.

@@ -49,3 +49,35 @@ func TestAFileWrittenDuringTheImportHasChanged(t *testing.T) {
 	set.Add([]string{path}, time.Now().Add(-time.Minute))
 	assert.Equal(t, path, set.Changed())
 }
+
+func TestAPathThatCameOrWentSinceItWasReadHasChanged(t *testing.T) {
+	dir := t.TempDir()
+	notifier := NewNotifier()
+	defer notifier.Close()
+	for input, changed := range map[Input]bool{
+		{Existence, Present, dir}:           false,
+		{Existence, Missing, dir}:           true,
+		{Existence, Present, dir + "/gone"}: true,
+		{Content, Missing, dir + "/gone"}:   false,
+	} {
+		set := notifier.NewSet()
+		set.Record([]Input{input}, time.Now())
+		assert.Equal(t, changed, set.Changed() != "", input)
+	}
+}
+
+func TestOneSetsChangeLeavesTheOthersWatching(t *testing.T) {
+	dir := t.TempDir()
+	notifier := NewNotifier()
+	defer notifier.Close()
+	sets := map[string]*Set{"a": notifier.NewSet(), "b": notifier.NewSet()}
+	for name, set := range sets {
+		set.Record([]Input{{Existence, Missing, dir + "/" + name + "/file"}, {Existence, Present, dir}}, time.Now())
+	}
+	for _, name := range []string{"a", "b"} {
+		require.NoError(t, os.Mkdir(dir+"/"+name, 0o700))
+		require.Empty(t, sets["b"].Changed())
+		require.NoError(t, os.WriteFile(dir+"/"+name+"/file", nil, 0o600))
+		assert.Equal(t, dir+"/"+name+"/file", sets[name].Changed())
+	}
+}

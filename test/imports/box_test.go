@@ -6,6 +6,7 @@ import (
 	"cmp"
 	"encoding/json"
 	"maps"
+	"os"
 	"os/exec"
 	"slices"
 	"strings"
@@ -130,7 +131,7 @@ func (b box) payload(c call) []byte {
 }
 
 func (b box) command(c call) *exec.Cmd {
-	python := cmp.Or(c.python, harness.Env(b.t, "new").Python)
+	python := cmp.Or(c.python, harness.Env(b.t, cmp.Or(os.Getenv("IMPORTS_ENV"), "new")).Python)
 	program := harness.Client(b.t)
 	if c.stock {
 		program = python

@@ -16,6 +16,7 @@ func TestAnImportIsRepeatedWhenAPathThatItAskedAboutChanges(t *testing.T) {
 	rows := []struct{ name, setup, value, change string }{
 		{"exists", "", `os.path.exists(D + "/a/b/f")`, "mkdir -p a/b; touch a/b/f"},
 		{"removed", "touch f", `os.path.isfile(D + "/f")`, "rm f"},
+		{"pathlib", "", `__import__("pathlib").Path(D, "f").exists(), list(__import__("pathlib").Path(D).glob("f"))`, "touch f"},
 		{"which", "touch tool", `__import__("shutil").which("tool", path=D) is None`, "chmod +x tool"},
 		{"size", "touch f", `__import__("pathlib").Path(D, "f").stat().st_size`, "echo more >>f"},
 		{"listing", "", `os.listdir(D)`, "touch notes.txt"},
@@ -94,6 +95,7 @@ func TestAnImportThatCannotBeCheckedIsLeftToEachCall(t *testing.T) {
 		{"kernel", "value = open('/proc/sys/kernel/random/uuid').read()", "passing state", false},
 		{"time", "from time import time_ns; value = time_ns()", "reads the clock", true},
 		{"date", "import datetime; value = datetime.datetime.now()", "reads the clock", true},
+		{"uuid1", "import uuid; value = uuid.uuid1()", "(in ", true},
 		{"pid", "value = os.getpid()", "reads its process id", true},
 	}
 	eachPlace(t, func(t *testing.T, p place) {
@@ -232,7 +234,7 @@ print(os.environ["TOKEN"], os.getcwd(), os.umask(0), sys.flags.optimize, sys.pre
 			seen := map[string]bool{}
 			for i, settings := range []string{
 				"export TOKEN=a", "export TOKEN=b", "export TOKEN=b; cd data; umask 027; echo banner",
-				"export TOKEN=b; FLAGS=-O", "export TOKEN=b; sleep 0.1; ulimit -n 500", "export TOKEN=b; PYTHON=" + pythonOf(t, "old"),
+				"export TOKEN=b; FLAGS=-O", "export TOKEN=b; ulimit -n 500", "export TOKEN=b; PYTHON=" + pythonOf(t, "old"),
 			} {
 				b.Write("settings", "PYTHON="+pythonOf(t, "new")+"\n"+settings+"\n")
 				if seen[b.likeStock(c)] = true; i == 2 {

@@ -6,8 +6,8 @@ import "time"
 var maxZygotes = [...]int{Base: 8, Core: 8, Libraries: 12, Template: 96}
 
 const (
-	maxVariants  = 8   // templates of one code, for surroundings that disagree
-	maxResidents = 128 // idle ones
+	maxVariants  = 8 // templates of one code, for surroundings that disagree
+	maxResidents = 128
 	maxLessons   = 512 // codes, and interpreters, of which something is remembered
 )
 

@@ -11,9 +11,9 @@ import (
 // memory is the state of the watch on what idle processes hold.
 type memory struct {
 	limit   uint64 // of the latest call
-	latest  origin
-	pending bool // an audit is due or under way
-	again   bool // and the pool has changed since it began
+	run     string // and its run
+	pending bool   // an audit is due or under way
+	again   bool   // and the pool has changed since it began
 
 	// The last measurement, which belongs to the audit.
 	total uint64
@@ -31,7 +31,7 @@ type idler struct {
 // auditSoon is called whenever memory may have grown. No timer runs in an idle pool. The owner runs it.
 func (p *Pool) auditSoon(call *Call) {
 	m := &p.memory
-	m.limit, m.latest, m.again = call.MaxMemory, originOf(call), m.pending
+	m.limit, m.run, m.again = call.MaxMemory, call.Run, m.pending
 	if !m.pending && m.limit > 0 {
 		m.pending = true
 		time.AfterFunc(auditDelay, p.audit)
@@ -42,8 +42,8 @@ func (p *Pool) auditSoon(call *Call) {
 func (p *Pool) audit() {
 	var idlers []*idler
 	var limit uint64
-	var latest origin
-	p.do(func() { idlers, limit, latest, p.memory.again = p.idlers(), p.memory.limit, p.memory.latest, false })
+	var run string
+	p.do(func() { idlers, limit, run, p.memory.again = p.idlers(), p.memory.limit, p.memory.run, false })
 
 	var total uint64
 	if limit > 0 {
@@ -64,7 +64,7 @@ func (p *Pool) audit() {
 		}
 	})
 	if evicted > 0 {
-		p.logDegraded(origin{run: latest.run}, protocol.CodeMemoryLimit,
+		p.logDegraded(origin{run: run}, protocol.CodeMemoryLimit,
 			"idle Python processes held more than TURBO_MAX_MEMORY (%d MiB), so the least recently used were retired", limit>>20)
 	}
 }

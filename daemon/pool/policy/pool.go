@@ -80,7 +80,8 @@ func (p *Pool) do(f func()) {
 // it. The caller must Begin and End the call, or Abandon it.
 func (p *Pool) Acquire(ctx context.Context, call *Call) (w *Worker, err error) {
 	s := &search{Pool: p, call: call}
-	for attempts, losses := 0, 0; attempts < maxAttempts && losses < maxLosses; attempts++ {
+	losses := 0
+	for attempts := 0; attempts < maxAttempts && losses < maxLosses; attempts++ {
 		if w, err = s.worker(ctx); errors.Is(err, ErrGone) {
 			losses++
 		} else if !errors.Is(err, errAgain) {
@@ -89,6 +90,8 @@ func (p *Pool) Acquire(ctx context.Context, call *Call) (w *Worker, err error) {
 	}
 	if err != nil {
 		p.do(func() { p.auditSoon(call) })
+	} else if losses > 0 {
+		p.logDegraded(originOf(call), protocol.CodeProcessLost, "a Python process died or stopped answering, and another took its place")
 	}
 	return w, err
 }

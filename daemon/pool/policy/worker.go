@@ -7,6 +7,7 @@ import (
 	"slices"
 	"time"
 
+	"turbod/protocol"
 	"turbod/protocol/settings"
 )
 
@@ -154,7 +155,7 @@ func (w *Worker) keep() {
 	p, call := w.pool, w.call
 	w.call = nil
 	module, maxAge := call.Module, call.SessionMaxAge
-	kept := false
+	var kept, full bool
 	p.do(func() {
 		if kept = w.state == running; !kept {
 			return
@@ -165,13 +166,15 @@ func (w *Worker) keep() {
 		p.residents = append(slices.DeleteFunc(p.residents, func(other *Worker) bool { return other == w }), w)
 		w.expiry = time.AfterFunc(maxAge-time.Since(w.born), func() { w.expire(module, maxAge) })
 		isIdle := func(w *Worker) bool { return w.state == idle }
-		if len(p.residents) > maxResidents {
+		if full = len(p.residents) > maxResidents; full {
 			p.retireResident(p.residents[slices.IndexFunc(p.residents, isIdle)])
 		}
 		p.auditSoon(call)
 	})
 	if !kept {
 		w.Retire()
+	} else if full {
+		p.logDegraded(originOf(call), protocol.CodePoolFull, "the least recently used resident worker made room for another")
 	}
 }
 

@@ -1,5 +1,5 @@
 import pytest
-from turbod_worker.leading import leading_imports
+from turbod_worker.leading import head, leading_imports
 
 
 @pytest.mark.parametrize(
@@ -15,3 +15,8 @@ from turbod_worker.leading import leading_imports
 def test_only_imports_that_nothing_precedes_are_run_ahead(source, names):
     groups = leading_imports(source.encode(), "pkg.modules.probe")
     assert [item.name for group in groups for item in group.imports] == names
+
+
+def test_the_head_has_every_top_level_import():
+    top = b"import a\ndef f(): pass\ntry:\n    import b\nexcept ImportError:\n    pass\n"
+    assert head(top + b"@wrapped\ndef main():\n    import c\n") == top

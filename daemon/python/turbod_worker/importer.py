@@ -70,9 +70,9 @@ class Importer:
                 if "__path__" in names:
                     names["__path__"][:] = map(moved, names["__path__"])
 
-    def used(self) -> list[str]:
+    def used(self) -> dict[str, bytes]:
         """Return the files that imports have read."""
-        return list(self._imported)
+        return self._imported
 
     def missed(self) -> list[str]:
         """Return the files that imports have looked for in vain."""

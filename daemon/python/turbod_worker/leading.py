@@ -4,10 +4,13 @@ from __future__ import annotations
 
 import ast
 import importlib.util
+import re
 import warnings
 from typing import NamedTuple
 
 _DEFINITIONS = (ast.FunctionDef, ast.AsyncFunctionDef, ast.ClassDef)
+_FIRST_DEFINITION = re.compile(rb"^(?:def |class |async def |@)", re.MULTILINE)
+_MAY_IMPORT = re.compile(rb"^(?:import|from|try)\b", re.MULTILINE)
 
 
 class Import(NamedTuple):
@@ -20,6 +23,13 @@ class Group(NamedTuple):
 
     imports: list[Import]
     guarded: bool  # in a try, so the module goes on after a failure
+
+
+def head(source: bytes) -> bytes:
+    """Return the part of a module that has its top-level imports. Parsing it all costs as much as compiling it."""
+    last = max((match.end() for match in _MAY_IMPORT.finditer(source)), default=0)
+    definition = _FIRST_DEFINITION.search(source, last)
+    return source[: definition.start()] if definition else source
 
 
 def leading_imports(source: bytes, fqn: str) -> list[Group]:

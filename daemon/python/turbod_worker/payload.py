@@ -34,11 +34,15 @@ _STAND_IN = {
 class Payload:
     """Reading everything up front lets a call finish even if the runtime directory is deleted."""
 
-    def __init__(self, path: str, fqn: str) -> None:
+    def __init__(self, path: str, fqn: str, known: dict[str, bytes] | None = None) -> None:
+        """known holds files that are certain to be the same in this zip, and so need no unzipping."""
+        known = known or {}
         self.path = path
         self.fqn = fqn
         with zipfile.ZipFile(path) as archive:
-            self.files = {name: archive.read(name) for name in archive.namelist()}
+            self.files = {
+                name: known.get(name) or archive.read(name) for name in archive.namelist()
+            }
         if self.holds(TURBO_MODULE):
             self.files.update(_STAND_IN)
         # Set for a lookup, whose collection is not in the zip but under this directory.

@@ -11,7 +11,7 @@ from typing import Any
 from . import adapters, guesses, inputs
 from .importer import IMPORTER
 from .inspector import Inspector, Unsafe
-from .leading import Group, Import, leading_imports
+from .leading import Group, Import, head, leading_imports
 from .payload import Payload, is_core, is_payload_code
 from .recorder import EXISTENCE, Recorder
 
@@ -31,7 +31,7 @@ def warm(order: dict[str, Any]) -> list[str]:
         return []
 
     known = set(sys.modules)
-    payload = Payload(os.fsdecode(bytes.fromhex(order["zip"])), order["fqn"])
+    payload = Payload(os.fsdecode(bytes.fromhex(order["zip"])), order["fqn"], IMPORTER.used())
     IMPORTER.adopt(payload)
     groups = [
         Group([Import(name)], guarded=False) for name in (_LOADER, _BASIC) if payload.source(name)
@@ -84,12 +84,12 @@ def raise_again(module: str, error: BaseException) -> None:
 
 def _guess(names: list[str], skip: frozenset[str], shared: bool) -> None:
     guesses.stand_down()
-    known, files = set(sys.modules), IMPORTER.used()
+    known, files = set(sys.modules), len(IMPORTER.used())
     with Inspector(guessing=True) as inspector:
         for name in names:
             if _key(name) not in skip and name not in sys.modules:
                 inspector.attempt(Import(name), _key(name))
-                if shared and IMPORTER.used() != files:
+                if shared and len(IMPORTER.used()) != files:
                     raise Unsafe(_key(name), "imports a payload's code")
     guesses.add(inspector.record, sys.modules.keys() - known)
     guesses.guard()
@@ -97,7 +97,9 @@ def _guess(names: list[str], skip: frozenset[str], shared: bool) -> None:
 
 def _module_imports(payload: Payload) -> list[Group]:
     groups = []
-    for group in leading_imports(payload.source(payload.fqn), payload.fqn):
+    source = payload.source(payload.fqn)
+    # The head does not parse if it ends within a string.
+    for group in leading_imports(head(source), payload.fqn) or leading_imports(source, payload.fqn):
         imports = [
             item for item in group.imports if not payload.builtin or _is_core_or_stdlib(item)
         ]

@@ -22,7 +22,8 @@ _PREFIXES = ("LD_", "LC_", "PYTHON", "_PYTHON", "MALLOC_", "MIMALLOC_", "OPENSSL
 _SYSTEM_FILES = """/etc/localtime /etc/ld.so.cache /etc/ld.so.preload /etc/nsswitch.conf
     /usr/lib/locale/locale-archive /etc/ssl/certs/ca-certificates.crt
     /etc/pki/tls/certs/ca-bundle.crt /etc/selinux/config""".split()
-_OPENSSL_CONFIGURATION = "/etc/ssl/openssl.cnf /etc/pki/tls/openssl.cnf /usr/lib/ssl/openssl.cnf"
+_OPENSSL_CONFIGURATION = """/etc/ssl/openssl.cnf /etc/pki/tls/openssl.cnf /usr/lib/ssl/openssl.cnf
+    /opt/pyca/cryptography/openssl/openssl.cnf"""
 _CUSTOMISERS = ("sitecustomize", "usercustomize")
 
 

@@ -126,7 +126,7 @@ def _warm(channel: Channel, order: dict[str, Any], directory: int) -> Stage | No
     else:
         fields = {"reads": inputs.keys(), "imports": libraries, "resident": _has_adapter()}
         if order["role"] == "base":
-            fields.update(used=IMPORTER.used(), missed=IMPORTER.missed())
+            fields.update(used=list(IMPORTER.used()), missed=IMPORTER.missed())
         channel.send(fields, inputs.take())
         return functools.partial(_serve, channel)
 

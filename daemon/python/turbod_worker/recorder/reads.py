@@ -60,6 +60,13 @@ def _existence(path: str) -> object:
     return info.st_mode, info.st_uid, info.st_gid
 
 
+def _listing(path: str) -> object:
+    try:
+        return sorted(set(_listdir(path)) - {"__pycache__"})
+    except OSError:
+        return _content(path)  # it may be there, as a file or closed to us
+
+
 def _mask(_: None) -> int:
     mask = _umask(0o077)
     _umask(mask)
@@ -74,7 +81,7 @@ _ANSWERS: dict[str, Callable[[Any], object]] = {
     SYSTEM: lambda question: QUESTIONS[question[0]](*question[1]),
     CONTENT: _content,
     EXISTENCE: _existence,
-    LISTING: lambda path: sorted(_listdir(path)),
-    MODULES: _content,
+    LISTING: _listing,
+    MODULES: _listing,
     WRITTEN: lambda _: None,
 }

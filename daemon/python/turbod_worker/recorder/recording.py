@@ -49,6 +49,7 @@ _VOLATILE = {
         datetime.now datetime.utcnow datetime.today date.today""".split(),
         "reads the clock",
     ),
+    **dict.fromkeys("generate_time_safe RAND_bytes".split(), _DRAWS_RANDOM),
     **dict.fromkeys("getpid getppid getpgrp getpgid getsid".split(), "reads its process id"),
 }
 # The functions that call stat only to learn what kind of thing a path is.
@@ -117,6 +118,11 @@ class Recorder:
         spy(os, "stat lstat", Recorder._saw_stat)
         spy(os, "access readlink", Recorder._saw_path, EXISTENCE)
         spy(os, "getcwd getcwdb", Recorder._saw, reads.DIRECTORY)
+        # These classes took the functions as they loaded, in Python 3.10 or earlier and in 3.13.
+        for module, name in (("pathlib", "_NormalAccessor"), ("glob", "_StringGlobber")):
+            holder = getattr(sys.modules.get(module), name, None)
+            spy(holder, "stat lstat", Recorder._saw_stat)
+            spy(holder, "getcwd", Recorder._saw, reads.DIRECTORY)
         spy(os, "umask", Recorder._saw, reads.UMASK)
         for module, name in reads.QUESTIONS:
             spy(sys.modules[module], name, Recorder._saw_question, (module, name))
