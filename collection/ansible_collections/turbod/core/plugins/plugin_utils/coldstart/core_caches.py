@@ -25,6 +25,7 @@ _IMPORTS = (
     "ansible.module_utils._internal._json._profiles._module_legacy_m2c",
     "ansible.plugins.filter.core",
     "ansible.plugins.test.core",
+    "encodings.cp437",  # for the names in a kept payload
 )
 _LOOKUPS = ("env", "file", "template", "items", "dict", "vars", "pipe", "fileglob", "first_found")
 _LOOKUP_CALL = re.compile(r"(?:lookup|query|\bq)\(\W+(?:ansible\.builtin\.)?(\w+)")

@@ -170,7 +170,6 @@ class _Trial:
         self._spy(environ, "__iter__", lambda _: self._variables.add(EVERY_VARIABLE))
         for owner, name in ((os, "urandom"), (random, "_urandom"), (random.Random, "seed")):
             self._spy(owner, name, self._drew_randomness)
-        self._spy(os, "getpid", self._asked_pid)
 
     def _spy(self, owner: Any, name: str, note: Callable[..., object]) -> None:
         real = getattr(owner, name)
@@ -188,10 +187,6 @@ class _Trial:
     def _drew_randomness(self, *_: Any, **__: Any) -> None:
         if not is_standard(_importing_file()):
             self._refuse("draws a random value, which every task would then share")
-
-    def _asked_pid(self) -> None:
-        if not is_standard(sys._getframe(2).f_code.co_filename):
-            self._refuse("notes its process id")
 
     def _note_path(self, path: Any, listed: bool = False) -> None:
         if not isinstance(path, int):

@@ -156,6 +156,8 @@ class Run:
                 and (self._history or any(history.values()))
             ):
                 self.store.write_json(HISTORY, self._history_key, history)
+        for mailbox in filter(None, (self._from_forks, self._to_worker)):
+            mailbox.close()
 
     # The rest runs in a task's fork.
 
