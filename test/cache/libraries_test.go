@@ -77,7 +77,7 @@ func checkLibraries(t *testing.T, env string) {
 	for _, name := range names {
 		p.Write("lib/"+name+".py", born+unsafeLibraries[name].code+"\n")
 	}
-	all := "'" + strings.Join(append(names, "safe_library"), "', '") + "'"
+	all := "'safe_library', '" + strings.Join(names, "', '") + "'" // Before the environment is changed.
 	tasks := func(wait string) string {
 		return use("first", all) + use("second", all) + reported + wait + use("third", all) + use("fourth", all) + use("alone", "'warns'")
 	}
