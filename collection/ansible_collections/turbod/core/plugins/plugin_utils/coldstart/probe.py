@@ -19,6 +19,7 @@ import socket
 import sys
 import tempfile
 import time
+import warnings
 from typing import Any, Callable, NoReturn
 
 from . import core
@@ -110,12 +111,16 @@ class _Trial:
         gc.disable()
         self._watch()
         state, bindings = _process_state(), _bindings()
-        imported = []
+        imported, filters = [], list(warnings.filters)
         for self._package, members in itertools.groupby(names, top):
             self._say(package=self._package, why="ends the process, or never finishes")
             self._watching = True
             imported += [name for name in members if self._import(name)]
             self._watching = False
+            # A task may import the next package without this one, which must not silence it.
+            warnings.filters[:] = [  # type: ignore[index]
+                item for item in warnings.filters if item[0] != "ignore" or item in filters
+            ]
             for why, now in _process_state().items():
                 if now != state[why]:
                     self._refuse(why)
