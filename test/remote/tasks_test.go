@@ -165,6 +165,32 @@ func TestEachTaskReachesItsOwnHostAndUser(t *testing.T) {
 	})
 }
 
+const subclassPlugin = `from ansible.plugins.connection import ssh
+DOCUMENTATION = ssh.DOCUMENTATION.replace("name: ssh", "name: mine", 1)
+class Connection(ssh.Connection):
+    pass
+`
+
+func TestDiscoveryKeptFilesAndOtherPluginsAreStocks(t *testing.T) {
+	eachCore(t, func(t *testing.T, env harness.Environment) {
+		s, played := asStock(t, func(s *site) *harness.Report {
+			s.Write("connection_plugins/mine.py", subclassPlugin)
+			as := func(name, user, connection string) string {
+				return strings.Replace(s.line(name, user), "connection=ssh", "connection="+connection, 1)
+			}
+			return s.succeed(harness.Playbook{
+				Env: env, Environ: []string{"ANSIBLE_PYTHON_INTERPRETER=auto_silent", "ANSIBLE_KEEP_REMOTE_FILES=1"},
+				Inventory: as("builtin", "deploy", "ansible.builtin.ssh") + as("subclass", "app", "mine"),
+				Tasks:     "- {name: ping, ping: }\n- {name: kept, raw: \"stat -c '%A %n' .ansible/tmp/* .ansible/tmp/*/*\"}",
+			})
+		})
+		assert.Contains(t, fmt.Sprint(played.All("ping")[0].Result), "discovered_interpreter_python")
+		assert.Contains(t, played.All("kept")[0].Result["stdout"], "AnsiballZ_ping.py")
+		r := s.report()
+		assert.Equal(t, []any{1, "link", "other_connection"}, []any{r.CallsWarm, r.Hosts["builtin"].Route, r.Hosts["subclass"].Code})
+	})
+}
+
 func TestASlowCallDelaysNoOtherOnItsLink(t *testing.T) {
 	t.Parallel()
 	s := newSite(t, true)
