@@ -189,7 +189,7 @@ func FuzzAgent(f *testing.F) {
 		<-r.ended
 		require.NotErrorIs(t, err, errUnsent, "a request that was sent could be sent again")
 		assert.LessOrEqual(t, r.printed.Len(), len(sent))
-		words := ""
+		var words string
 		if err != nil {
 			words = err.Error()
 		} else {

@@ -3,7 +3,6 @@ package link
 import (
 	"context"
 	"errors"
-	"fmt"
 	"io"
 	"net"
 	"sync"
@@ -190,5 +189,5 @@ func lost(cause error) error {
 	case errors.Is(cause, io.EOF), errors.Is(cause, io.ErrUnexpectedEOF), errors.Is(cause, errUnsent):
 		return errors.New("the connection closed")
 	}
-	return fmt.Errorf("%s", cause)
+	return errors.New(cause.Error())
 }
