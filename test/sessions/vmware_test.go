@@ -85,6 +85,10 @@ func TestVCenterSessionOutlivesForgottenConnections(t *testing.T) {
 		}
 		assert.Equal(t, 3*each, stats(t, v).Requests)
 		assert.Equal(t, 1, stats(t, v).Logins)
+
+		balancer.Forget(true)
+		require.Zero(t, s.Turbod("reload", "--all").Exit)
+		s.WaitFor("the logout", func() bool { return stats(t, v).Open == 0 })
 	})
 }
 

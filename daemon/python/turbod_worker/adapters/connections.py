@@ -19,6 +19,7 @@ from .patches import Original, Patches
 
 IDLE_TIMEOUT = 15  # seconds; a connection that has waited longer is not tried
 ANSWER_TIMEOUT = 2  # seconds, for the first byte of the first answer
+LOGOUT_ANSWER_TIMEOUT = 0.2  # a retiring worker must have time left for a new connection
 _MAX_KEPT = 16
 
 # The attributes of a urllib3 pool that say nothing about where its connections lead, or as whom.
@@ -35,7 +36,7 @@ class Silent(Dead):
 
 
 @contextlib.contextmanager
-def on_trial(connection: Any) -> Iterator[None]:
+def on_trial(connection: Any, timeout: float) -> Iterator[None]:
     """Make an http.client connection raise Dead in the block, unless its socket brings an answer."""
     kept = connection.sock
 
@@ -43,7 +44,7 @@ def on_trial(connection: Any) -> Iterator[None]:
         def call(*args: Any, **kwargs: Any) -> Any:
             if connection.sock is not kept:  # the library saw that it was closed, and reconnected
                 return method(*args, **kwargs)
-            if wait and not _readable(kept):
+            if wait and not _readable(kept, timeout):
                 raise Silent
             try:
                 return method(*args, **kwargs)
@@ -71,10 +72,10 @@ def report_silence() -> None:
     )
 
 
-def _readable(sock: Any) -> bool:
+def _readable(sock: Any, timeout: float) -> bool:
     poll = select.poll()
     poll.register(sock, select.POLLIN)
-    return bool(poll.poll(ANSWER_TIMEOUT * 1000))
+    return bool(poll.poll(timeout * 1000))
 
 
 class Urllib3Connections:
@@ -143,7 +144,7 @@ class Urllib3Connections:
         pool.pool.get_nowait()  # a place that no connection has yet is a None
         pool.pool.put_nowait(connection)
         try:
-            with on_trial(connection):
+            with on_trial(connection, ANSWER_TIMEOUT):
                 return original()
         except Silent:
             self._silent.add(key)

@@ -38,6 +38,12 @@ class OpenstackCloud(Adapter):
         ours = payload.fqn.startswith("ansible_collections.openstack.cloud.")
         return ours and b"sdk.connect(" in payload.source(_HELPER)
 
+    @classmethod
+    def preload(cls, payload: Payload) -> None:
+        """The helper imports the SDK inside a function, so each parallel worker would do it."""
+        with contextlib.suppress(ImportError):  # the module reports it
+            importlib.import_module("openstack")
+
     def __init__(self) -> None:
         self._patches = Patches("Keystone tokens")
         self._connections = Urllib3Connections()

@@ -11,7 +11,7 @@ import importlib
 import sys
 import threading
 import time
-from typing import Any
+from typing import Any, Callable
 
 from .. import events
 from ..payload import Payload
@@ -133,7 +133,7 @@ class _Session:
         self._content: Any = None  # fixed until the server restarts, which ends the session
         self.fields: Any = None  # as the check found them; good until the task's first request
         self._used = time.monotonic()
-        self._keeps_connection = True
+        self._was_silent = False
         self._changed = False
         # What lives as long as the session unless the module ends it. A view only takes memory. A
         # filter would report to the next task, collectors are rationed, and a lease locks its VM.
@@ -176,22 +176,26 @@ class _Session:
 
     def valid(self) -> bool:
         """Ask the server, which also restarts its idle timer."""
+        try:
+            return self._repeatable(self._check, connections.ANSWER_TIMEOUT)
+        except Exception:  # the login that follows fails as it would cold
+            return False
+        finally:
+            if self._was_silent:
+                connections.report_silence()
+
+    def _repeatable(self, request: Callable[[], Any], timeout: float) -> Any:
+        """Try the kept connection, then a new one. A request proves only the one that it uses."""
         idle = [connection for connection, _ in self.stub.pool]
         recent = time.monotonic() - self._used <= connections.IDLE_TIMEOUT
-        with contextlib.suppress(Exception):  # the login that follows fails as it would cold
-            # The check proves only the connection that it uses.
-            if len(idle) == 1 and idle[0].sock and recent and self._keeps_connection:
-                try:
-                    with connections.on_trial(idle[0]):
-                        return self._check()
-                except connections.Silent:
-                    self._keeps_connection = False
-                    connections.report_silence()
-                except connections.Dead:
-                    pass
-            self.stub.DropConnections()
-            return self._check()
-        return False
+        if len(idle) == 1 and idle[0].sock and recent and not self._was_silent:
+            try:
+                with connections.on_trial(idle[0], timeout):
+                    return request()
+            except connections.Dead as death:
+                self._was_silent = isinstance(death, connections.Silent)
+        self.stub.DropConnections()
+        return request()
 
     def _check(self) -> bool:
         """Read the custom fields in the same request, so that the check costs no round trip."""
@@ -211,11 +215,13 @@ class _Session:
         self.fields, self._used = found.get("field"), time.monotonic()
         return found.get("currentSession") is not None
 
+    def _log_out(self) -> None:
+        (self._content or self.instance.RetrieveContent()).sessionManager.Logout()
+
     def end(self) -> None:
         with contextlib.suppress(Exception):
-            self.stub.DropConnections()  # there is no time to wait for a dead one
             self.stub.schemeArgs["timeout"] = _LOGOUT_TIMEOUT
-            (self._content or self.instance.RetrieveContent()).sessionManager.Logout()
+            self._repeatable(self._log_out, connections.LOGOUT_ANSWER_TIMEOUT)
             self.stub.DropConnections()
 
 

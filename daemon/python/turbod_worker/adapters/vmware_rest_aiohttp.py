@@ -14,7 +14,7 @@ from typing import Any
 from .. import event_loop, events
 from ..payload import Payload
 from .base import Adapter
-from .connections import ANSWER_TIMEOUT
+from .connections import ANSWER_TIMEOUT, LOGOUT_ANSWER_TIMEOUT
 from .patches import Patches
 
 _HELPER = "ansible_collections.vmware.vmware_rest.plugins.module_utils.vmware_rest"
@@ -101,30 +101,34 @@ class _Session:
 
     async def valid(self) -> bool:
         """Ask the server, which also restarts its idle timer."""
-        # The check proves only the connection that it uses, so the module gets no other.
-        self._close_connections(but=1)
-        for timeout in (ANSWER_TIMEOUT, _REQUEST_TIMEOUT):  # on that one, then on a new one
-            limit = self._aiohttp.ClientTimeout(total=timeout)
-            try:
-                async with self._own.post(self._url + "?~action=get", timeout=limit) as response:
-                    await response.read()
-                    return response.status == 200 and not self.client.closed
-            except (self._aiohttp.ClientError, sys.modules["asyncio"].TimeoutError):
-                continue
-        return False  # the login that follows fails as it would cold
+        status = await self._repeatable("POST", "?~action=get", ANSWER_TIMEOUT)
+        return status == 200 and not self.client.closed  # if not, the login fails as it would cold
 
     async def end(self) -> None:
         with contextlib.suppress(Exception):
-            self._close_connections(but=0)  # there is no time to wait for a dead one
-            async with self._own.delete(self._url):
-                pass
+            await self._repeatable("DELETE", "", LOGOUT_ANSWER_TIMEOUT)
         await self.drop()
 
-    def _close_connections(self, but: int) -> None:
-        """The connector passes over those that are closing (_get in aiohttp's connector.py)."""
+    async def _repeatable(self, method: str, query: str, timeout: float) -> int:
+        """Try a kept connection, then a new one. Return the status, or 0 if there is no answer."""
+        self._keep_one_connection()
+        for total in (timeout, _REQUEST_TIMEOUT):
+            limit = self._aiohttp.ClientTimeout(total=total)
+            with contextlib.suppress(
+                self._aiohttp.ClientError, sys.modules["asyncio"].TimeoutError
+            ):
+                async with self._own.request(method, self._url + query, timeout=limit) as response:
+                    await response.read()
+                    return response.status
+        return 0
+
+    def _keep_one_connection(self) -> None:
+        """A request proves only the one that it uses, so the module must find no other.
+
+        The connector passes over those that are closing (_get in aiohttp's connector.py).
+        """
         idle = [entry[0] for entries in self._own.connector._conns.values() for entry in entries]
-        alive = [protocol for protocol in idle if protocol.is_connected()]
-        for protocol in alive[: max(0, len(alive) - but)]:
+        for protocol in [protocol for protocol in idle if protocol.is_connected()][:-1]:
             protocol.transport.abort()
 
     async def drop(self) -> None:
