@@ -86,15 +86,16 @@ func normalise(value any, sandbox string, volatile []string) any {
 			if name, ok := item.(string); ok && key == "_original_basename" {
 				item = copiedContent.ReplaceAllString(name, ".*")
 			}
-			if list, ok := item.([]any); ok && key == "deprecations" {
-				item = slices.SortedFunc(slices.Values(list), func(a, b any) int { return cmp.Compare(fmt.Sprint(a), fmt.Sprint(b)) })
-			}
 			// A key may be a path. Two that become one must both stay.
 			key = normalise(key, sandbox, nil).(string)
 			for _, taken := object[key]; taken; _, taken = object[key] {
 				key += "'"
 			}
 			object[key] = normalise(item, sandbox, volatile)
+			// Only now, since a traceback's frames would decide the order.
+			if list, ok := object[key].([]any); ok && key == "deprecations" {
+				slices.SortFunc(list, func(a, b any) int { return cmp.Compare(fmt.Sprint(a), fmt.Sprint(b)) })
+			}
 		}
 		return object
 	}
