@@ -270,9 +270,9 @@ def where():
 from ansible.module_utils import ` + strings.Join(append(more, "text"), ", ") + `
 print(text.word, bool(basic.optional), [path.replace(_modlib_path, "") for path in basic.where()])`}
 	}
-	calls := []call{core("first", "a"), core("second", "a", "unrelated"), core("third", "b"), core("fourth", "a", "optional")}
+	calls := []call{core("only", "a"), core("first", "a"), core("second", "a", "unrelated"), core("third", "b"), core("fourth", "a", "optional")}
 	var warm []string
-	for i, imports := range []int{1, 1, 2, 3} {
+	for i, imports := range []int{1, 2, 2, 3, 4} {
 		warm = append(warm, b.printed(calls[i]))
 		assert.Equal(t, imports, b.imports("core"), calls[i].name)
 	}

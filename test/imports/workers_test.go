@@ -20,7 +20,7 @@ func TestAVariableThatNoImportReadCostsNoPythonAndReachesNoOtherCall(t *testing.
 		c := b.importing(p, "sdk", "import ssl, wsgiref.handlers\nos.environ['SET_AT_IMPORT'] = 'yes'").running(`
 import subprocess, wsgiref.handlers
 print(list(os.environ.items()), subprocess.check_output(["env"]), wsgiref.handlers.BaseHandler.os_environ.get("PGPASSWORD"))`)
-		calls := []call{c.with("PGPASSWORD=secret-0", "FIRST_ONLY=secret-0"), c.with("PGPASSWORD=secret-1"), c}
+		calls := []call{c.with("PGPASSWORD=secret-0", "FIRST_ONLY=secret-0"), c.with("PGPASSWORD=secret-1", "KEY=1", "VALUE=1", "PASSWORD=1"), c}
 		var warm []string
 		for _, c := range calls {
 			warm = append(warm, b.printed(c))

@@ -1,6 +1,7 @@
 package policy
 
 import (
+	"cmp"
 	"maps"
 	"slices"
 	"strings"
@@ -28,6 +29,9 @@ type libraries struct {
 	names   []string          // in the order of their import
 	teacher map[string]string // the code that first imported each
 	refused map[string]bool   // top-level names that cannot be shared
+
+	first   string // the first code that it served
+	several bool   // and there has been another
 }
 
 // The owner runs all that follows.
@@ -92,6 +96,14 @@ func (p *Pool) stopGuessing(of origin) bool {
 		}
 	}
 	return news
+}
+
+// meet reports whether the interpreter serves more than one code. Until it
+// does, a shared zygote would cost time and memory, and save nothing.
+func (l *libraries) meet(code string) bool {
+	l.first = cmp.Or(l.first, code)
+	l.several = l.several || code != l.first
+	return l.several
 }
 
 func (l *libraries) add(names []string, code string) {

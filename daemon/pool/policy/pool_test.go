@@ -82,6 +82,7 @@ func TestCoreIsSharedByPayloadsThatHoldTheSameFiles(t *testing.T) {
 			call.Code.Core, call.Code.Files = "2.22", files
 			return w.run(call).parent.parent
 		}
+		assert.Equal(t, Base.String(), coreOf("only", nil).role, "one module has nothing to share")
 		first := coreOf("a", map[string]store.Digest{"text.py": {1}})
 		assert.Equal(t, Core.String(), first.role)
 		assert.Same(t, first, coreOf("b", map[string]store.Digest{"text.py": {1}, "more.py": {1}}))

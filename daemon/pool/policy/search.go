@@ -34,7 +34,7 @@ func (s *search) worker(ctx context.Context) (*Worker, error) {
 		// Starting again would make the call pay twice for all that came before the unsafe import.
 		w.Process, w.from = spoiled.zygote.process, spoiled.zygote
 		if role(s.call, w.from.report.Resident) == protocol.RoleResident {
-			w.Process.Retire()
+			w.Retire()
 			return nil, errAgain
 		}
 	} else if err != nil {

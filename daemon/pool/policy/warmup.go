@@ -39,7 +39,11 @@ func (s *search) build(ctx context.Context, z *zygote) (*zygote, error) {
 // plan returns the zygote from which to fork one of this kind, for the caller to release.
 func (s *search) plan(ctx context.Context, kind Kind) (parent *zygote, order Order, err error) {
 	var learned lesson
-	s.do(func() { learned = *s.lesson(originOf(s.call)) })
+	var several bool
+	s.do(func() {
+		learned = *s.lesson(originOf(s.call))
+		several = s.librariesOf(s.call.Interpreter).meet(s.call.Code.ID)
+	})
 	order = Order{Kind: kind, Skip: learned.skip}
 	if kind == Base {
 		return nil, order, nil
@@ -50,7 +54,7 @@ func (s *search) plan(ctx context.Context, kind Kind) (parent *zygote, order Ord
 	}
 	switch {
 	case parent != nil || err != nil:
-	case kind == Template && s.call.Code.Core != "" && !learned.noCore:
+	case kind == Template && several && s.call.Code.Core != "" && !learned.noCore:
 		parent, err = s.obtain(ctx, Core)
 	default:
 		parent, err = s.obtain(ctx, Base)

@@ -15,7 +15,7 @@ from .recorder import CONTENT, ENVIRONMENT, VARIABLE, Recorder, answer
 
 # What the loader, libc, OpenSSL and Python read as they start, or read once and keep.
 _VARIABLES = """HOME PATH TZ TZDIR LANG LANGUAGE LOCPATH NLSPATH GCONV_PATH GLIBC_TUNABLES
-    MUSL_LOCPATH RES_OPTIONS LOCALDOMAIN HOSTALIASES __PYVENV_LAUNCHER__""".split()
+    MUSL_LOCPATH RES_OPTIONS LOCALDOMAIN HOSTALIASES RANDFILE CTLOG_FILE __PYVENV_LAUNCHER__""".split()
 _PREFIXES = ("LD_", "LC_", "PYTHON", "_PYTHON", "MALLOC_", "MIMALLOC_", "OPENSSL_", "SSL_CERT_")
 
 # Read by libc, the loader, OpenSSL or libselinux, where no hook sees it.
@@ -62,7 +62,10 @@ def record(modules: list[str]) -> dict[str, Any]:
 def _note_openssl_configuration(path: str, depth: int = 0) -> None:
     inputs.note(path)
     with contextlib.suppress(OSError), open(path, "rb") as file:
-        for included in re.findall(rb"(?m)^\s*\.include\s*=?\s*(/\S+)", file.read()):
+        text = file.read()
+        names = re.findall(rb"(?m)^[^#\n]*\bENV::(\w+)", text)
+        inputs.add(dict.fromkeys((VARIABLE, name.decode()) for name in names))
+        for included in re.findall(rb"(?m)^\s*\.include\s*=?\s*(/\S+)", text):
             if depth < 4:
                 _note_openssl_configuration(os.fsdecode(included), depth + 1)
 

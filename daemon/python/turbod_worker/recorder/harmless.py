@@ -59,10 +59,10 @@ _FIXED_FILES = re.compile(
 # Every process has the same names there.
 _OWN_PROCESS = re.compile(r"/proc/(self|thread-self|\d+)(/|$)")
 
-# Shared objects that are not searched for the names of variables. What Python, the loader and libc
-# read is known by name. libpq reads its variables for each connection, and never as it loads.
+# Shared objects that are not searched for the names of variables. What Python, the loader, libc and
+# OpenSSL read is known by name. libpq reads its variables for each connection, and never as it loads.
 _KNOWN_OBJECTS = re.compile(
-    r"/lib-dynload/|/(libpython|ld-|lib(c|m|dl|rt|pthread|util|pq)[.-])[^/]*$"
+    r"/lib-dynload/|/(libpython|ld-|lib(c|m|dl|rt|pthread|util|crypto|ssl|pq)[.-])[^/]*$"
 )
 
 

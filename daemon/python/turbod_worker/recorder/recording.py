@@ -6,7 +6,6 @@ import _random
 import _thread
 import contextlib
 import functools
-import importlib.util
 import os
 import random
 import resource
@@ -241,8 +240,12 @@ class Recorder:
         if _module_of(frame) in _IMPORT_SYSTEM:
             if isinstance(path, int) or flags & (os.O_WRONLY | os.O_RDWR):
                 return  # it caches bytecode
-            with contextlib.suppress(ValueError, NotImplementedError):
-                path = importlib.util.source_from_cache(path)
+            # By far the commonest event, so it takes a short cut. Bytecode stands for its source.
+            folder, cached, name = str(path).rpartition("/__pycache__/")
+            path = f"{folder}/{name.partition('.')[0]}.py" if cached else str(path)
+            if path.startswith("/") and not path.startswith(self._ignore):
+                self._keep((CONTENT, path))
+                return
         writes = flags & (os.O_WRONLY | os.O_EXCL | os.O_TRUNC)
         self._saw_path(frame, WRITTEN if writes else CONTENT, path)
 
@@ -278,8 +281,9 @@ class Recorder:
 
     def _saw_certificates(self, frame: FrameType, _: object, /, *args: Any, **named: Any) -> None:
         files = [named.get(name) for name in ("cafile", "capath", "certfile", "keyfile")]
-        for path in filter(None, (*args[:2], *files)):
-            self._saw_path(frame, CONTENT, path)
+        for path in (*args[:2], *files):
+            if path:
+                self._saw_path(frame, CONTENT, path)
 
     def _saw_default_trust(self, frame: FrameType, _: object) -> None:
         file_variable, file, dir_variable, folder = sys.modules["_ssl"].get_default_verify_paths()
