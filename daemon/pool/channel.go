@@ -126,6 +126,20 @@ func (c channel) close() {
 	_ = c.lifeline.Close()
 }
 
+// releaseLifeline is for a process that has ended. A child that it has only
+// just forked still shares the other end, and would be killed if ours closed first.
+func (c channel) releaseLifeline() {
+	if raw, err := c.lifeline.SyscallConn(); err == nil {
+		_ = raw.Control(func(fd uintptr) {
+			// A pipe that has no reader reports an error.
+			for err := error(unix.EINTR); errors.Is(err, unix.EINTR); {
+				_, err = unix.Poll([]unix.PollFd{{Fd: int32(fd)}}, int(answerTimeout.Milliseconds()))
+			}
+		})
+	}
+	_ = c.lifeline.Close()
+}
+
 func (c channel) send(message any, data []byte, fds ...int) error {
 	text, err := json.Marshal(message)
 	if err != nil {

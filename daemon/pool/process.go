@@ -106,7 +106,8 @@ func (proc *process) listen() {
 		proc.child.Wait()
 	}
 	proc.leaving.Store(true)
-	proc.close()
+	_ = proc.conn.Close()
+	go proc.releaseLifeline()
 	proc.pool.forget(proc)
 	close(proc.gone)
 }

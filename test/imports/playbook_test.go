@@ -63,9 +63,9 @@ var importTasks = `
   environment: {X: a, TURBO_MAX_WORKERS: 1}
 `
 
-func TestPlaybooksSeeWhatStockSees(t *testing.T) {
+func TestEachTaskOfAPlaybookSeesItsOwnImports(t *testing.T) {
 	t.Parallel()
-	for _, way := range append([]harness.Way{harness.Stock}, warmWays...) {
+	for _, way := range warmWays {
 		t.Run(way.String(), func(t *testing.T) {
 			t.Parallel()
 			b, env := newBox(t), harness.Env(t, "old")
@@ -77,10 +77,7 @@ func TestPlaybooksSeeWhatStockSees(t *testing.T) {
 				b.install(p, string(p)+"_variable", "import shared", "value = os.getenv('X')")
 				b.install(p, string(p)+"_prepared", "os.environ['X']='1'\nimport shared", "from shared import value")
 			}
-			inner := env.Python
-			if way != harness.Stock {
-				inner = "TURBO_STRICT=1 TURBO_PYTHON=" + env.Python + " " + harness.Client(t)
-			}
+			inner := "TURBO_STRICT=1 TURBO_PYTHON=" + env.Python + " " + harness.Client(t)
 			report := b.Play(harness.Playbook{
 				Env: env, Way: way, Pipelining: true, Tasks: forBothPlaces(importTasks), Vars: map[string]any{"inner_python": inner},
 			})
