@@ -26,7 +26,7 @@ test:
 
 # The tests that only the "backends" tag builds. They need root, micromamba and the packages in .ci/run.
 test-backends:
-	$(ENSURE) old new core-2.20 moto kube release py3.7 sdks
+	$(ENSURE) old new core-2.20 moto kube release py3.7 sdks keystone awscli launchers
 	$(GOTEST) -tags backends -run "^($$(grep -rl '^//go:build backends' test | xargs sed -n 's/^func \(Test[A-Za-z0-9_]*\)(t .*/\1/p' | paste -sd'|'))$$" ./test/...
 
 test-matrix:

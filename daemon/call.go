@@ -39,11 +39,11 @@ type call struct {
 
 // serveCall takes one connection from request to result.
 func (d *daemon) serveCall(socket *net.UnixConn) {
-	p, frame, ok := d.greet(socket, false)
+	p, frame, ok := d.admitPeer(socket, false)
 	if !ok {
 		return
 	}
-	defer d.farewell(p)
+	defer d.releasePeer(p)
 	req := &pool.Request{}
 	err := d.examine(p, frame, req)
 	defer req.Caller.Close()
@@ -104,7 +104,7 @@ func (d *daemon) dispatch(c *call) (exit protocol.Exit, err error) {
 	preparing, stop := context.WithCancelCause(c.ctx)
 	defer stop(nil)
 	defer context.AfterFunc(d.serving, func() { stop(errDraining) })()
-	go c.reassure(preparing)
+	go c.sendWaits(preparing)
 
 	if err := d.takeTurn(preparing, c); err != nil {
 		return exit, err
@@ -206,8 +206,8 @@ func (c *call) listen() {
 	}
 }
 
-// reassure lets the client tell a slow warm-up from a stopped daemon.
-func (c *call) reassure(preparing context.Context) {
+// sendWaits lets the client tell a slow warm-up from a stopped daemon.
+func (c *call) sendWaits(preparing context.Context) {
 	ticker := time.NewTicker(protocol.WaitInterval)
 	defer ticker.Stop()
 	for {

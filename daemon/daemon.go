@@ -65,7 +65,7 @@ type daemon struct {
 	pool     *pool.Pool
 	queue    *queue.Queue
 	idle     *reaper.Idle
-	calls    *ledger
+	calls    *callList
 	runs     *runs
 
 	// serving ends, with the reason as its cause, when the daemon starts to drain.
@@ -83,7 +83,7 @@ func Serve(config Config) error {
 	signals := make(chan os.Signal, 4)
 	signal.Notify(signals, unix.SIGTERM, unix.SIGINT, unix.SIGHUP, unix.SIGPIPE)
 
-	d := &daemon{Config: config, queue: queue.New(maxQueued), calls: newLedger()}
+	d := &daemon{Config: config, queue: queue.New(maxQueued), calls: newCallList()}
 	d.serving, d.stopServing = context.WithCancelCause(context.Background())
 	d.runs = &runs{ttl: config.TTL, drain: d.drain, byName: map[string]*run{}}
 	d.journal = &journal{path: config.Place.Log(), console: config.Console, serving: d.serving, runs: d.runs}

@@ -13,13 +13,13 @@ const (
 )
 
 const (
-	// requestPatience is how long a connection may take to send its request.
-	requestPatience = 30 * time.Second
-	// lockPatience is the wait for a predecessor to release the socket lock.
+	// requestTimeout is how long a connection may take to send its request.
+	requestTimeout = 30 * time.Second
+	// lockTimeout is the wait for a predecessor to release the socket lock.
 	// It is well under the time that a starting client gives us.
-	lockPatience = 2 * time.Second
-	// starterPatience is how long the client that started us may take to send its call.
-	starterPatience = 10 * time.Second
+	lockTimeout = 2 * time.Second
+	// starterTimeout is how long the client that started us may take to send its call.
+	starterTimeout = 10 * time.Second
 	// activationGrace is the same for a client that systemd has queued, which we cannot watch.
 	activationGrace = 500 * time.Millisecond
 	// pollInterval paces what only a failure makes necessary: watching our files

@@ -26,9 +26,9 @@ type peer struct {
 	reserved int64 // its share of the daemon's inFlight
 }
 
-// greet checks who is connected, and reads their request. Unless it reports
-// false, having answered for itself, the caller must call d.farewell.
-func (d *daemon) greet(socket *net.UnixConn, allowRoot bool) (*peer, protocol.Frame, bool) {
+// admitPeer checks who is connected, and reads their request. Unless it reports
+// false, having answered for itself, the caller must call d.releasePeer.
+func (d *daemon) admitPeer(socket *net.UnixConn, allowRoot bool) (*peer, protocol.Frame, bool) {
 	p := &peer{Conn: protocol.NewConn(socket), socket: socket}
 	frame, err := d.readRequest(p, allowRoot)
 	if err == nil {
@@ -37,7 +37,7 @@ func (d *daemon) greet(socket *net.UnixConn, allowRoot bool) (*peer, protocol.Fr
 	if errors.Is(err, protocol.ErrRefused) {
 		d.decline(p, "", err)
 	}
-	d.farewell(p)
+	d.releasePeer(p)
 	return nil, frame, false
 }
 
@@ -60,7 +60,7 @@ func (d *daemon) readRequest(p *peer, allowRoot bool) (protocol.Frame, error) {
 		}
 		return nil
 	}
-	_ = p.socket.SetReadDeadline(time.Now().Add(requestPatience))
+	_ = p.socket.SetReadDeadline(time.Now().Add(requestTimeout))
 	frame, err := p.Read()
 	_ = p.socket.SetReadDeadline(time.Time{})
 	p.Reserve = func(size int) error {
@@ -72,7 +72,7 @@ func (d *daemon) readRequest(p *peer, allowRoot bool) (protocol.Frame, error) {
 	return frame, err
 }
 
-func (d *daemon) farewell(p *peer) {
+func (d *daemon) releasePeer(p *peer) {
 	d.connections.Add(-1)
 	d.inFlight.Add(-p.reserved)
 }

@@ -45,7 +45,7 @@ func lockSocket(place rundir.Place, activated *os.File) (*socket, error) {
 	if s.dir, err = os.Open(place.Dir); err != nil {
 		return nil, err
 	}
-	if s.lock, err = rundir.Lock(place.SocketLock(), lockPatience); errors.Is(err, rundir.ErrLocked) {
+	if s.lock, err = rundir.Lock(place.SocketLock(), lockTimeout); errors.Is(err, rundir.ErrLocked) {
 		err = fmt.Errorf("%w: %w; see turbod list", ErrRunning, err)
 	}
 	if err == nil {

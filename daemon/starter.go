@@ -24,7 +24,7 @@ type starter struct {
 func newStarter(config Config) starter {
 	switch {
 	case config.Spawned:
-		return starter{reason: "a client needed it", grace: starterPatience, client: os.NewFile(dial.ReadyFD, "readiness")}
+		return starter{reason: "a client needed it", grace: starterTimeout, client: os.NewFile(dial.ReadyFD, "readiness")}
 	case config.Activated != nil:
 		return starter{reason: "systemd activated it", grace: activationGrace}
 	}

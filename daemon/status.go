@@ -12,20 +12,20 @@ import (
 
 // serveOps answers one ops request. None of them takes a hold, so none moves the deadline.
 func (d *daemon) serveOps(socket *net.UnixConn) {
-	p, frame, ok := d.greet(socket, true)
+	p, frame, ok := d.admitPeer(socket, true)
 	if !ok {
 		return
 	}
-	defer d.farewell(p)
-	_ = socket.SetWriteDeadline(time.Now().Add(requestPatience))
-	if err := d.obey(frame); err != nil {
+	defer d.releasePeer(p)
+	_ = socket.SetWriteDeadline(time.Now().Add(requestTimeout))
+	if err := d.applyOpsRequest(frame); err != nil {
 		_ = p.Write(protocol.KindDecline, protocol.Decline{Reason: err.Error()}, nil)
 		return
 	}
 	_ = p.Write(protocol.KindStatus, d.status(), nil)
 }
 
-func (d *daemon) obey(frame protocol.Frame) error {
+func (d *daemon) applyOpsRequest(frame protocol.Frame) error {
 	switch frame.Kind {
 	case protocol.KindStatus:
 	case protocol.KindStop:

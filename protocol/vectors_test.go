@@ -57,7 +57,7 @@ func TestVectorsAreCurrent(t *testing.T) {
 		add("EXIT", protocol.KindExit, exit, "")
 	}
 	text, err := json.MarshalIndent(map[string]any{
-		"constants": map[string]any{"VERSION": protocol.Version, "MAX_BODY": protocol.MaxBody, "MAX_DATA": protocol.MaxData, "PATIENCE": protocol.Patience.Seconds()},
+		"constants": map[string]any{"VERSION": protocol.Version, "MAX_BODY": protocol.MaxBody, "MAX_DATA": protocol.MaxData, "ANSWER_TIMEOUT": protocol.Patience.Seconds()},
 		"frames":    frames,
 		"settings":  settingVectors(), "directories": directoryVectors(t), "sockets": socketVectors(), "payloads": payloadVectors(),
 	}, "", " ")

@@ -32,7 +32,7 @@ func (proc *process) Derive(call *policy.Call, what policy.Order) (policy.Proces
 // Ready waits for a zygote's start or warm-up.
 func (proc *process) Ready(ctx context.Context) (policy.Report, error) {
 	if proc.parent != nil {
-		if err := proc.greet(ctx); err != nil {
+		if err := proc.awaitStart(ctx); err != nil {
 			return policy.Report{}, err
 		}
 	}
@@ -63,7 +63,7 @@ func (proc *process) Fork(ctx context.Context, role string) (policy.Process, err
 	}
 	err := proc.fork(child, o)
 	if err == nil {
-		err = child.greet(ctx)
+		err = child.awaitStart(ctx)
 	}
 	if err != nil {
 		return nil, err
@@ -95,8 +95,8 @@ func (proc *process) fork(child *process, o order, fds ...int) error {
 	return nil
 }
 
-// greet waits for a fork's first word. If none comes, its parent is to blame.
-func (proc *process) greet(ctx context.Context) error {
+// awaitStart waits for a fork's first word. If none comes, its parent is to blame.
+func (proc *process) awaitStart(ctx context.Context) error {
 	_, err := proc.await(ctx, answerTimeout)
 	if err != nil {
 		proc.kill()

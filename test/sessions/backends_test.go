@@ -115,7 +115,7 @@ func TestMixedAWSPlaybookGivesStockResults(t *testing.T) {
 }
 
 func TestResidentRetiresOnCallCount(t *testing.T) {
-	c := newTally(t)
+	c := newCounter(t)
 	for n := 1; n <= 1000; n++ {
 		require.Equal(t, strconv.Itoa(n), c.call(""))
 	}

@@ -24,24 +24,24 @@ func TestResidentExample(t *testing.T) {
 	assert.Equal(t, "[[1 2 3]]", column(report, "Show how often the connection had been used", "msg"))
 }
 
-// A tally is a resident module that prints how many calls its worker has served.
+// A counter is a resident module that prints how many calls its worker has served.
 // It needs no Ansible, so that a thousand calls are cheap.
-type tally struct {
+type counter struct {
 	*harness.Sandbox
 	t *testing.T
 }
 
-func newTally(t *testing.T) tally {
+func newCounter(t *testing.T) counter {
 	t.Parallel()
 	s := patient(t)
 	for name, value := range map[string]string{"TURBO_MODE": "resident", "TURBO_STRICT": "1", "TURBO_PYTHON": harness.Env(t, "old").Python} {
 		s.Setenv(name, value)
 	}
-	return tally{s, t}
+	return counter{s, t}
 }
 
 // call runs statement in the module, and returns the count.
-func (c tally) call(statement string, environ ...string) string {
+func (c counter) call(statement string, environ ...string) string {
 	c.t.Helper()
 	archive := zipOf(c.t, map[string]string{
 		"ansible/__init__.py": "", "ansible/module_utils/__init__.py": "", "ansible/module_utils/basic.py": "",
@@ -50,7 +50,7 @@ func (c tally) call(statement string, environ ...string) string {
 import atexit
 calls = []
 def at_end(*hook): atexit.register(*hook)`,
-		"ansible/modules/tally.py": `
+		"ansible/modules/counter.py": `
 import atexit, json, os, sys
 from ansible.module_utils import basic, kept
 kept.calls.append(None)
@@ -60,7 +60,7 @@ sys.exit(0)`,
 	})
 	cmd := c.Command(harness.Client(c.t))
 	cmd.Env = c.Environ(environ...)
-	cmd.Stdin = bytes.NewReader(ansiballz.Wrap("ansible.modules.tally", archive, fmt.Sprintf("%q", statement)))
+	cmd.Stdin = bytes.NewReader(ansiballz.Wrap("ansible.modules.counter", archive, fmt.Sprintf("%q", statement)))
 	out := c.Run(cmd)
 	require.Zero(c.t, out.Exit, out.String())
 	return out.Stdout
@@ -79,10 +79,10 @@ func zipOf(t *testing.T, files map[string]string) []byte {
 	return data.Bytes()
 }
 
-func (c tally) log() string { return c.Turbod("logs", "ansible.builtin").Stdout }
+func (c counter) log() string { return c.Turbod("logs", "ansible.builtin").Stdout }
 
 func TestResidentRetiresOnAge(t *testing.T) {
-	c := newTally(t)
+	c := newCounter(t)
 	assert.Equal(t, "1", c.call(""))
 	assert.Equal(t, "2", c.call(""))
 	assert.Equal(t, "1", c.call("", "TURBO_SESSION_MAX_AGE=0.001"), "too old for this call")
@@ -93,7 +93,7 @@ func TestResidentRetiresOnAge(t *testing.T) {
 }
 
 func TestResidentRetiresOnMemoryGrowth(t *testing.T) {
-	c := newTally(t)
+	c := newCounter(t)
 	assert.Equal(t, "1", c.call(""))
 	assert.Equal(t, "2", c.call("kept.small = b'x' * (20 << 20)"))
 	assert.Equal(t, "3", c.call("kept.large = b'x' * (260 << 20)"))
@@ -102,7 +102,7 @@ func TestResidentRetiresOnMemoryGrowth(t *testing.T) {
 }
 
 func TestModulesExitHooksRunAfterTheCallAndHelpersAtTheEnd(t *testing.T) {
-	c := newTally(t)
+	c := newCounter(t)
 	c.call(fmt.Sprintf("atexit.register(os.mkdir, '%s'); kept.at_end(os.mkdir, '%s')", c.Path("call"), c.Path("worker")))
 	assert.Equal(t, "2", c.call(""))
 	assert.DirExists(t, c.Path("call"))
@@ -115,7 +115,7 @@ func TestModulesExitHooksRunAfterTheCallAndHelpersAtTheEnd(t *testing.T) {
 }
 
 func TestHooksThatEveryCallLeavesDoNotPileUp(t *testing.T) {
-	c := newTally(t)
+	c := newCounter(t)
 	var counts []string
 	for range 9 {
 		counts = append(counts, c.call(fmt.Sprintf("kept.at_end(lambda: open('%s', 'a').write('.'))", c.Path("logouts"))))

@@ -72,7 +72,7 @@ func (w *Worker) End(outcome Outcome) {
 		})
 	} else if outcome.Retire != "" {
 		w.dispose(outcome.Retire)
-	} else if why := w.worn(); why != "" {
+	} else if why := w.retirementReason(); why != "" {
 		w.dispose(why)
 	} else {
 		w.keep()
@@ -221,8 +221,8 @@ func (w *Worker) tooOld() string {
 	return ""
 }
 
-// worn says why a resident worker should retire after its call, or "".
-func (w *Worker) worn() string {
+// retirementReason says why a resident worker should retire after its call, or "".
+func (w *Worker) retirementReason() string {
 	rss := w.RSS()
 	if w.calls == 1 {
 		w.firstRSS = rss

@@ -13,7 +13,7 @@ import zipimport
 from types import CodeType, ModuleType
 from typing import Any, Callable, Iterator
 
-from . import bytecode, imprint
+from . import bytecode, import_effects
 from .payload import Payload, is_payload_code
 
 _TO_ENTRY = compile("__loader__.enter(globals())", "<turbod>", "exec", dont_inherit=True)
@@ -110,7 +110,7 @@ class Importer:
     def execute(self, name: str, module: ModuleType) -> None:
         code = self.code(name)
         self.read(name)
-        with imprint.recording(name):
+        with import_effects.recording(name):
             exec(code, module.__dict__)
 
 

@@ -10,7 +10,7 @@ import sys
 
 from . import guesses, inputs, native, randomness, surroundings
 from .importer import IMPORTER
-from .leading import Import
+from .leading_imports import Import
 from .payload import is_core, is_payload_code
 from .recorder import VARIABLE, Recorder
 

@@ -11,7 +11,7 @@ from typing import Any
 from . import adapters, guesses, inputs
 from .importer import IMPORTER
 from .inspector import Inspector, Unsafe
-from .leading import Group, Import, head, leading_imports
+from .leading_imports import Group, Import, head, leading_imports
 from .payload import Payload, is_core, is_payload_code
 from .recorder import EXISTENCE, Recorder
 

@@ -12,7 +12,7 @@ import sys
 import warnings
 from typing import Any
 
-from . import imprint
+from . import import_effects
 
 _UTILS = "ansible.module_utils."
 
@@ -58,7 +58,7 @@ class Baseline:
         for module, name, value in _GLOBALS:
             if hasattr(sys.modules.get(module), name):
                 setattr(sys.modules[module], name, value)
-        for store in imprint.notice_stores():
+        for store in import_effects.notice_stores():
             store.clear()
         getattr(sys.modules.get(_UTILS + "urls"), "LOADED_VERIFY_LOCATIONS", set()).clear()
         _forget_secrets()

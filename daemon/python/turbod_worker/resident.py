@@ -9,7 +9,7 @@ import sys
 import threading
 from typing import NoReturn
 
-from . import adapters, ending, guesses, imprint, inputs, native, surroundings
+from . import adapters, ending, guesses, import_effects, inputs, native, surroundings
 from .call import Call
 from .channel import Channel
 from .exit_hooks import ExitHooks
@@ -68,7 +68,7 @@ class _Resident:
         if not call.accept(self._channel, again=True):
             _release_streams()
             return True
-        imprint.replay(payload.files)
+        import_effects.replay(payload.files)
         return self._run(call, payload)
 
     def _payload(self, call: Call) -> Payload:
@@ -118,7 +118,7 @@ class _Resident:
             return "a call replaced os.environ"
         if guesses.wrong:
             return "a call changed what an import depends on"
-        if imprint.conditional:
+        if import_effects.conditional:
             return "an import inside a function warned or changed the environment"
         if self._hooks.piled_up():
             return "call after call left an exit hook, such as a logout"

@@ -42,7 +42,7 @@ def parse(block: bytes) -> dict[bytes, bytes]:
 
 
 def enter(fields: dict[str, Any], directory: int, again: bool = False) -> None:
-    """A worker that enters again starts from the caller's environment alone: imprints add the rest."""
+    """A worker that enters again starts from the caller's environment alone: import effects add the rest."""
     global _block, _entered
     try:
         os.fchdir(directory)

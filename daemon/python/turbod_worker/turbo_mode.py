@@ -7,7 +7,7 @@ import sys
 from types import CodeType, CoroutineType
 from typing import Any
 
-from . import bytecode, event_loop, imprint
+from . import bytecode, event_loop, import_effects
 from .importer import IMPORTER
 from .payload import TURBO_MODULE
 
@@ -46,8 +46,8 @@ def _run(names: dict[str, Any], file: str) -> None:
         return
 
     _kept.pop(file, None)
-    imprint.forget(file)
-    with imprint.recording(file):
+    import_effects.forget(file)
+    with import_effects.recording(file):
         exec(parts[0], names)
     try:
         if in_use() and "main" in names:
@@ -58,7 +58,7 @@ def _run(names: dict[str, Any], file: str) -> None:
         if in_use() and "main" in names:
             _kept[file] = source, names
         else:
-            imprint.forget(file)  # the next call runs the body itself
+            import_effects.forget(file)  # the next call runs the body itself
 
 
 def _split(source: bytes, file: str) -> tuple[CodeType, CodeType] | None:

@@ -87,7 +87,7 @@ def _connect(directory: str, collection: str) -> wire.Peer | None:
                 meanwhile.callback(os.close, fd)
                 path = f"/proc/self/fd/{fd}/{rundir.socket_name(collection)}"
             sock = unless_connected.enter_context(socket.socket(socket.AF_UNIX))
-            sock.settimeout(wire.PATIENCE)
+            sock.settimeout(wire.ANSWER_TIMEOUT)
             sock.setsockopt(socket.SOL_SOCKET, socket.SO_SNDBUF, _SEND_BUFFER)
             sock.connect(path)
             peer = sock.getsockopt(socket.SOL_SOCKET, socket.SO_PEERCRED, _CREDENTIALS.size)
@@ -146,7 +146,7 @@ def _ask(daemon: wire.Peer, request: bytes, commit_if_abandoned: bool) -> wire.P
                 raise Failure(f"cancelled: {wire.fields(body).get('error')}")
         except socket.timeout:
             raise Cold(
-                "daemon_silent", f"the daemon has not answered for {wire.PATIENCE}s"
+                "daemon_silent", f"the daemon has not answered for {wire.ANSWER_TIMEOUT}s"
             ) from None
         except wire.ProtocolError as error:
             raise Cold("other_build", str(error)) from None

@@ -78,7 +78,7 @@ class Link:
 
     def _ask(self, want: dict[str, Any]) -> tuple[int, dict[str, Any]]:
         try:
-            self._peer.socket.settimeout(wire.PATIENCE)
+            self._peer.socket.settimeout(wire.ANSWER_TIMEOUT)
             self._peer.send(wire.frame(ATTACH, wire.pack(want)))
             kind = wire.WAIT
             while kind == wire.WAIT:

@@ -33,6 +33,6 @@ def locally(data: bytes) -> None:
     """Has the helper stop the daemons of the accounts that data names."""
     if data and helper.run_name():
         with contextlib.suppress(OSError, Cold), helper.connect() as sock:
-            sock.settimeout(wire.PATIENCE)
+            sock.settimeout(wire.ANSWER_TIMEOUT)
             sock.sendall(wire.frame(_MAKE_WAY, b"", len(data)) + data, socket.MSG_NOSIGNAL)
             sock.recv(1)  # It closes the connection when they have gone.

@@ -14,7 +14,7 @@ CALL, WAIT, OFFER, DECLINE, COMMIT, SIGNAL, STDOUT, STDERR, EXIT, DETACH = range
 NOTE = 32
 MAX_BODY = 4 << 20
 MAX_DATA = 64 << 20
-PATIENCE = 5  # seconds of silence, before the commit
+ANSWER_TIMEOUT = 5  # seconds of silence, before the commit
 
 _HEADER = struct.Struct(">BBII")
 

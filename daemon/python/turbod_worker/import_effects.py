@@ -15,15 +15,15 @@ from .payload import is_payload_code
 from .recorder import reads
 
 
-class _Imprint(NamedTuple):
+class _Effects(NamedTuple):
     file: str
     notices: list[list[Any]]  # one list for each of notice_stores()
     environ: dict[bytes, bytes]
 
 
-_imprints: list[_Imprint] = []
+_recorded: list[_Effects] = []
 
-# Set when an import inside a function left an imprint: we cannot know which later calls would repeat it.
+# Set when an import inside a function had such an effect: we cannot know which later calls would repeat it.
 conditional = False
 
 
@@ -41,24 +41,24 @@ def recording(file: str) -> Iterator[None]:
     yield
     notices = [list(store)[count:] for store, count in zip(notice_stores(), counts)]
     if any(notices) or environ != reads.environ:
-        _imprints.append(_Imprint(file, notices, dict(reads.environ.items() - environ.items())))
+        _recorded.append(_Effects(file, notices, dict(reads.environ.items() - environ.items())))
         conditional = conditional or _inside_function()
 
 
 def forget(file: str) -> None:
-    _imprints[:] = [imprint for imprint in _imprints if imprint.file != file]
+    _recorded[:] = [effects for effects in _recorded if effects.file != file]
 
 
 def replay(files: Container[str]) -> None:
-    """Repeat the imprints of those imported files that the call's payload holds."""
-    for imprint in _imprints:
-        if imprint.file not in files:
+    """Repeat the effects of those imported files that the call's payload holds."""
+    for effects in _recorded:
+        if effects.file not in files:
             continue
-        os.environb.update(imprint.environ)
-        for store, notices in zip(notice_stores(), imprint.notices):
+        os.environb.update(effects.environ)
+        for store, notices in zip(notice_stores(), effects.notices):
             if isinstance(store, dict):
                 store.update(dict.fromkeys(notices))
-            else:  # an importer's imprint includes those of what it imported
+            else:  # an importer's effects include those of what it imported
                 store.extend([notice for notice in notices if notice not in store])
 
 

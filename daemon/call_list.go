@@ -13,8 +13,8 @@ import (
 	"turbod/protocol"
 )
 
-// A ledger lists the calls that hold the daemon, and counts those that have ended.
-type ledger struct {
+// A callList lists the calls that hold the daemon, and counts those that have ended.
+type callList struct {
 	mu        sync.Mutex
 	lastID    uint64
 	committed uint64
@@ -29,8 +29,8 @@ type entry struct {
 	cancel context.CancelCauseFunc
 }
 
-func newLedger() *ledger {
-	return &ledger{
+func newCallList() *callList {
+	return &callList{
 		open:    map[uint64]*entry{},
 		modules: map[string]*protocol.ModuleStats{},
 		trim:    time.AfterFunc(trimDelay, debug.FreeOSMemory),
@@ -38,7 +38,7 @@ func newLedger() *ledger {
 }
 
 // begin enters a queued call, which cancel can end.
-func (l *ledger) begin(module string, clientPID int, cancel context.CancelCauseFunc) *entry {
+func (l *callList) begin(module string, clientPID int, cancel context.CancelCauseFunc) *entry {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	l.lastID++
@@ -49,13 +49,13 @@ func (l *ledger) begin(module string, clientPID int, cancel context.CancelCauseF
 	return e
 }
 
-func (l *ledger) warming(e *entry) {
+func (l *callList) warming(e *entry) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	e.Phase = protocol.PhaseWarming
 }
 
-func (l *ledger) running(e *entry, workerPID int) {
+func (l *callList) running(e *entry, workerPID int) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	e.Phase, e.WorkerPID = protocol.PhaseRunning, workerPID
@@ -63,7 +63,7 @@ func (l *ledger) running(e *entry, workerPID int) {
 }
 
 // end removes e, and reports whether it was still there. exit counts only if the call ran.
-func (l *ledger) end(e *entry, exit protocol.Exit) bool {
+func (l *callList) end(e *entry, exit protocol.Exit) bool {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	if l.open[e.ID] == nil {
@@ -91,7 +91,7 @@ func (l *ledger) end(e *entry, exit protocol.Exit) bool {
 }
 
 // cancel ends call id, and reports whether there was one.
-func (l *ledger) cancel(id uint64, cause error) bool {
+func (l *callList) cancel(id uint64, cause error) bool {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	e := l.open[id]
@@ -101,7 +101,7 @@ func (l *ledger) cancel(id uint64, cause error) bool {
 	return e != nil
 }
 
-func (l *ledger) cancelAll(cause error) {
+func (l *callList) cancelAll(cause error) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	for _, e := range l.open {
@@ -109,14 +109,14 @@ func (l *ledger) cancelAll(cause error) {
 	}
 }
 
-func (l *ledger) count() int {
+func (l *callList) count() int {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	return len(l.open)
 }
 
 // describe fills in the calls' part of status.
-func (l *ledger) describe(status *protocol.Status) {
+func (l *callList) describe(status *protocol.Status) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	status.Calls, status.Running, status.Modules = l.committed, []protocol.RunningCall{}, []protocol.ModuleStats{}
