@@ -181,10 +181,10 @@ func (d *daemon) run(c *call, worker *pool.Worker) protocol.Exit {
 
 // listen reads the client's frames until the connection closes.
 func (c *call) listen() {
-	for committed, detached := false, false; ; {
+	for committed, detached, mayLeave := false, false, false; ; {
 		frame, err := c.Read()
 		if err != nil {
-			if !detached {
+			if !mayLeave {
 				c.cancel(errClientGone)
 			}
 			return
@@ -195,7 +195,8 @@ func (c *call) listen() {
 			committed = true
 			close(c.commit)
 		case frame.Kind == protocol.KindDetach && committed && !detached:
-			detached = true
+			var detach protocol.Detach
+			detached, mayLeave = true, frame.Decode(&detach) != nil || !detach.Stays
 			close(c.detach)
 		case frame.Kind == protocol.KindSignal && frame.Decode(&signal) == nil:
 			select {

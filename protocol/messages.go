@@ -77,6 +77,12 @@ type Signal struct {
 	Number int `json:"number"`
 }
 
+// A Detach is the optional body of KindDetach.
+type Detach struct {
+	// Stays means that the client does not leave by choice, so its end still kills the module.
+	Stays bool `json:"stays"`
+}
+
 // An Exit is how a committed call ended. At most one field is set.
 type Exit struct {
 	Code   int    `json:"code"`

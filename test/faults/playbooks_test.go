@@ -1,6 +1,8 @@
 package faults
 
 import (
+	"errors"
+	"os"
 	"slices"
 	"strings"
 	"syscall"
@@ -89,6 +91,23 @@ func TestAsyncTimeoutKillsTheProcessGroup(t *testing.T) {
 		b.awaitDeath(pids...)
 		b.WaitFor("the call to be logged as cancelled", func() bool { return len(b.reasons(protocol.EventCancel)) == 1 })
 	})
+}
+
+func TestKillingAClientThatNobodyReadsStillKillsTheModule(t *testing.T) {
+	t.Parallel()
+	b := newBox(t)
+	b.gate("gate")
+	reader, writer, err := os.Pipe()
+	require.NoError(t, err)
+	shell := harness.Env(t, "old").Payload(t, harness.Module{Name: "ansible.builtin.command"})
+	cmd := b.CallCommand(harness.Call{Payload: shell, Args: harness.Args{"_raw_params": "echo $PPID $$ >held; exec flock -s gate true", "_uses_shell": true}})
+	cmd.Stdout = writer
+	client := b.Start(cmd)
+	pids := b.awaitPIDs("held", 2)
+	require.NoError(t, errors.Join(reader.Close(), writer.Close()))
+	b.WaitFor("the call to be detached", func() bool { return len(b.reasons(protocol.EventDetach)) == 1 })
+	client.Signal(syscall.SIGKILL)
+	b.awaitDeath(pids...)
 }
 
 // killWhatAsyncMissed makes up for a race in Ansible's async wrapper. On a busy machine it starts
