@@ -24,6 +24,7 @@ type peer struct {
 	socket   *net.UnixConn
 	pid      int
 	reserved int64 // its share of the daemon's inFlight
+	ahead    bool  // no task waits for its call, so a refusal is not worth logging
 }
 
 // admitPeer checks who is connected, and reads their request. Unless it reports
@@ -100,7 +101,7 @@ func (d *daemon) decline(p *peer, module string, why error) {
 		d.checkPlace()
 		answer.Retry = d.serving.Err() != nil || errors.Is(why, errDraining)
 	}
-	if !answer.Retry {
+	if !answer.Retry && !p.ahead {
 		d.journal.add(protocol.Event{Kind: protocol.EventDecline, Module: module, Reason: answer.Reason, Code: answer.Code})
 	}
 	_ = p.socket.SetWriteDeadline(time.Now().Add(protocol.Patience))
@@ -117,6 +118,7 @@ func (d *daemon) examine(p *peer, frame protocol.Frame, req *pool.Request) error
 	if err := frame.Decode(&call); err != nil {
 		return err
 	}
+	p.ahead = call.Ahead
 	if d.binary.replaced() {
 		d.drain("its binary was replaced")
 		return errDraining

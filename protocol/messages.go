@@ -58,6 +58,8 @@ type Call struct {
 	Run string `json:"run,omitempty"`
 	// Umask is for a kernel that does not show it, such as gVisor.
 	Umask *int `json:"umask,omitempty"`
+	// Ahead marks a call that only warms a worker up for a task to come, and is never committed.
+	Ahead bool `json:"ahead,omitempty"`
 }
 
 // An Offer says that a worker is ready.

@@ -26,7 +26,7 @@ func warmAhead(python, cwd, run string) int {
 	if err != nil {
 		return 1
 	}
-	call := protocol.Call{Build: protocol.Build(), Python: python, Env: os.Environ(), Cwd: cwd, Run: run, Umask: new(umask())}
+	call := protocol.Call{Build: protocol.Build(), Python: python, Env: os.Environ(), Cwd: cwd, Run: run, Umask: new(umask()), Ahead: true}
 	if _, err := client.Negotiate(place, set, call, text, func(*protocol.Conn) error { return nil }); err != nil {
 		return 1
 	}

@@ -55,7 +55,8 @@ class Vectors(unittest.TestCase):
                 build, python, cwd = (body[key].encode() for key in ("build", "python", "cwd"))
                 env = [entry.encode() for entry in body["env"]]
                 run = body.get("run", "").encode()
-                self.assertEqual(wire.call(build, python, env, cwd, run, len(data)) + data, frame)
+                head = wire.call(build, python, env, cwd, run, len(data), ahead="ahead" in body)
+                self.assertEqual(head + data, frame)
             elif name == "NOTE":
                 self.assertEqual(wire.note(body), frame)
             elif name == "SIGNAL":

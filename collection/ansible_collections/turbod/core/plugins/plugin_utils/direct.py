@@ -37,18 +37,18 @@ class _Retry(Exception):
 
 def call(request: Request, committed: Callable[[], None]) -> Result:
     """The status is negative for a module that died of a signal."""
-    with offer(request, commit_if_abandoned=True) as daemon:
+    with offer(request, ahead=False) as daemon:
         return _await_exit(daemon, committed)
 
 
-def offer(request: Request, commit_if_abandoned: bool = False) -> wire.Peer:
-    """Returns a connection on which a worker is ready. Closing it runs nothing."""
+def offer(request: Request, ahead: bool = True) -> wire.Peer:
+    """Returns a connection on which a worker is ready. One made ahead of a task is only to be closed."""
     collection, _ = payloads.names_of(request.payload)
     env = list(map(b"=".join, request.env.items()))
     python, cwd = os.fsencode(request.python), os.fsencode(request.cwd)
     name = helper.run_name().encode()
     head = wire.call(
-        run.BUILD.encode(), python, env, cwd, name, len(request.payload), _hidden_umask()
+        run.BUILD.encode(), python, env, cwd, name, len(request.payload), _hidden_umask(), ahead
     )
     for _ in range(_MAX_ATTEMPTS):
         try:
@@ -59,7 +59,7 @@ def offer(request: Request, commit_if_abandoned: bool = False) -> wire.Peer:
                     daemon = _connect(request.runtime_dir, collection)
                 if daemon is None:
                     raise _Retry("it does not listen")
-                return _ask(daemon, head + request.payload, commit_if_abandoned)
+                return _ask(daemon, head + request.payload, commit_if_abandoned=not ahead)
         except _Retry as retry:
             reason = f"the daemon went away: {retry}"
     raise Cold("daemon_leaving", reason)

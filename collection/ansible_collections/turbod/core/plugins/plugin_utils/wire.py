@@ -70,9 +70,10 @@ def call(
     run: bytes,
     payload_size: int,
     umask: int | None = None,
+    ahead: bool = False,
 ) -> bytes:
     parts = [
-        bytes([0x84 + bool(run) + (umask is not None)]),
+        bytes([0x84 + bool(run) + (umask is not None) + ahead]),
         b"\xa5build",
         _text(build),
         b"\xa6python",
@@ -84,6 +85,8 @@ def call(
         parts += [b"\xa3run", _text(run)]
     if umask is not None:
         parts += [b"\xa5umask", struct.pack(">BH", 0xCD, umask)]
+    if ahead:
+        parts.append(b"\xa5ahead\xc3")
     return frame(CALL, b"".join(parts), payload_size)
 
 
