@@ -71,6 +71,8 @@ type daemon struct {
 	// serving ends, with the reason as its cause, when the daemon starts to drain.
 	serving     context.Context
 	stopServing context.CancelCauseFunc
+	// socketClosed is closed just after that, once a successor can start.
+	socketClosed chan struct{}
 
 	connections atomic.Int64
 	inFlight    atomic.Int64
@@ -83,7 +85,7 @@ func Serve(config Config) error {
 	signals := make(chan os.Signal, 4)
 	signal.Notify(signals, unix.SIGTERM, unix.SIGINT, unix.SIGHUP, unix.SIGPIPE)
 
-	d := &daemon{Config: config, queue: queue.New(maxQueued), calls: newCallList()}
+	d := &daemon{Config: config, queue: queue.New(maxQueued), calls: newCallList(), socketClosed: make(chan struct{})}
 	d.serving, d.stopServing = context.WithCancelCause(context.Background())
 	d.runs = &runs{ttl: config.TTL, drain: d.drain, byName: map[string]*run{}}
 	d.journal = &journal{path: config.Place.Log(), console: config.Console, serving: d.serving, runs: d.runs}
@@ -117,6 +119,7 @@ func Serve(config Config) error {
 	d.stopServing(errors.New("idle for its TTL")) // unless drain gave a reason first
 	reason := context.Cause(d.serving).Error()
 	d.socket.close()
+	close(d.socketClosed)
 	if d.calls.count() > 0 {
 		d.journal.record(protocol.EventDrain, "", reason)
 		systemd.Status("Draining: " + reason)

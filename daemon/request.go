@@ -101,7 +101,9 @@ func (d *daemon) decline(p *peer, module string, why error) {
 		d.checkPlace()
 		answer.Retry = d.serving.Err() != nil || errors.Is(why, errDraining)
 	}
-	if !answer.Retry && !p.ahead {
+	if answer.Retry {
+		<-d.socketClosed // or a quick client could spend all of its tries on us
+	} else if !p.ahead {
 		d.journal.add(protocol.Event{Kind: protocol.EventDecline, Module: module, Reason: answer.Reason, Code: answer.Code})
 	}
 	_ = p.socket.SetWriteDeadline(time.Now().Add(protocol.Patience))
