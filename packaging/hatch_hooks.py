@@ -56,7 +56,10 @@ class Contents(BuildHookInterface):
         build_data["tag"] = "py3-none-" + ".".join(f"{name}_{machine}" for name in PLATFORMS)
         build_data["pure_python"] = False
         build_data["shared_scripts"] = {str(path): path.name for path in programs.iterdir()}
-        build_data["shared_data"] = {str(agents): "share/turbod/agents"}
+        build_data["shared_data"] = {
+            str(path): f"share/turbod/agents/{path.relative_to(agents)}"
+            for path in agents.glob("*/*")
+        }
         build_data["force_include"][str(collection)] = "ansible_collections/turbod/core"
 
     def finalize(self, version: str, build_data: dict[str, Any], artifact_path: str) -> None:
