@@ -120,7 +120,7 @@ func (d *daemon) examine(p *peer, frame protocol.Frame, req *pool.Request) error
 	if err := frame.Decode(&call); err != nil {
 		return err
 	}
-	p.ahead = call.Ahead
+	p.ahead, req.Terminal = call.Ahead, call.Terminal
 	if d.binary.replaced() {
 		d.drain("its binary was replaced")
 		return errDraining

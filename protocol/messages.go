@@ -58,6 +58,9 @@ type Call struct {
 	Run string `json:"run,omitempty"`
 	// Umask is for a kernel that does not show it, such as gVisor.
 	Umask *int `json:"umask,omitempty"`
+	// Terminal means that the caller's stdout and stderr are one terminal, as under "ssh -tt".
+	// Python would write to it line by line, so all output then comes as Stdout, in that order.
+	Terminal bool `json:"terminal,omitempty"`
 	// Ahead marks a call that only warms a worker up for a task to come, and is never committed.
 	Ahead bool `json:"ahead,omitempty"`
 }

@@ -57,7 +57,7 @@ func run() int {
 	case unknown != nil:
 		whyCold = protocol.Coded(protocol.CodeUnknownWrapper, unknown)
 	default:
-		call := protocol.Call{Build: protocol.Build(), Python: python, Env: env, Run: brief.run, Umask: new(umask())}
+		call := protocol.Call{Build: protocol.Build(), Python: python, Env: env, Run: brief.run, Umask: new(umask()), Terminal: onOneTerminal()}
 		var running *client.Committed
 		if running, whyCold = client.Negotiate(place, set, call, script.text, catchSignals().commit); whyCold == nil {
 			brief.count(nil)

@@ -40,10 +40,11 @@ type order struct {
 // the call's stdout, stderr and working directory as descriptors.
 type task struct {
 	setting
-	Profile string `json:"profile"`
-	Secrets string `json:"secrets"`
-	NoFile  uint64 `json:"nofile"`
-	Forced  bool   `json:"forced"`
+	Profile  string `json:"profile"`
+	Secrets  string `json:"secrets"`
+	NoFile   uint64 `json:"nofile"`
+	Forced   bool   `json:"forced"`
+	Terminal bool   `json:"terminal"`
 }
 
 // A verdict follows a task: whether the client committed.

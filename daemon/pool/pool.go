@@ -33,6 +33,7 @@ type Request struct {
 	Payload  *ansiballz.Payload
 	Code     *store.Code
 	Run      string // the run whose report gets the events of this call
+	Terminal bool   // see protocol.Call
 }
 
 // A Pool is safe for concurrent use.

@@ -50,7 +50,7 @@ func (proc *process) Prepare(ctx context.Context, call *policy.Call) (refusal po
 	})
 	t := task{
 		setting: j.setting(), Profile: j.Payload.Profile, Secrets: string(j.Payload.Secrets), NoFile: j.Payload.NoFile,
-		Forced: j.Settings.Mode == settings.Resident,
+		Terminal: j.Terminal, Forced: j.Settings.Mode == settings.Resident,
 	}
 	_ = proc.conn.SetWriteDeadline(time.Now().Add(answerTimeout))
 	err = proc.send(t, j.Payload.Params, theirs[0], theirs[1], j.cwd())

@@ -85,7 +85,7 @@ func Read(fqn string, data []byte) (Contents, error) {
 		}
 		sum := sha256.Sum256(text.Bytes())
 		contents.Files[file.Name] = Digest(sum[:])
-		_, _ = fmt.Fprintf(id, "\x00%q %x", file.Name, sum)
+		_, _ = fmt.Fprintf(id, "\x00%q %d %x", file.Name, file.Method, sum) // a module can open its zip
 		if file.Name == coreFile && text.Len() > 0 {
 			contents.Core = hex.EncodeToString(sum[:16])
 		}

@@ -110,12 +110,12 @@ func TestHostsThatCannotBeServedStayStockAndAreAskedOnce(t *testing.T) {
 		s.pose("bsd", "FreeBSD amd64")
 		s.pose("riscv", "Linux riscv64")
 		s.shell(`useradd -m forced; printf '#!/bin/sh\ntimeout 1 cat >/dev/null; echo "%% Invalid input"\n' >/etc/cli; chmod +x /etc/cli; useradd -m -s /etc/cli device
-			printf '#!/bin/sh\necho >>~/started\nexec %s "$@"\n' ` + old + ` >/etc/old-python; chmod +x /etc/old-python`)
+			site=/home/app/.local/lib/python3.7/site-packages; mkdir -p $site; echo 'print(file=open("/home/app/started", "a"), flush=True)' >$site/usercustomize.py`)
 		s.configureSSHD("Match User forced\nForceCommand eval \"$SSH_ORIGINAL_COMMAND\"")
 		return s.play(harness.Playbook{
 			Env: harness.Env(t, "old"), Pipelining: true, Environ: []string{"TURBO_STRICT=0"},
 			Inventory: s.line("bsd", "bsd") + s.line("riscv", "riscv") + s.line("forced", "forced") + s.line("device", "device") +
-				s.line("old_python", "app", "ansible_python_interpreter=/etc/old-python") +
+				s.line("old_python", "app", "ansible_python_interpreter="+old) +
 				s.line("no_python", "deploy", "ansible_python_interpreter=/home/deploy/python3") +
 				s.line("windows", "device", "ansible_shell_type=powershell"),
 			Tasks: `
@@ -137,7 +137,7 @@ func TestHostsThatCannotBeServedStayStockAndAreAskedOnce(t *testing.T) {
 	assert.Equal(t, 3, r.CallsWarm, "the host whose Python came late")
 	assert.Contains(t, r.Hosts["old_python"].Reason, "3.8", "%+v", r.Cold)
 	assert.Equal(t, "\n", s.Read(s.host.Path("/home/bsd/asked")))
-	assert.LessOrEqual(t, len(s.Read(s.host.Path("/home/app/started"))), 4+2, "starts of the old Python, for four calls")
+	assert.InDelta(t, 4+1, len(s.Read(s.host.Path("/home/app/started"))), 1, "starts of the old Python, for four calls")
 }
 
 // The other architecture is imitated: its host poses, and its programs are really this machine's.

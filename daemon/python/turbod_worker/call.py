@@ -18,6 +18,10 @@ from .importer import IMPORTER
 from .payload import TURBO_MODULE
 
 _NO_EXIT = '{"msg": "New-style module did not handle its own exit", "failed": true}'
+# A base starts on pipes. Each of its streams, and whether Python chose to flush it at every line.
+_STREAMS: list[tuple[Any, bool]] = [
+    (stream, stream.line_buffering) for stream in (sys.__stdout__, sys.__stderr__) if stream
+]
 
 
 class Call:
@@ -41,7 +45,9 @@ class Call:
         try:
             if enter:
                 surroundings.enter(self._fields, directory, again)
-            _connect_streams(stdout, stderr)
+            terminal = self._fields["terminal"]
+            _connect_streams(stdout, stdout if terminal else stderr)
+            _buffer_as_python_would(terminal)
         except OSError as error:
             channel.send({"error": f"cannot take on the caller's surroundings: {error.strerror}"})
             return False
@@ -120,6 +126,13 @@ class Call:
             extensions={},
             **newer,
         )
+
+
+def _buffer_as_python_would(terminal: bool) -> None:
+    for stream, on_pipe in _STREAMS:
+        wanted = on_pipe or (terminal and not stream.write_through)
+        if not stream.closed and stream.line_buffering != wanted:
+            stream.reconfigure(line_buffering=wanted)
 
 
 def _connect_streams(stdout: int, stderr: int) -> None:
