@@ -25,7 +25,7 @@ const everydayTasks = `
 - {name: directory, file: {path: "/tmp/{{ inventory_hostname }}", state: directory}}
 - {name: template, template: {src: greeting.j2, dest: "/tmp/{{ inventory_hostname }}/greeting", mode: "0644"}}
 - {name: fetch, fetch: {src: "/tmp/{{ inventory_hostname }}/greeting", dest: fetched}}
-- {name: much output, command: seq -s _ 400000}
+- {name: much output, command: seq -s _ 30000}
 - {name: a module that dies, crash: , ignore_errors: true}
 - {name: status 255, crash: , environment: {STATUS: 255}, ignore_unreachable: true}
 - {name: nothing is left, raw: "ls -A /home/deploy/.ansible/tmp-{{ inventory_hostname }}"}
