@@ -30,7 +30,7 @@ test-backends:
 	$(GOTEST) -tags backends -run "^($$(grep -rl '^//go:build backends' test | xargs sed -n 's/^func \(Test[A-Za-z0-9_]*\)(t .*/\1/p' | paste -sd'|'))$$" ./test/...
 
 test-matrix:
-	MATRIX="$(MATRIX)" $(GOTEST) -tags matrix -run Matrix -v ./test/parity ./test/cache
+	MATRIX="$(MATRIX)" $(GOTEST) -p 1 -tags matrix -run Matrix -v ./test/parity ./test/cache
 
 test-chaos:
 	CHAOS_CALLS=20000 CHAOS_ROUNDS=10 $(GOTEST) -v ./test/chaos

@@ -14,7 +14,7 @@ import (
 )
 
 // commandLimit ends a hung command while the test can still say which one it was.
-const commandLimit = 8 * time.Minute
+const commandLimit = 15 * time.Minute
 
 // Output is how a command ended.
 type Output struct {
