@@ -22,7 +22,7 @@ const (
 
 func writeDocs(r *results, tables string) error {
 	for _, name := range workloadNames() {
-		if found := r.records[name]; found == nil || found.Partial {
+		if found := r.records[name]; found != nil && found.Partial {
 			return fmt.Errorf("-write replaces every figure, and the workload %q has not been measured in full", name)
 		}
 	}
@@ -91,7 +91,7 @@ func describeMachine() string {
 func describeSetting(r *results) (text string) {
 	for _, describe := range []func(*record) string{
 		func(found *record) string {
-			return fmt.Sprintf("Measured %s, in %d rounds", found.Machine, found.Rounds)
+			return fmt.Sprintf("Measured %s, in %d round%s", found.Machine, found.Rounds, strings.Repeat("s", min(max(found.Rounds-1, 0), 1)))
 		},
 		func(found *record) string { return found.Software },
 	} {
@@ -112,6 +112,9 @@ func describeSetting(r *results) (text string) {
 			}
 			text += "- " + line + ".\n"
 		}
+	}
+	if missing := slices.DeleteFunc(workloadNames(), func(name string) bool { return r.records[name] != nil }); len(missing) > 0 {
+		text += "- Not measured: `" + strings.Join(missing, "`, `") + "`.\n"
 	}
 	return text
 }

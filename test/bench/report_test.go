@@ -41,6 +41,8 @@ func TestMergeReplacesAWorkloadWhole(t *testing.T) {
 	assert.Equal(t, []float64{300}, merged.get(cell{"ping", stock}, taskMillis))
 	assert.Equal(t, []float64{55}, merged.get(cell{"k8s", mitogen}, taskMillis))
 	assert.Nil(t, merged.get(cell{"k8s", stock}, taskMillis), "a ratio must not compare two runs")
+	assert.Regexp(t, "- Not measured: .*`ec2`", describeSetting(merged))
+	merged.record("k8s").Partial = true
 	assert.ErrorContains(t, writeDocs(merged, ""), "has not been measured in full")
 }
 
