@@ -54,7 +54,7 @@ func TestConnectionsPastTheLimitAreRefused(t *testing.T) {
 
 func TestAFullQueueDeclines(t *testing.T) {
 	t.Parallel()
-	b := capped(t)
+	b := cappedAt(t, 10*cpuCap) // it rightly examines a thousand calls, and lists them whenever we look
 	b.Setenv("TURBO_MAX_WORKERS", "1")
 	usual := payload(t)
 	require.Equal(t, protocol.KindOffer, b.connect().ask(usual).answer().Kind)

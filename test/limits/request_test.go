@@ -27,7 +27,9 @@ const (
 
 // capped returns a box with a warm daemon, which must live through the test within the caps, and
 // then still serve a call.
-func capped(t *testing.T) *box {
+func capped(t *testing.T) *box { return cappedAt(t, cpuCap) }
+
+func cappedAt(t *testing.T, cpu time.Duration) *box {
 	b := newBox(t)
 	b.runsWarm(payload(t))
 	daemon := b.daemon()
@@ -36,7 +38,7 @@ func capped(t *testing.T) *box {
 	t.Cleanup(func() {
 		used := cpuTime(t, daemon) - before
 		t.Logf("the daemon used %s of CPU and at most %.0f MiB", used.Round(time.Millisecond), peakMemory(t, daemon))
-		assert.Less(t, used, cpuCap)
+		assert.Less(t, used, cpu)
 		b.WaitFor("a warm call", func() bool { return b.succeeds(b.start(payload(t))) })
 		assert.Equal(t, daemon, b.daemon())
 	})

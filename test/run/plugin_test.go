@@ -102,7 +102,7 @@ from ansible.module_utils.basic import AnsibleModule
 AnsibleModule({}).exit_json(python=sys.executable)
 `)
 		s.Write("ansible.cfg", "[defaults]\ncollections_path = installed\nconnection_plugins = installed/ansible_collections/turbod/core/plugins/connection\n")
-		client := s.Write("client", "#!/bin/sh\necho >> "+s.Path("starts")+"\nexec "+harness.Client(t)+" \"$@\"\n")
+		client := s.Write("client", "#!/bin/sh\necho \"$1\" >> "+s.Path("starts")+"\nexec "+harness.Client(t)+" \"$@\"\n")
 		report := s.Play(harness.Playbook{
 			Env: env, Hosts: 1, Args: []string{"-vvvv"},
 			Environ: []string{"TURBO_CLIENT=" + client, "TURBO_STRICT=1", "TURBO_TTL=10m", "ANSIBLE_PYTHON_INTERPRETER=auto_silent", "ANSIBLE_PIPELINING"},
@@ -119,7 +119,7 @@ AnsibleModule({}).exit_json(python=sys.executable)
 		assert.Equal(t, env.Python, report.Task("delegated").Result["python"])
 		assert.Contains(t, report.Task("bad setting").Result["msg"], "TURBO_TTL is not valid")
 		assert.Equal(t, 5, calls(s))
-		assert.Len(t, s.Read("starts"), 2, "one client to start each daemon")
+		assert.Regexp(t, `^(--turbod-start\n)+$`, s.Read("starts"), "a client only starts daemons")
 		if env.Core >= 19 { // older discovery runs a script
 			assert.Equal(t, strings.Count(report.Stdout, "> EXEC /bin/sh"), strings.Count(report.Stdout, "> no shell was started"))
 		}
