@@ -21,16 +21,16 @@ var byCode = map[string]string{
 	protocol.CodeNotInstalled:   oneBuild,
 	protocol.CodeOtherBuild:     oneBuild,
 	protocol.CodeDaemonStart:    "Run turbod serve --collection NS.NAME to see its error.",
-	protocol.CodeDaemonSilent:   "The daemon was stopped or starved of CPU. If turbod list shows it as unresponsive, run turbod kill.",
+	protocol.CodeDaemonSilent:   "The daemon was stopped or starved of CPU. If turbod list shows it as unresponsive, run turbod kill NS.NAME.",
 	protocol.CodeDaemonLeaving:  "Wait for its calls, or end them with turbod cancel; turbod inspect lists them.",
 	protocol.CodeUnitBroken:     "Correct the unit: see systemctl --user status 'turbod@*'.",
 	protocol.CodeOverloaded:     "Lower Ansible's forks, or pass large data as files.",
 	protocol.CodeQueueFull:      "Raise TURBO_MAX_WORKERS, or lower Ansible's forks.",
 	protocol.CodeCallerIdentity: "The daemon was started with other groups, privileges or namespaces than the task has. " +
-		"Run turbod stop, so that the next task starts its own. If both kinds of caller are in use, give each its own TURBO_RUNTIME_DIR. " +
+		"Run turbod stop NS.NAME, so that the next task starts its own. If both kinds of caller are in use, give each its own TURBO_RUNTIME_DIR. " +
 		"Under systemd, remove sandboxing from the unit, and restart the user manager after a change of groups.",
 	protocol.CodeCallerLimits: "The daemon was started with lower limits or priority than the task has. " +
-		"Run turbod stop, so that the next task starts its own, or raise them in the systemd unit.",
+		"Run turbod stop NS.NAME, so that the next task starts its own, or raise them in the systemd unit.",
 	protocol.CodeOtherService: "A daemon that a systemd service started serves only that service. Give each service its own " +
 		"TURBO_RUNTIME_DIR, or let systemd start the daemon: systemctl --user enable --now turbod@NS.NAME.socket.",
 	protocol.CodePythonStart:       "Check that this interpreter runs in the task's environment and is Python 3.8 or later, or set TURBO_PYTHON.",
