@@ -28,8 +28,9 @@ var mayImport = map[string][]string{
 	"reaper":           {"protocol"},
 	"protocol":         {},
 	"collection":       {},
-	// It embeds the stand-in for cloud.common.
-	"daemon/python": {"collection"},
+	// These use files of the stand-in for cloud.common.
+	"protocol/ansiballz": {"collection", "protocol"},
+	"daemon/python":      {"collection"},
 	// It only keeps the release's names alive.
 	"collection/launch": {"controller"},
 	// These talk to daemons from outside, of any build.

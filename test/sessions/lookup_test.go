@@ -2,16 +2,12 @@ package sessions
 
 import (
 	_ "embed"
-	"fmt"
-	"os"
-	"path/filepath"
 	"strings"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"turbod/protocol/ansiballz"
 	"turbod/test/backend"
 	"turbod/test/harness"
 )
@@ -20,14 +16,6 @@ import (
 var countingLookup string
 
 const countingPath = "collections/ansible_collections/acme/demo/plugins/lookup/counting.py"
-
-func TestLookupWrapperIsTheClientsOwn(t *testing.T) {
-	source, err := os.ReadFile(filepath.Join(ourCloudCommon(t), "plugins/plugin_utils/turbo/_payload.py"))
-	require.NoError(t, err)
-	_, wrapper, _ := strings.Cut(string(source), `WRAPPER = """`)
-	wrapper, _, _ = strings.Cut(wrapper, `"""`)
-	assert.Equal(t, string(ansiballz.Wrap("a.b", nil, "{}")), fmt.Sprintf(wrapper, "a.b", "{}", ""))
-}
 
 func found(task harness.TaskResult) map[string]any {
 	answer, _ := task.Result["msg"].(map[string]any)

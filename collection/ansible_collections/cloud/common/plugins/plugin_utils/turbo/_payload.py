@@ -11,26 +11,8 @@ from typing import Any
 
 from . import _runner
 
-# turbo-client knows a wrapper by its digest. This must stay the text in protocol/ansiballz/wrap.go.
-WRAPPER = """#!/usr/bin/python
-_ANSIBALLZ_WRAPPER = True
-def _turbod_main(module_fqn, params, zip_data):
-    import base64, runpy, sys, tempfile
-    with tempfile.NamedTemporaryFile(suffix="_payload.zip") as archive:
-        archive.write(base64.b64decode(zip_data))
-        archive.flush()
-        sys.path[:] = [archive.name] + [entry for entry in sys.path if entry]
-        from ansible.module_utils import basic
-        basic._ANSIBLE_ARGS = params.encode()
-        names = dict(_module_fqn=module_fqn, _modlib_path=archive.name)
-        runpy.run_module(module_fqn, init_globals=names, run_name="__main__", alter_sys=True)
-    sys.exit("the module did not exit")
-_turbod_main(
-module_fqn='%s',
-params='%s',
-zip_data='%s',
-)
-"""
+# turbo-client knows a wrapper by its digest, which protocol/ansiballz/shapes.go lists.
+_WRAPPER_FILE = os.path.join(os.path.dirname(_runner.__file__), "_wrapper.txt")
 
 
 def build(plugin: str, path: str, request: dict[str, Any]) -> bytes:
@@ -51,4 +33,6 @@ def build(plugin: str, path: str, request: dict[str, Any]) -> bytes:
             archive.writestr(zipfile.ZipInfo(name), content)
     params = json.dumps(request).replace("\\", "\\\\").replace("'", "\\'")
     fqn = ".".join([*package, parts[-1]])
-    return (WRAPPER % (fqn, params, base64.b64encode(data.getvalue()).decode())).encode()
+    with open(_WRAPPER_FILE, encoding="ascii") as file:
+        wrapper = file.read()
+    return (wrapper % (fqn, params, base64.b64encode(data.getvalue()).decode())).encode()
