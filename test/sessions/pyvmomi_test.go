@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"strings"
 	"testing"
-	"time"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
@@ -166,11 +165,7 @@ func TestPyvmomiSessionsDoNotPileUp(t *testing.T) {
 
 	call.Environ = nil
 	succeed(t, s, call)
-	require.NoError(t, v.DelayLogouts(time.Hour))
-	began := time.Now()
-	require.Zero(t, s.Turbod("stop", "--all").Exit)
-	s.WaitGone()
-	assert.Less(t, time.Since(began), 9*time.Second, "the daemon waited for the logout to time out")
+	assertASlowLogoutIsCutShort(t, s, v)
 }
 
 func TestPyvmomiSessionThatATaskLeftChangedIsNotLentAgain(t *testing.T) {

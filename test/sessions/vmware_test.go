@@ -151,6 +151,14 @@ func TestRestartedOrStoppedVCenter(t *testing.T) {
 	})
 }
 
+func assertASlowLogoutIsCutShort(t *testing.T, s *harness.Sandbox, v *backend.VCenter) {
+	require.NoError(t, v.DelayLogouts(time.Hour))
+	began := time.Now()
+	require.Zero(t, s.Turbod("stop", "--all").Exit)
+	s.WaitGone()
+	assert.Less(t, time.Since(began), 9*time.Second, "the daemon waited for the logout to time out")
+}
+
 func TestRetiringWorkersLogOutWithinABound(t *testing.T) {
 	bothCores(t, func(t *testing.T, env harness.Environment) {
 		v, s := backend.Must(t, backend.StartVCenter), patient(t)
@@ -165,11 +173,7 @@ func TestRetiringWorkersLogOutWithinABound(t *testing.T) {
 
 		call.Environ = nil
 		succeed(t, s, call)
-		require.NoError(t, v.DelayLogouts(time.Hour))
-		began := time.Now()
-		require.Zero(t, s.Turbod("stop", "--all").Exit)
-		s.WaitGone()
-		assert.Less(t, time.Since(began), 9*time.Second, "the daemon waited for the logout to time out")
+		assertASlowLogoutIsCutShort(t, s, v)
 	})
 }
 
