@@ -8,7 +8,6 @@ import (
 	"encoding/hex"
 	"errors"
 	"fmt"
-	"io"
 	"io/fs"
 	"slices"
 	"strings"
@@ -46,7 +45,9 @@ type Digest [16]byte
 const coreFile = "ansible/module_utils/basic.py"
 
 // Read checks a payload's zip against the limits, and surveys it.
-func Read(fqn string, data []byte) (Contents, error) {
+func Read(fqn string, data []byte) (Contents, error) { return new(surveys).read(fqn, data) }
+
+func (known *surveys) read(fqn string, data []byte) (Contents, error) {
 	// Counted first, because the reader allocates for every entry.
 	if bytes.Count(data, []byte("PK\x01\x02")) > MaxFiles {
 		return Contents{}, fmt.Errorf("it has more than %d files", MaxFiles)
@@ -78,45 +79,21 @@ func Read(fqn string, data []byte) (Contents, error) {
 	id.Write([]byte(fqn))
 	var text bytes.Buffer
 	for _, file := range files {
-		text.Reset()
-		text.Grow(int(file.UncompressedSize64) + bytes.MinRead)
-		if err := extract(&text, file); err != nil {
+		found, err := known.of(file, &text)
+		if err != nil {
 			return Contents{}, fmt.Errorf("%.100q: %w", file.Name, err)
 		}
-		sum := sha256.Sum256(text.Bytes())
-		contents.Files[file.Name] = Digest(sum[:])
-		_, _ = fmt.Fprintf(id, "\x00%q %d %x", file.Name, file.Method, sum) // a module can open its zip
-		if file.Name == coreFile && text.Len() > 0 {
-			contents.Core = hex.EncodeToString(sum[:16])
+		contents.Files[file.Name] = Digest(found.sum[:])
+		_, _ = fmt.Fprintf(id, "\x00%q %d %x", file.Name, file.Method, found.sum) // a module can open its zip
+		if file.Name == coreFile && file.UncompressedSize64 > 0 {
+			contents.Core = hex.EncodeToString(found.sum[:16])
 		}
-		if strings.HasSuffix(file.Name, ".py") {
-			contents.survey(text.Bytes())
+		for _, name := range found.imports {
+			if len(contents.Imports) < MaxFiles {
+				contents.Imports[name] = true
+			}
 		}
 	}
 	contents.ID = hex.EncodeToString(id.Sum(nil)[:16])
 	return contents, nil
-}
-
-// extract relies on the reader failing an entry that outgrows its stated size.
-func extract(to io.Writer, file *zip.File) error {
-	from, err := file.Open()
-	if err != nil {
-		return err
-	}
-	defer func() { _ = from.Close() }()
-	_, err = io.Copy(to, from)
-	return err
-}
-
-// survey reads source by lines, not as Python. A wrong guess about an import costs time only.
-func (c *Contents) survey(source []byte) {
-	for line := range bytes.Lines(source) {
-		line = bytes.TrimLeft(line, " \t")
-		if bytes.HasPrefix(line, []byte("import ")) || bytes.HasPrefix(line, []byte("from ")) {
-			if words := bytes.Fields(line[:min(len(line), 200)]); len(words) > 1 && len(c.Imports) < MaxFiles {
-				top, _, _ := bytes.Cut(bytes.TrimRight(words[1], ",;"), []byte("."))
-				c.Imports[string(top)] = true
-			}
-		}
-	}
 }

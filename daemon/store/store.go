@@ -45,6 +45,7 @@ type Store struct {
 	dir      string
 	bytecode string
 	reading  singleflight.Group
+	surveys  surveys
 
 	mu      sync.Mutex
 	byZip   map[digest]*Code
@@ -87,7 +88,7 @@ func (s *Store) Put(p *ansiballz.Payload) (*Code, error) {
 		if err != nil {
 			return nil, err
 		}
-		contents, err := Read(p.FQN, zip)
+		contents, err := s.surveys.read(p.FQN, zip)
 		return unpacked{contents, zip}, err
 	})
 	if err != nil {
