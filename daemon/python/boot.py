@@ -4,7 +4,6 @@ import os
 import sys
 
 OLDEST = (3, 8)
-PACKAGE = "turbod_worker"
 
 
 def boot():
@@ -20,15 +19,12 @@ def boot():
 
     sys.path.insert(0, here)
     dont_write, sys.dont_write_bytecode = sys.dont_write_bytecode, True
+    from turbod_worker import own_code
     from turbod_worker.zygote import start
 
-    # From here on, nothing of ours can be imported or found.
     sys.dont_write_bytecode = dont_write
     sys.path.remove(here)
-    for name in [name for name in sys.modules if name.partition(".")[0] == PACKAGE]:
-        del sys.modules[name]
-    for path in [path for path in sys.path_importer_cache if path.startswith(here)]:
-        del sys.path_importer_cache[path]
+    own_code.hide()
     start(started_with)
 
 

@@ -51,6 +51,11 @@ class Payload:
     def holds(self, module: str) -> bool:
         return module.replace(".", "/") + ".py" in self.files
 
+    def collections(self) -> set[str]:
+        """Return the names of those from which it holds code."""
+        paths = [name.split("/", 3) for name in self.files]
+        return {".".join(path[1:3]) for path in paths if path[0] == "ansible_collections"}
+
     @property
     def builtin(self) -> bool:
         return not self.fqn.startswith("ansible_collections.")

@@ -6,33 +6,34 @@ import contextlib
 import functools
 from typing import Iterator
 
-from .. import events
+from .. import events, own_code
 from ..payload import Payload
-from .aws import Aws
 from .base import Adapter
-from .cloud_common import TurboLookups, TurboModules
-from .kubernetes_core import KubernetesCore
-from .openstack_cloud import OpenstackCloud
-from .pyvmomi import Pyvmomi
-from .vmware_rest import VmwareRest
-from .vmware_rest_aiohttp import VmwareRestAiohttp
 
+# Each adapter's file and class, and the collections whose code it looks for. Compiling them all
+# would delay every first task, so one is loaded only for a payload that has such code.
 # before_call runs in this order. A lookup's helpers cannot be imported until TurboLookups has run.
-ADAPTERS: tuple[type[Adapter], ...] = (
-    TurboLookups,
-    TurboModules,
-    Aws,
-    KubernetesCore,
-    OpenstackCloud,
-    Pyvmomi,
-    VmwareRest,
-    VmwareRestAiohttp,
+ADAPTERS = (
+    ("cloud_common", "TurboLookups", "cloud.common"),
+    ("cloud_common", "TurboModules", "cloud.common"),
+    ("aws", "Aws", "amazon.aws"),
+    ("kubernetes_core", "KubernetesCore", "kubernetes.core"),
+    ("openstack_cloud", "OpenstackCloud", "openstack.cloud"),
+    ("pyvmomi", "Pyvmomi", "community.vmware vmware.vmware"),
+    ("vmware_rest", "VmwareRest", "vmware.vmware_rest"),
+    ("vmware_rest_aiohttp", "VmwareRestAiohttp", "vmware.vmware_rest"),
 )
 
 
 @functools.lru_cache(maxsize=32)
 def _recognising(payload: Payload) -> list[type[Adapter]]:
-    return [adapter for adapter in ADAPTERS if adapter.recognises(payload)]
+    held = payload.collections()
+    candidates = [
+        getattr(own_code.load(f"{__name__}.{file}"), name)
+        for file, name, collections in ADAPTERS
+        if payload.lookup_root or not held.isdisjoint(collections.split())
+    ]
+    return [adapter for adapter in candidates if adapter.recognises(payload)]
 
 
 def keeps_sessions(payload: Payload) -> bool:
