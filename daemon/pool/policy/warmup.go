@@ -12,6 +12,9 @@ import (
 	"turbod/protocol"
 )
 
+// gathersFacts is a module that others are sure to follow.
+const gathersFacts = "ansible.builtin.setup"
+
 // build warms z up for the call, which then uses it whatever it turns out to
 // have read: it is what the call would have made for itself.
 func (s *search) build(ctx context.Context, z *zygote) (*zygote, error) {
@@ -42,7 +45,7 @@ func (s *search) plan(ctx context.Context, kind Kind) (parent *zygote, order Ord
 	var several bool
 	s.do(func() {
 		learned = *s.lesson(originOf(s.call))
-		several = s.librariesOf(s.call.Interpreter).meet(s.call.Code.ID)
+		several = s.librariesOf(s.call.Interpreter).meet(s.call.Code.ID) || s.call.Module == gathersFacts
 	})
 	order = Order{Kind: kind, Skip: learned.skip}
 	if kind == Base {
