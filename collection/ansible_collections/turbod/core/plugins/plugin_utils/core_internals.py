@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import argparse
 import contextlib
 import functools
 import importlib
@@ -177,6 +178,35 @@ def hasten_terminal_check(kind: Any) -> None:
         )
 
     kind._is_tty_requested = _is_tty_requested
+    names = check.__globals__
+    if names.get("argparse") is argparse:
+        names["argparse"] = _LazyArgparse()
+
+
+class _LazyParser:
+    """Each task makes a parser for that check, which then seldom needs it."""
+
+    def __init__(self, **options: Any) -> None:
+        self._options = options
+        self._arguments: list[tuple[tuple[str, ...], dict[str, Any]]] = []
+
+    def add_argument(self, *names: str, **options: Any) -> None:
+        self._arguments.append((names, options))
+
+    def __getattr__(self, name: str) -> Any:
+        parser = argparse.ArgumentParser(**self._options)
+        for names, options in self._arguments:
+            parser.add_argument(*names, **options)
+        return getattr(parser, name)
+
+
+class _LazyArgparse:
+    """The argparse module, as the ssh plugin alone sees it."""
+
+    ArgumentParser = _LazyParser
+
+    def __getattr__(self, name: str) -> Any:
+        return getattr(argparse, name)
 
 
 def judge_ssh_failure(connection: Any, result: tuple[int, bytes, bytes], had_input: bool) -> None:
