@@ -14,7 +14,7 @@ const everyCore = "core-2.13 core-2.14 core-2.15 core-2.16 core-2.17 core-2.18 c
 func TestMatrix(t *testing.T) {
 	t.Parallel()
 	for env := range strings.FieldsSeq(cmp.Or(strings.TrimSpace(os.Getenv("MATRIX")), everyCore)) {
-		if strings.HasPrefix(env, "py") { // A module's Python has no part in the cache.
+		if env, _, _ = strings.Cut(env, "+"); strings.HasPrefix(env, "py") { // A module's Python has no part in these.
 			continue
 		}
 		for name, check := range map[string]func(*testing.T, string){

@@ -1,9 +1,8 @@
-//go:build backends
+//go:build matrix
 
 package parity
 
 import (
-	"math/rand/v2"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -14,17 +13,12 @@ import (
 	"turbod/test/harness"
 )
 
-func TestParityWithTheCacheEmptyFullAndOff(t *testing.T) {
-	t.Parallel()
-	s := webSuite(t, harness.Env(t, "new"))
-	s.only = []string{"editing", "endings", "general"}
-	plays := s.plays(t, rand.New(rand.NewPCG(1, 1)))
-	_, stock := s.play(t, plays, harness.Stock)
-	calls := checkOutcomes(t, stock)
-
+// compareCaches runs the suite with the cache empty, full and off. stock is what compare returned.
+func (s suite) compareCaches(t *testing.T, stock *harness.Report) {
+	plays, calls, environ := s.seededPlays(t), checkOutcomes(t, stock), s.environ
 	cache := t.TempDir()
 	for _, state := range []struct{ name, setting string }{{"empty", cache}, {"full", cache}, {"off", "off"}} {
-		s.environ = []string{"TURBO_CACHE_DIR=" + state.setting}
+		s.environ = append(slices.Clip(environ), "TURBO_CACHE_DIR="+state.setting)
 		sandbox, warm := s.play(t, plays, harness.Run)
 		isTheSetting := func(line string) bool { return strings.Contains(line, ".TURBO_CACHE_DIR:") }
 		assert.Empty(t, slices.DeleteFunc(harness.Diff(stock, warm), isTheSetting), "with the cache %s", state.name)

@@ -20,6 +20,7 @@ const wholeMatrix = "core-2.13 core-2.14 core-2.15 core-2.16 core-2.17 core-2.18
 	"core-2.21 core-2.22 py3.8 py-newest"
 
 // controllers has, for each worker interpreter, an Ansible that supports it as a target.
+// An entry such as "core-2.13+py3.8" chooses both.
 var controllers = map[string]string{"py3.8": "old", "py-newest": "new"}
 
 func TestMatrix(t *testing.T) {
@@ -27,11 +28,19 @@ func TestMatrix(t *testing.T) {
 	for name := range strings.FieldsSeq(cmp.Or(strings.TrimSpace(os.Getenv("MATRIX")), wholeMatrix)) {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
-			s := defaultSuite(t, harness.Env(t, cmp.Or(controllers[name], name)))
+			core, python, _ := strings.Cut(name, "+")
 			if controllers[name] != "" {
-				s.python = harness.Env(t, name).Python
+				core, python = controllers[name], name
 			}
-			assertBreadth(t, s.compare(t))
+			s := defaultSuite(t, harness.Env(t, core))
+			if python != "" {
+				s.python = harness.Env(t, python).Python
+			}
+			stock := s.compare(t)
+			assertBreadth(t, stock)
+			if name == "py-newest" {
+				t.Run("the cache empty, full and off", func(t *testing.T) { s.compareCaches(t, stock) })
+			}
 		})
 	}
 }

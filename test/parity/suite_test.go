@@ -76,11 +76,7 @@ func serveWeb(w http.ResponseWriter, r *http.Request) {
 
 // compare runs the suite stock, then in each warm way, and returns the stock run.
 func (s suite) compare(t *testing.T) *harness.Report {
-	seed, err := strconv.ParseUint(cmp.Or(os.Getenv("PARITY_SEED"), "1"), 10, 64)
-	require.NoError(t, err, "PARITY_SEED")
-	t.Logf("PARITY_SEED=%d", seed)
-	plays := s.plays(t, rand.New(rand.NewPCG(seed, uint64(s.env.Core))))
-
+	plays := s.seededPlays(t)
 	sandbox, stock := s.play(t, plays, harness.Stock)
 	sandbox.KillOldTurboServers()
 	calls := checkOutcomes(t, stock)
@@ -101,6 +97,13 @@ func (s suite) compare(t *testing.T) *harness.Report {
 		})
 	}
 	return stock
+}
+
+func (s suite) seededPlays(t *testing.T) string {
+	seed, err := strconv.ParseUint(cmp.Or(os.Getenv("PARITY_SEED"), "1"), 10, 64)
+	require.NoError(t, err, "PARITY_SEED")
+	t.Logf("PARITY_SEED=%d", seed)
+	return s.plays(t, rand.New(rand.NewPCG(seed, uint64(s.env.Core))))
 }
 
 func (s suite) plays(t *testing.T, random *rand.Rand) string {
