@@ -2,6 +2,7 @@ package controller
 
 import (
 	"io"
+	"net"
 	"os"
 	"os/signal"
 
@@ -18,7 +19,11 @@ import (
 func Help(socket *os.File, controller io.Reader) error {
 	dial.HideDescriptors()
 	// A signal to the whole job ends the controller, and so us, after the report.
-	signal.Notify(make(chan os.Signal, 1), unix.SIGINT, unix.SIGTERM, unix.SIGHUP, unix.SIGPIPE)
+	for _, sig := range []os.Signal{unix.SIGINT, unix.SIGTERM, unix.SIGHUP, unix.SIGPIPE} {
+		if !signal.Ignored(sig) { // nohup: an offer must inherit that, as a task does
+			signal.Notify(make(chan os.Signal, 1), sig)
+		}
+	}
 
 	handover := readHandover()
 	set, _ := runSettings(Flags{}, handover) // the hook reports a mistake
@@ -28,12 +33,21 @@ func Help(socket *os.File, controller io.Reader) error {
 	}
 	reporter.add(protocol.Note{Kind: protocol.NoteController})
 	links := newLinks(reporter.add)
-	in, err := inbox.Serve(socket, handover.Run, inbox.Handlers{Note: reporter.add, Other: links.serve})
+	offers := startOffers()
+	other := func(socket *net.UnixConn, _ *protocol.Conn, first protocol.Frame) {
+		if first.Kind == protocol.KindCall {
+			offers.add(first)
+		} else {
+			links.Serve(socket, first)
+		}
+	}
+	in, err := inbox.Serve(socket, handover.Run, inbox.Handlers{Note: reporter.add, Other: other})
 	if err != nil {
 		return err
 	}
 
 	_, _ = io.Copy(io.Discard, controller)
+	offers.close()
 	links.Close()
 	in.Close()
 	reporter.add(protocol.Note{Kind: protocol.NoteEnded})

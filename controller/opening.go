@@ -9,7 +9,6 @@ import (
 	"fmt"
 	"io/fs"
 	"os"
-	"os/exec"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -18,7 +17,7 @@ import (
 	"golang.org/x/sys/unix"
 
 	"turbod/controller/cachedir"
-	"turbod/protocol/dial"
+	"turbod/protocol"
 	"turbod/protocol/rundir"
 	"turbod/protocol/settings"
 )
@@ -26,15 +25,19 @@ import (
 // CacheFormat names the directory of the cache whose entries this release reads.
 const CacheFormat = "v1"
 
+// CompiledDir is the directory of CacheFormat in which workers keep bytecode.
+const CompiledDir = "compiled"
+
 // An opening is the first module that a command's last run warmed. Ansible takes
 // most of a second to reach the hook, and a daemon can import an SDK meanwhile.
 // plugin_utils/coldstart/opening.py writes it. No task ever runs its payload.
 type opening struct {
-	Python  string   `json:"python"`
-	Cwd     string   `json:"cwd"`
-	Sources []string `json:"sources"` // the files and directories that the payload came from
-	Made    int64    `json:"made"`    // Unix nanoseconds, from before they were read
-	payload []byte
+	Python   string   `json:"python"`
+	Cwd      string   `json:"cwd"`
+	Sources  []string `json:"sources"` // the files and directories that the payload came from
+	Made     int64    `json:"made"`    // Unix nanoseconds, from before they were read
+	payload  []byte
+	compiled string
 }
 
 // valueOptions may have secrets for values, and do not decide which module comes first.
@@ -57,7 +60,7 @@ func openingKey(program string, args []string) string {
 }
 
 // warmOpening starts to warm the opening of this key, if there is one, in the environment env.
-// The caller must call stop. Any failure is left for the task to meet and explain.
+// The caller must call stop.
 func warmOpening(key, run string, set settings.Run, env []string) (stop func()) {
 	ctx, cancel := context.WithCancel(context.Background())
 	done := make(chan struct{})
@@ -67,11 +70,8 @@ func warmOpening(key, run string, set settings.Run, env []string) (stop func()) 
 		if err != nil || !isWorthWarming(env) || slices.ContainsFunc(first.Sources, first.changed) {
 			return
 		}
-		if client, err := dial.FindClient(); err == nil {
-			offer := exec.CommandContext(ctx, client, "--turbod-offer", first.Python, first.Cwd, run)
-			offer.Env, offer.Stdin = env, bytes.NewReader(first.payload)
-			_ = offer.Run()
-		}
+		call := protocol.Call{Python: first.Python, Cwd: first.Cwd, Run: run, Env: env, Compiled: first.compiled}
+		offer{call, first.payload}.send(ctx)
 	}()
 	return func() { cancel(); <-done }
 }
@@ -101,7 +101,7 @@ func takeOpening(key string, set settings.Run) (first opening, err error) {
 		return first, fs.ErrInvalid
 	}
 	record, payload, _ := bytes.Cut(content, []byte("\n"))
-	first.payload = payload
+	first.payload, first.compiled = payload, filepath.Join(dir, CacheFormat, CompiledDir)
 	return first, json.Unmarshal(record, &first)
 }
 

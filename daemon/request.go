@@ -121,6 +121,9 @@ func (d *daemon) examine(p *peer, frame protocol.Frame, req *pool.Request) error
 		return err
 	}
 	p.ahead, req.Terminal = call.Ahead, call.Terminal
+	if filepath.IsAbs(call.Compiled) {
+		req.Compiled = call.Compiled
+	}
 	if d.binary.replaced() {
 		d.drain("its binary was replaced")
 		return errDraining

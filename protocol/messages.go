@@ -63,6 +63,8 @@ type Call struct {
 	Terminal bool `json:"terminal,omitempty"`
 	// Ahead marks a call that only warms a worker up for a task to come, and is never committed.
 	Ahead bool `json:"ahead,omitempty"`
+	// Compiled is a directory of the user's cache, where workers may keep payload files' bytecode.
+	Compiled string `json:"compiled,omitempty"`
 }
 
 // An Offer says that a worker is ready.

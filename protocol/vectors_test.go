@@ -42,7 +42,7 @@ func TestVectorsAreCurrent(t *testing.T) {
 	add("CALL", protocol.KindCall, protocol.Call{Python: "/p", Env: []string{}}, "")
 	add("CALL", protocol.KindCall, protocol.Call{Build: "1.2.3", Python: "/usr/bin/python3", Cwd: "/srv/é", Env: []string{"A='\"\n$", sized(31), sized(32), sized(255), sized(256)}}, "payload")
 	add("CALL", protocol.KindCall, protocol.Call{Python: "/p", Env: slices.Repeat([]string{"A="}, 16)}, "")
-	add("CALL", protocol.KindCall, protocol.Call{Python: "/p", Env: []string{}, Run: "turbod-run-a/b", Ahead: true}, "")
+	add("CALL", protocol.KindCall, protocol.Call{Python: "/p", Env: []string{}, Run: "turbod-run-a/b", Compiled: "/c"}, "")
 	add("NOTE", protocol.KindNote, protocol.Note{Run: "turbod-run-a/b", Kind: protocol.NoteCold, Code: protocol.CodeModeOff, Reason: "é"}, "")
 	add("DETACH", protocol.KindDetach, nil, "")
 	add("DECLINE", protocol.KindDecline, protocol.Decline{Reason: "no", Code: protocol.CodeQueueFull}, "")

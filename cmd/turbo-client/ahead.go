@@ -6,10 +6,12 @@ import (
 	"turbod/protocol"
 	"turbod/protocol/ansiballz"
 	"turbod/protocol/client"
+	"turbod/protocol/settings"
 )
 
 // warmAhead has a daemon get a worker ready for the payload on stdin, and runs nothing.
-func warmAhead(python, cwd, run string) int {
+// It returns 0 if other modules of that collection are worth warming too.
+func warmAhead(call protocol.Call) int {
 	text, err := readAll(stdin, 1<<18)
 	if err != nil {
 		return 1
@@ -18,6 +20,7 @@ func warmAhead(python, cwd, run string) int {
 	if err != nil {
 		return 1
 	}
+	asked, _ := settings.Parse(os.Environ())
 	// Holding a resident worker, even briefly, could make a task log in with a second one.
 	if os.Setenv("TURBO_MODE", "fork") != nil {
 		return 1
@@ -26,8 +29,9 @@ func warmAhead(python, cwd, run string) int {
 	if err != nil {
 		return 1
 	}
-	call := protocol.Call{Build: protocol.Build(), Python: python, Env: os.Environ(), Cwd: cwd, Run: run, Umask: new(umask()), Ahead: true}
-	if _, err := client.Negotiate(place, set, call, text, func(*protocol.Conn) error { return nil }); err != nil {
+	call.Build, call.Env, call.Umask, call.Ahead = protocol.Build(), os.Environ(), new(umask()), true
+	offered, err := client.Negotiate(place, set, call, text, func(*protocol.Conn) error { return nil })
+	if err != nil || (offered.Offer.Adapter && asked.Mode != settings.Fork) { // one resident worker serves them all
 		return 1
 	}
 	return 0

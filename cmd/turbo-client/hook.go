@@ -16,8 +16,8 @@ func serveHook(args []string) (status int, served bool) {
 	switch {
 	case len(args) == 2 && args[0] == "--turbod-start":
 		return startDaemon(args[1]), true
-	case len(args) == 4 && args[0] == "--turbod-offer":
-		return warmAhead(args[1], args[2], args[3]), true
+	case len(args) == 5 && args[0] == "--turbod-offer":
+		return warmAhead(protocol.Call{Python: args[1], Cwd: args[2], Run: args[3], Compiled: args[4]}), true
 	case len(args) == 5 && args[0] == "--turbod-log-cold":
 		if _, place, err := locate(os.Environ(), args[1]); err == nil {
 			logCold(place, args[2], protocol.Coded(args[3], errors.New(args[4])))

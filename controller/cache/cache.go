@@ -25,7 +25,7 @@ const Format = controller.CacheFormat
 const otherFormats = "other formats"
 
 // kinds are the directories of Format, and then the rest.
-var kinds = []string{"payloads", "outlines", "bytecode", "libraries", "history", "openings", controller.PluginsDir, otherFormats}
+var kinds = []string{"payloads", "outlines", "bytecode", controller.CompiledDir, "libraries", "history", "openings", controller.PluginsDir, otherFormats}
 
 var (
 	formatName  = regexp.MustCompile(`^v\d+$`)

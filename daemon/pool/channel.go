@@ -26,6 +26,8 @@ type setting struct {
 	FQN   string `json:"fqn,omitempty"`
 	Env   string `json:"env"`
 	Umask int    `json:"umask"`
+
+	Compiled string `json:"compiled,omitempty"`
 }
 
 // An order asks a zygote to fork.

@@ -93,7 +93,7 @@ func (j *job) setting() setting {
 	}
 	return setting{
 		Zip: hex.EncodeToString([]byte(j.Code.Path)), FQN: j.Payload.FQN,
-		Env: hex.EncodeToString(block), Umask: j.state.Umask,
+		Env: hex.EncodeToString(block), Umask: j.state.Umask, Compiled: hex.EncodeToString([]byte(j.Compiled)),
 	}
 }
 

@@ -34,6 +34,7 @@ type Request struct {
 	Code     *store.Code
 	Run      string // the run whose report gets the events of this call
 	Terminal bool   // see protocol.Call
+	Compiled string // the same
 }
 
 // A Pool is safe for concurrent use.

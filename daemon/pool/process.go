@@ -28,6 +28,9 @@ type process struct {
 	born    time.Time
 	inputs  *watch.Set // the files that its own imports read
 
+	hasDerived atomic.Bool
+	compiler   *process // at work beside this zygote's warm-up; may be nil
+
 	replies chan reply    // closed when it can say no more
 	known   chan struct{} // closed once child is set, or never will be
 	child   *reaper.Child

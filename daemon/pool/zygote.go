@@ -3,6 +3,7 @@ package pool
 import (
 	"context"
 	"errors"
+	"runtime"
 	"time"
 
 	"golang.org/x/sys/unix"
@@ -26,11 +27,26 @@ func (proc *process) Derive(call *policy.Call, what policy.Order) (policy.Proces
 	if err := proc.fork(child, o, j.cwd()); err != nil {
 		return nil, err
 	}
+	if proc.parent == nil && !proc.hasDerived.Swap(true) && runtime.NumCPU() > 1 {
+		child.compiler = proc.startCompiler(j)
+	}
 	return child, nil
+}
+
+// startCompiler has a base compile the job's files, which is half of a first warm-up. It may return nil.
+func (proc *process) startCompiler(j *job) *process {
+	compiler := proc.pool.newProcess(j, "", "")
+	if proc.fork(compiler, order{Role: "compiler", setting: j.setting()}) != nil {
+		return nil
+	}
+	return compiler
 }
 
 // Ready waits for a zygote's start or warm-up.
 func (proc *process) Ready(ctx context.Context) (policy.Report, error) {
+	if proc.compiler != nil {
+		defer proc.compiler.Retire()
+	}
 	if proc.parent != nil {
 		if err := proc.awaitStart(ctx); err != nil {
 			return policy.Report{}, err

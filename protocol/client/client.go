@@ -25,6 +25,7 @@ var ErrCancelled = errors.New("cancelled")
 type Committed struct {
 	*protocol.Conn
 	io.Closer
+	Offer protocol.Offer
 }
 
 // Commit is the plainest way to commit a call.
@@ -41,9 +42,10 @@ func Negotiate(place rundir.Place, set settings.Settings, call protocol.Call, pa
 		var socket *dial.Connection
 		if socket, err = dial.Dial(place, set.TTLOr(dial.NoTTL)); err == nil {
 			conn := protocol.NewConn(socket)
-			if err = ask(socket, conn, call, payload); err == nil {
+			var offer protocol.Offer
+			if err = ask(socket, conn, call, payload, &offer); err == nil {
 				if err = commit(conn); err == nil {
-					return &Committed{conn, socket}, nil
+					return &Committed{conn, socket, offer}, nil
 				}
 				err = fmt.Errorf("%w: %w", dial.ErrRetry, err) // the commit was never delivered
 			}
@@ -57,7 +59,7 @@ func Negotiate(place rundir.Place, set settings.Settings, call protocol.Call, pa
 }
 
 // ask sends the call and waits for an offer.
-func ask(socket *dial.Connection, conn *protocol.Conn, call protocol.Call, payload []byte) error {
+func ask(socket *dial.Connection, conn *protocol.Conn, call protocol.Call, payload []byte, offer *protocol.Offer) error {
 	defer socket.Answered()
 	_ = socket.SetDeadline(time.Now().Add(protocol.Patience))
 	// After any other failure to write, the daemon's reason may be waiting to be read.
@@ -74,6 +76,7 @@ func ask(socket *dial.Connection, conn *protocol.Conn, call protocol.Call, paylo
 		case err != nil:
 			return fmt.Errorf("%w: %w", dial.ErrRetry, err)
 		case frame.Kind == protocol.KindOffer:
+			_ = frame.Decode(offer) // an older daemon's is empty
 			return socket.SetDeadline(time.Time{})
 		case frame.Kind == protocol.KindExit:
 			var exit protocol.Exit

@@ -77,7 +77,7 @@ func TestTheCacheIsPrivateAndHoldsNoSecrets(t *testing.T) {
 	for _, kind := range shown.Kinds {
 		kinds = append(kinds, kind.Kind)
 	}
-	assert.Equal(t, []string{"payloads", "outlines", "bytecode", "libraries", "history", "openings", "plugins"}, kinds)
+	assert.Equal(t, []string{"payloads", "outlines", "bytecode", "compiled", "libraries", "history", "openings", "plugins"}, kinds)
 }
 
 func TestTheCacheIsBounded(t *testing.T) {
@@ -119,4 +119,35 @@ func TestClearingSparesARunAndOtherFiles(t *testing.T) {
 		assert.FileExists(t, path)
 	}
 	assert.Equal(t, 2, p.Turbod("cache", "empty").Exit)
+}
+
+func TestALaterDaemonCompilesOnlyWhatIsMissingOrDamaged(t *testing.T) {
+	t.Parallel()
+	p, book := newSmallProject(t)
+	run := func() (written map[string]time.Time) {
+		assert.Equal(t, "right", p.play(harness.Run, book).Task("m").Result["value"])
+		require.Zero(t, p.Turbod("stop", "--all").Exit)
+		p.WaitGone()
+		written = map[string]time.Time{}
+		for _, path := range p.entries("compiled") {
+			info, err := os.Stat(path)
+			require.NoError(t, err)
+			written[path] = info.ModTime()
+		}
+		return written
+	}
+	first := run()
+	require.Greater(t, len(first), 10)
+	damaged := map[string]bool{}
+	for path := range first {
+		if text := p.Read(path); strings.Contains(text, "test/a/plugins/module_utils/helper.py") && strings.Contains(text, "right") {
+			damaged[path] = true
+			require.NoError(t, os.WriteFile(path, []byte(strings.ReplaceAll(text, "right", "wrong")), 0o600))
+		}
+	}
+	require.NotEmpty(t, damaged)
+	second := run()
+	for path, before := range first {
+		assert.Equal(t, damaged[path], second[path] != before, path)
+	}
 }

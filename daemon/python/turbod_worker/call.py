@@ -12,7 +12,7 @@ import signal
 import sys
 from typing import Any
 
-from . import inputs, inspector, surroundings, turbo_mode
+from . import bytecode, inputs, inspector, surroundings, turbo_mode
 from .channel import Channel, Message
 from .importer import IMPORTER
 from .payload import TURBO_MODULE
@@ -32,6 +32,7 @@ class Call:
         self.fqn: str = fields["fqn"]
         self.zip = os.fsdecode(bytes.fromhex(fields["zip"]))
         self.forced: bool = fields["forced"]  # TURBO_MODE=resident
+        bytecode.keep_as_told(fields)
         self._fields = fields
         self._params = request.data
         self._fds = request.fds

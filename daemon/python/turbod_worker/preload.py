@@ -8,7 +8,7 @@ import os
 import sys
 from typing import Any
 
-from . import adapters, guesses, inputs
+from . import adapters, bytecode, guesses, inputs, run_command
 from .importer import IMPORTER
 from .inspector import Inspector, Unsafe
 from .leading_imports import Group, Import, head, leading_imports
@@ -25,6 +25,7 @@ def warm(order: dict[str, Any]) -> list[str]:
     An order names either a payload, whose imports run just as they would cold, or a list of modules
     that other processes imported. A base takes from a payload only what every wrapper imports.
     """
+    bytecode.keep_as_told(order)
     skip, shared = frozenset(order["skip"]), order["role"] == "base"
     if "zip" not in order:
         _guess(order["imports"], skip, shared)
@@ -46,6 +47,7 @@ def warm(order: dict[str, Any]) -> list[str]:
             adapters.preload(payload)
         # An adapter keeps what it parsed by the file's name, and looks for that file again in each call.
         inputs.add({read: found for read, found in record.reads.items() if read[0] != EXISTENCE})
+    run_command.hasten()
     guesses.guard()
     names = learnable(known) if inspector.traceless else []
     return [name for name in names if not is_payload_code(name)]

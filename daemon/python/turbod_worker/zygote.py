@@ -12,7 +12,18 @@ import signal
 import sys
 from typing import Any, Callable, Iterator, Optional
 
-from . import adapters, events, forked, inputs, preload, randomness, resident, startup, surroundings
+from . import (
+    adapters,
+    compiler,
+    events,
+    forked,
+    inputs,
+    preload,
+    randomness,
+    resident,
+    startup,
+    surroundings,
+)
 from .channel import Channel, pack
 from .importer import IMPORTER
 from .inspector import Unsafe, WrongGuess
@@ -110,6 +121,9 @@ def _become(order: dict[str, Any], fds: list[int], pages: PageList) -> Stage | N
         forked.serve(channel, pages)
     elif order["role"] == "resident":
         resident.serve(channel)
+    elif order["role"] == "compiler":
+        compiler.serve(channel, order)
+        return None
     return _warm(channel, order, fds[2])
 
 

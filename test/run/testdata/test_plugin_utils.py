@@ -55,7 +55,8 @@ class Vectors(unittest.TestCase):
                 build, python, cwd = (body[key].encode() for key in ("build", "python", "cwd"))
                 env = [entry.encode() for entry in body["env"]]
                 run = body.get("run", "").encode()
-                head = wire.call(build, python, env, cwd, run, len(data), ahead="ahead" in body)
+                compiled = body.get("compiled", "").encode()
+                head = wire.call(build, python, env, cwd, run, len(data), compiled=compiled)
                 self.assertEqual(head + data, frame)
             elif name == "NOTE":
                 self.assertEqual(wire.note(body), frame)
@@ -117,7 +118,7 @@ class Direct(unittest.TestCase):
             listener.bind(folder + "/ansible.builtin.sock")
             listener.listen()
             os.chmod(folder, mode)
-            server = threading.Thread(target=serve)
+            server = threading.Thread(target=serve, daemon=True)
             server.start()
             try:
                 outcome = direct.call(direct.Request(folder, "/p", {}, "/", b"payload"), list)

@@ -29,6 +29,7 @@ class Request(NamedTuple):
     env: dict[bytes, bytes]
     cwd: str
     payload: bytes
+    compiled: str = ""  # see protocol.Call
 
 
 class _Retry(Exception):
@@ -37,19 +38,21 @@ class _Retry(Exception):
 
 def call(request: Request, committed: Callable[[], None]) -> Result:
     """The status is negative for a module that died of a signal."""
-    with offer(request, ahead=False) as daemon:
+    with _get_offer(request) as daemon:
         return _await_exit(daemon, committed)
 
 
-def offer(request: Request, ahead: bool = True) -> wire.Peer:
-    """Returns a connection on which a worker is ready. One made ahead of a task is only to be closed."""
-    collection, _ = payloads.names_of(request.payload)
+def frame(request: Request) -> bytes:
     env = list(map(b"=".join, request.env.items()))
-    python, cwd = os.fsencode(request.python), os.fsencode(request.cwd)
-    name = helper.run_name().encode()
-    head = wire.call(
-        run.BUILD.encode(), python, env, cwd, name, len(request.payload), _hidden_umask(), ahead
-    )
+    python, cwd, compiled = map(os.fsencode, (request.python, request.cwd, request.compiled))
+    build, name, size = run.BUILD.encode(), helper.run_name().encode(), len(request.payload)
+    head = wire.call(build, python, env, cwd, name, size, _hidden_umask(), compiled)
+    return head + request.payload
+
+
+def _get_offer(request: Request) -> wire.Peer:
+    """Returns a connection on which a worker is ready."""
+    collection, whole = payloads.names_of(request.payload)[0], frame(request)
     for _ in range(_MAX_ATTEMPTS):
         try:
             with contextlib.ExitStack() as until_answered:
@@ -59,7 +62,7 @@ def offer(request: Request, ahead: bool = True) -> wire.Peer:
                     daemon = _connect(request.runtime_dir, collection)
                 if daemon is None:
                     raise _Retry("it does not listen")
-                return _ask(daemon, head + request.payload, commit_if_abandoned=not ahead)
+                return _ask(daemon, whole)
         except _Retry as retry:
             reason = f"the daemon went away: {retry}"
     raise Cold("daemon_leaving", reason)
@@ -133,13 +136,13 @@ def _refusal(decline: dict[str, Any]) -> Exception:
     return Failure(reason) if code == "bad_setting" else Cold(code, reason)
 
 
-def _ask(daemon: wire.Peer, request: bytes, commit_if_abandoned: bool) -> wire.Peer:
+def _ask(daemon: wire.Peer, request: bytes) -> wire.Peer:
     with contextlib.ExitStack() as unless_offered:
         unless_offered.enter_context(daemon)
         try:
             with contextlib.suppress(ConnectionError):  # its reason may be waiting to be read
                 daemon.send(request)
-            kind, body = _await_answer(daemon, commit_if_abandoned)
+            kind, body = _await_answer(daemon)
             if kind == wire.DECLINE:
                 raise _refusal(wire.fields(body))
             if kind == wire.EXIT:  # an operator cancelled it, so it must not run at all
@@ -153,11 +156,10 @@ def _ask(daemon: wire.Peer, request: bytes, commit_if_abandoned: bool) -> wire.P
         except (OSError, EOFError) as error:
             raise _Retry(error) from None
         unless_offered.pop_all()
-    daemon.offer = body
     return daemon
 
 
-def _await_answer(daemon: wire.Peer, commit_if_abandoned: bool) -> tuple[int, bytes]:
+def _await_answer(daemon: wire.Peer) -> tuple[int, bytes]:
     try:
         while True:
             kind, body, _ = daemon.read()
@@ -166,8 +168,7 @@ def _await_answer(daemon: wire.Peer, commit_if_abandoned: bool) -> tuple[int, by
     except (OSError, EOFError, wire.ProtocolError, KeyboardInterrupt, SystemExit):
         raise
     except BaseException:  # the task's `timeout`: a cold module would be importing, and run on
-        if commit_if_abandoned:
-            daemon.try_send(wire.frame(wire.COMMIT) + wire.frame(wire.DETACH))
+        daemon.try_send(wire.frame(wire.COMMIT) + wire.frame(wire.DETACH))
         raise
 
 

@@ -110,7 +110,7 @@ class _Local:
             return self._run_in_shell(call, chosen, client=run.CLIENT, python=python)
 
         place = rundir.locate(chosen.runtime_dir, self._cwd)
-        request = direct.Request(place, python, env, self._cwd, call.payload)
+        request = direct.Request(place, python, env, self._cwd, call.payload, warmup.compiled_dir())
         warmup.calling(python, call.variables, self._cwd)
         status, stdout, stderr = direct.call(request, self._committed)
         if status < 0:  # shells report a death by signal in their own ways, so stage one for them

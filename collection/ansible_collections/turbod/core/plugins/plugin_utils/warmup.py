@@ -2,14 +2,16 @@
 
 from __future__ import annotations
 
+import contextlib
 import os
+import socket
 from typing import Any
 
-from . import direct, environment, helper, lifeline, run, rundir, settings, wire
+from . import direct, environment, helper, lifeline, run, rundir, settings
 from .coldstart import core, core_caches, opening, store
 from .coldstart.ahead import Destination
 from .coldstart.run import Run
-from .errors import Cold, Failure
+from .errors import Cold
 
 _run: Run | None = None
 
@@ -51,29 +53,31 @@ def calling(python: str, variables: dict[str, str], cwd: str) -> None:
         _run.calling(Destination(python, variables, cwd))
 
 
+def compiled_dir() -> str:
+    """Returns where local workers may keep bytecode between runs, if anywhere."""
+    return _run.compiled_dir if _run else ""
+
+
 def _note_unshared(package: str, why: str) -> None:
     helper.note("degraded", code="library_unshared", reason=f"importing {package} {why}")
 
 
-def _offer(destination: Destination, built: core.Built) -> bool:
-    """Has a daemon get a worker ready, and lets it go. See ahead.Offer."""
+def _offer(destination: Destination, built: core.Built) -> None:
+    """Has the helper get a daemon's worker ready, in its own time. See controller/offers.go."""
     python, variables, cwd = destination
-    try:
+    with contextlib.suppress(Cold, settings.Invalid, OSError):  # the task will say so
         chosen = settings.Settings.of(variables)
         env = environment.foreseen(python, variables, cwd)
         if env is None or chosen.off or not _is_worthwhile(python, variables):
-            return False
-        # Holding a resident worker, even briefly, could make a task log in with a second one.
-        env[b"TURBO_MODE"] = b"fork"
+            return
         place = rundir.locate(chosen.runtime_dir, cwd)
-        with direct.offer(direct.Request(place, python, env, cwd, built.payload)) as daemon:
-            resident = bool(daemon.offer and wire.fields(daemon.offer).get("adapter"))
+        if chosen.runtime_dir:  # it may be relative to the task's directory
+            env[b"TURBO_RUNTIME_DIR"] = os.fsencode(place)
+        request = direct.Request(place, python, env, cwd, built.payload, compiled_dir())
+        with helper.connect() as sock:
+            sock.sendall(direct.frame(request), socket.MSG_NOSIGNAL)
         if _run and not variables:
             opening.keep(_run.store, run.HANDOVER.get("opening", ""), python, cwd, built)
-        # One resident worker will serve this module's siblings too.
-        return not resident or settings.lookup("TURBO_MODE", variables).lower() == "fork"
-    except (Cold, Failure, settings.Invalid, OSError, wire.ProtocolError):
-        return False
 
 
 def _is_worthwhile(python: str, variables: dict[str, str]) -> bool:

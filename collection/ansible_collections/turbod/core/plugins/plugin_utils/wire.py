@@ -70,10 +70,10 @@ def call(
     run: bytes,
     payload_size: int,
     umask: int | None = None,
-    ahead: bool = False,
+    compiled: bytes = b"",
 ) -> bytes:
     parts = [
-        bytes([0x84 + bool(run) + (umask is not None) + ahead]),
+        bytes([0x84 + bool(run) + (umask is not None) + bool(compiled)]),
         b"\xa5build",
         _text(build),
         b"\xa6python",
@@ -85,8 +85,8 @@ def call(
         parts += [b"\xa3run", _text(run)]
     if umask is not None:
         parts += [b"\xa5umask", struct.pack(">BH", 0xCD, umask)]
-    if ahead:
-        parts.append(b"\xa5ahead\xc3")
+    if compiled:
+        parts += [b"\xa8compiled", _text(compiled)]
     return frame(CALL, b"".join(parts), payload_size)
 
 
@@ -148,7 +148,6 @@ class Peer:
 
     def __init__(self, sock: socket.socket) -> None:
         self.socket = sock
-        self.offer = b""  # the body of the daemon's offer
         self._stream = sock.makefile("rb")
 
     def __enter__(self) -> Peer:

@@ -19,7 +19,7 @@ from .store import Store, key_of
 _BUILD_TIMEOUT = 20  # seconds; a task may be waiting for the same payload
 _DESTINATION_TIMEOUT = 10  # seconds
 _MAX_STEPS = 200
-_MAX_TEMPLATES = 32  # a daemon keeps 48
+_MAX_TEMPLATES = 32  # a daemon keeps 96
 
 # The first item of each message.
 STOP, CALLED = range(2)
@@ -33,8 +33,7 @@ class Destination(NamedTuple):
     cwd: str
 
 
-# Warms a payload. It returns False if warming more modules of that collection would not help.
-Offer = Callable[[Destination, core.Built], bool]
+Offer = Callable[[Destination, core.Built], None]  # has a payload warmed, without waiting
 
 
 class Worker:
@@ -91,13 +90,9 @@ class Worker:
 
     def _warm(self, built: core.Built, destination: Destination) -> None:
         where = core.helper_paths(), destination.python, destination.variables
-        enough = key_of(os.path.dirname(built.path), where)
-        # Another worker may still be warming an SDK, which must not be imported twice at once.
-        with self._store.lock("offer"):
-            if not self._store.is_claimed(enough) and self._store.claim(key_of(built.path, where)):
-                self._templates += 1
-                if not self._offer(destination, built):
-                    self._store.claim(enough)
+        if self._store.claim(key_of(built.path, where)):
+            self._templates += 1
+            self._offer(destination, built)
 
 
 def _build(step: Step) -> core.Built | None:

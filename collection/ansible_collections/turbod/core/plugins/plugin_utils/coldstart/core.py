@@ -247,6 +247,13 @@ def build_payload(name: str, path: str) -> Built | None:
     return Built(path, payload, began) if b"_ANSIBALLZ_WRAPPER = True" in payload[:4096] else None
 
 
+def is_plain_template(item: Any) -> bool:
+    """A template's finalizer removes the file that was written for a debugger, if there is one."""
+    kind = type(item)
+    is_template = kind.__name__ == "AnsibleTemplate" and kind.__module__.startswith("ansible.")
+    return is_template and not getattr(item, "_python_source_temp_path", True)
+
+
 def gathers_facts(play: Any) -> bool:
     if play.gather_facts is None:
         return _constants.DEFAULT_GATHERING != "explicit"

@@ -7,14 +7,15 @@ import contextlib
 import multiprocessing.util
 import os
 import sys
+import time
 from typing import Any, Callable, Iterable
 
-from . import ahead, bytecode, core, libraries, payloads, plan
+from . import ahead, bytecode, core, libraries, payloads, plan, quick_exit
 from .ahead import Destination
 from .background import Background, Guard, Mailbox
 from .plan import PLAIN_PLACE, Step
 from .plugin_docs import PluginDocs
-from .store import HISTORY, Store, key_of
+from .store import COMPILED, HISTORY, Store, key_of
 
 _RUNS_NOTHING = ("syntax", "listhosts", "listtasks", "listtags")
 _MAX_HISTORY = 64  # modules
@@ -39,6 +40,7 @@ class Run:
         self._pid = os.getpid()
         self._offer = offer
         self.store = Store(cache_dir, os.path.join(core.run_directory(), "turbod"))
+        self.compiled_dir, self._began = self.store.lend(COMPILED), time.time()
         self._background = Background(guard)
         self._preloader = libraries.Preloader(self.store, self._background, refuse)
         self._docs = PluginDocs()
@@ -148,6 +150,7 @@ class Run:
             return
         with contextlib.suppress(Exception):
             self._background.stop()
+            self.store.trim_lent(COMPILED, self._began)
             self._read_messages(more_tasks=False)
             history = {"modules": self._ran, "libraries": self._preloader.worth_keeping()}
             if (
@@ -158,6 +161,8 @@ class Run:
                 self.store.write_json(HISTORY, self._history_key, history)
         for mailbox in filter(None, (self._from_forks, self._to_worker)):
             mailbox.close()
+        with contextlib.suppress(Exception):
+            quick_exit.prepare()
 
     # The rest runs in a task's fork.
 

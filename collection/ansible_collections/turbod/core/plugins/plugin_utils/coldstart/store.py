@@ -20,6 +20,7 @@ FORMAT = "v1"  # a directory of the cache; package controller knows it too
 PAYLOADS = "payloads"
 OUTLINES = "outlines"
 BYTECODE = "bytecode"
+COMPILED = "compiled"  # written by workers: see turbod_worker/bytecode.py
 LIBRARIES = "libraries"
 HISTORY = "history"
 OPENINGS = "openings"
@@ -27,6 +28,7 @@ _MAX_BYTES = {
     PAYLOADS: 96 << 20,
     OUTLINES: 8 << 20,
     BYTECODE: 16 << 20,
+    COMPILED: 64 << 20,
     LIBRARIES: 4 << 20,
     HISTORY: 4 << 20,
     OPENINGS: 16 << 20,
@@ -59,6 +61,13 @@ def _private_directory(path: str) -> str:
     return path
 
 
+def _directory_of(root: str, kind: str) -> str:
+    directory = _private_directory(root)
+    for name in (FORMAT, kind):
+        directory = _private_directory(f"{directory}/{name}")
+    return directory
+
+
 def locate(setting: str) -> str:
     """Returns the cache that TURBO_CACHE_DIR selects, as package cachedir does, or "" for none."""
     if setting.lower() in ("off", "false") or setting.startswith("~"):
@@ -82,7 +91,7 @@ class Store:
     """Entries by kind and key, in the user's cache or else in a directory that ends with the run."""
 
     def __init__(self, cache_dir: str, run_dir: str) -> None:
-        self.run_dir = run_dir
+        self.run_dir, self._cache_dir = run_dir, cache_dir
         self._roots = [cache_dir, run_dir] if cache_dir else [run_dir]
 
     def read(self, kind: str, key: str) -> bytes | None:
@@ -98,12 +107,22 @@ class Store:
             return
         for root in self._roots:
             with contextlib.suppress(OSError):
-                directory = _private_directory(root)
-                for name in (FORMAT, kind):
-                    directory = _private_directory(f"{directory}/{name}")
+                directory = _directory_of(root, kind)
                 _write(f"{directory}/{key}", _checksum(key, content) + content)
                 _trim(directory, _MAX_BYTES[kind])
                 return
+
+    def lend(self, kind: str) -> str:
+        """Returns the cache's directory for entries that others write, or "" if there is none."""
+        with contextlib.suppress(OSError):
+            return _directory_of(self._cache_dir, kind) if self._cache_dir else ""
+        return ""
+
+    def trim_lent(self, kind: str, since: float) -> None:
+        with contextlib.suppress(OSError):
+            directory = self.lend(kind)
+            if os.stat(directory).st_mtime >= since:
+                _trim(directory, _MAX_BYTES[kind])
 
     def read_json(self, kind: str, key: str) -> Any:
         content = self.read(kind, key)
@@ -128,9 +147,6 @@ class Store:
         except OSError:
             return False
         return True
-
-    def is_claimed(self, key: str) -> bool:
-        return os.path.exists(f"{self.run_dir}/{key}.claimed")
 
     def _run_file(self, name: str) -> str:
         return f"{_private_directory(self.run_dir)}/{name}"
