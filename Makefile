@@ -5,6 +5,8 @@ GOTEST = go test -race -count=1 -timeout 60m
 ENSURE = test/envs/ensure
 LINT = .cache/envs/lint/bin
 FUZZTIME ?= 10s
+# A cache that checkouts share would report files of the other one.
+export GOLANGCI_LINT_CACHE = $(CURDIR)/.cache/golangci-lint
 
 .PHONY: build programs demo test test-backends test-matrix test-chaos test-remote test-sweep fuzz bench lint clean
 
