@@ -105,3 +105,27 @@ func TestKernelThatShowsNoUmask(t *testing.T) {
 	assert.Equal(t, "0023", s.ReadReport(results, s.Run(cmd)).Task("umask").Result["stdout"])
 	assert.Equal(t, 2, s.List()[0].Calls)
 }
+
+func TestTheSameManagersAndKernelOverTheLink(t *testing.T) {
+	t.Parallel()
+	s := harness.NewSandbox(t)
+	service := s.NewCgroup() + "/first.service"
+	require.NoError(t, os.Mkdir(service, 0o755))
+	m := newMachine(t)
+	m.shell("mkdir /var/hiding")
+	hiding := "#!/bin/sh\numask 027 && cd /var/hiding && " + fmt.Sprintf(hideUmask, "$$") + ` && exec /var/turbod/turbo-client "$@"` + "\n"
+	require.NoError(t, os.WriteFile(m.Path("/var/hiding/turbo-client"), []byte(hiding), 0o755))
+	plays, err := os.ReadFile("testdata/managers.yml")
+	require.NoError(t, err)
+
+	report := s.Play(harness.Playbook{
+		Env: harness.Env(t, "new"), Way: harness.Run, Pipelining: true, Plays: string(plays),
+		Vars: map[string]any{"service": service}, Inventory: m.InventoryLine("web", "root", m.Port),
+		Environ: []string{"TURBO_SSH=1", "ANSIBLE_REMOTE_TMP", "ANSIBLE_PYTHON_INTERPRETER=" + harness.SystemPython, "TURBO_REPORT=" + s.Path("report.json")},
+	})
+	assert.Equal(t, "alive", report.Task("end that service").Result["stdout"])
+	assert.Contains(t, s.Read("report.json"), protocol.CodeOtherService)
+	assert.Contains(t, report.Task("wake alarm").Result["stdout"], "0000000800000000", "the worker is that daemon's")
+	assert.Equal(t, "0027", report.Task("umask").Result["stdout"])
+	assert.Contains(t, m.shell("ls /var/hiding"), "status.")
+}
