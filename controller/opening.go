@@ -12,7 +12,6 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
-	"time"
 
 	"golang.org/x/sys/unix"
 
@@ -67,18 +66,13 @@ func warmOpening(key, run string, set settings.Run, env []string) (stop func()) 
 	go func() {
 		defer close(done)
 		first, err := takeOpening(key, set)
-		if err != nil || !isWorthWarming(env) || slices.ContainsFunc(first.Sources, first.changed) {
+		if err != nil || slices.ContainsFunc(first.Sources, first.changed) {
 			return
 		}
 		call := protocol.Call{Python: first.Python, Cwd: first.Cwd, Run: run, Env: env, Compiled: first.compiled}
 		offer{call, first.payload}.send(ctx)
 	}()
 	return func() { cancel(); <-done }
-}
-
-func isWorthWarming(env []string) bool {
-	calls, err := settings.Parse(env)
-	return err == nil && calls.Mode != settings.Off && calls.MaxWorkers != 1 && calls.TTLOr(time.Second) > 0
 }
 
 // takeOpening removes the entry: a run that still begins with a local module writes it anew.

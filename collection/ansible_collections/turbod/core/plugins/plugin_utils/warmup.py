@@ -68,7 +68,7 @@ def _offer(destination: Destination, built: core.Built) -> None:
     with contextlib.suppress(Cold, settings.Invalid, OSError):  # the task will say so
         chosen = settings.Settings.of(variables)
         env = environment.foreseen(python, variables, cwd)
-        if env is None or chosen.off or not _is_worthwhile(python, variables):
+        if env is None or chosen.off or not _is_real_python(python):
             return
         place = rundir.locate(chosen.runtime_dir, cwd)
         if chosen.runtime_dir:  # it may be relative to the task's directory
@@ -80,11 +80,7 @@ def _offer(destination: Destination, built: core.Built) -> None:
             opening.keep(_run.store, run.HANDOVER.get("opening", ""), python, cwd, built)
 
 
-def _is_worthwhile(python: str, variables: dict[str, str]) -> bool:
+def _is_real_python(python: str) -> bool:
     if not run.CLIENT or not os.access(python, os.X_OK):
         return False
-    if os.path.basename(python) == "turbo-client" or os.path.samefile(python, run.CLIENT):
-        return False
-    # The only worker is the task's, and with no TTL the daemon would leave before the task came.
-    ttl = settings.lookup("TURBO_TTL", variables).rstrip("hms")
-    return settings.lookup("TURBO_MAX_WORKERS", variables) != "1" and ttl != "0"
+    return os.path.basename(python) != "turbo-client" and not os.path.samefile(python, run.CLIENT)
