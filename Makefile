@@ -8,7 +8,7 @@ FUZZTIME ?= 10s
 # A cache that checkouts share would report files of the other one.
 export GOLANGCI_LINT_CACHE = $(CURDIR)/.cache/golangci-lint
 
-.PHONY: build programs demo test test-backends test-matrix test-chaos test-remote test-sweep fuzz bench lint clean
+.PHONY: build programs demo test test-backends test-matrix test-chaos test-scale test-remote test-sweep fuzz bench lint clean
 
 build: programs
 	packaging/build-agents '$(VERSION)' bin/agents
@@ -36,6 +36,11 @@ test-matrix:
 
 test-chaos:
 	CHAOS_CALLS=20000 CHAOS_ROUNDS=10 $(GOTEST) -v ./test/chaos
+
+# Thousands of calls each: at the deadline, in a container, and with changing tokens. It needs root.
+test-scale:
+	$(ENSURE) old new
+	$(GOTEST) -tags scale -run Thousand ./test/faults
 
 # "turbod run --ssh" at full size: the whole parity suite, 5,000 calls of chaos, 200 hosts. It needs root.
 test-remote:

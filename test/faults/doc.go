@@ -4,5 +4,5 @@
 //
 // Lifecycle and settings tests call the client with a tiny payload, which costs milliseconds. The
 // others run the task files in testdata stock and warm, and compare the two. The "backends" tag
-// adds the large counts, the other Ansible releases, and what needs root or a cluster.
+// adds the other Ansible releases, and what needs root or a cluster. "scale" adds the large counts.
 package faults

@@ -12,6 +12,7 @@ import (
 	"strings"
 	"sync/atomic"
 	"testing"
+	"time"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
@@ -84,16 +85,17 @@ func startClusterRun(b box, a, other *backend.Kube, env string, way harness.Way)
 	return run
 }
 
-// awaitPause has the harness's timeout for each module call, since a stock one takes seconds. A
-// loop prints nothing between its calls, but its processes change.
+// awaitPause gives each module call two minutes, since a stock one takes many seconds on a busy
+// machine. A loop prints nothing between its calls, but its processes change.
 func (r clusterRun) awaitPause(count int) {
-	progress := func() string { return fmt.Sprint(r.Stdout(), r.Processes()) }
-	for len(r.marks("waiting")) < count {
-		before := progress()
-		r.WaitFor("the playbook to go on", func() bool {
-			require.False(r.t, ended(r.Process), "the playbook ended early: %s%s", r.Stdout(), r.Stderr())
-			return progress() != before || len(r.marks("waiting")) >= count
-		})
+	var before string
+	var since time.Time
+	for ; len(r.marks("waiting")) < count; time.Sleep(200 * time.Millisecond) {
+		require.False(r.t, ended(r.Process), "the playbook ended early: %s%s", r.Stdout(), r.Stderr())
+		if now := fmt.Sprint(r.Stdout(), r.Processes()); now != before {
+			before, since = now, time.Now()
+		}
+		require.Less(r.t, time.Since(since), 2*time.Minute, "the playbook is stuck: %s", before)
 	}
 }
 

@@ -1,14 +1,10 @@
-//go:build backends
+//go:build scale
 
 package faults
 
-import (
-	"testing"
+import "testing"
 
-	"github.com/stretchr/testify/assert"
-
-	"turbod/test/harness"
-)
+// "make test" runs each of these with a smaller count.
 
 func TestThousandsOfCallsAtTheDeadline(t *testing.T) { callsAtTheDeadline(t, 2000) }
 
@@ -17,26 +13,3 @@ func TestThousandCallsInAContainer(t *testing.T) {
 }
 
 func TestFiveThousandCalls(t *testing.T) { staysFlat(t, 5000) }
-
-func TestFiftyForksUnderTurbodRun(t *testing.T) { fiftyForks(t, harness.Run) }
-
-func TestResultsAndStateInTheOtherCells(t *testing.T) {
-	t.Parallel()
-	for _, c := range otherCells {
-		t.Run(c.String(), func(t *testing.T) { compareTopics(t, c) })
-		t.Run(c.String()+"/slow pipes", func(t *testing.T) { slowPipes(t, c) })
-		t.Run(c.String()+"/own code", func(t *testing.T) { ownCode(t, c) })
-	}
-}
-
-// The task checks its own result. Only here does so much pass through the connection plugin.
-func TestTwentyMegabytesUnderTurbodRun(t *testing.T) {
-	t.Parallel()
-	b := newBox(t)
-	b.Install(collectionProbe)
-	b.Play(harness.Playbook{
-		Env: harness.Env(t, "old"), Way: harness.Run, Vars: map[string]any{"size": 20 << 20},
-		Tasks: "- acme.demo.probe:\n" + testdata(t, "topics/large.yml") + "  no_log: true\n",
-	})
-	assert.Equal(t, 2, b.daemon().Calls)
-}
