@@ -13,7 +13,7 @@ from .importer import IMPORTER
 from .inspector import Inspector, Unsafe
 from .leading_imports import Group, Import, head, leading_imports
 from .payload import Payload, is_core, is_payload_code
-from .recorder import EXISTENCE, Recorder
+from .recorder import Recorder
 
 _BASIC = "ansible.module_utils.basic"
 _LOADER = "ansible.module_utils._internal._ansiballz._loader"
@@ -43,10 +43,10 @@ def warm(order: dict[str, Any]) -> list[str]:
             return []
         if _run(groups + _module_imports(payload), skip, inspector) and payload.fqn not in skip:
             inspector.compile_module(payload.fqn)
-        with Recorder(ignore=(IMPORTER.home,)) as record:
-            adapters.preload(payload)
         # An adapter keeps what it parsed by the file's name, and looks for that file again in each call.
-        inputs.add({read: found for read, found in record.reads.items() if read[0] != EXISTENCE})
+        with Recorder(ignore=(IMPORTER.home,), existence=False) as record:
+            adapters.preload(payload)
+        inputs.add(record.reads)
     run_command.hasten()
     guesses.guard()
     names = learnable(known) if inspector.traceless else []

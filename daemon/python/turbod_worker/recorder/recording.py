@@ -65,7 +65,8 @@ class Recorder:
     """Records the imports that run inside its `with` block. One may be active at a time.
 
     ignore holds the prefixes of paths that are left out. A module for which per_call is true may
-    not read the clock or its pid either. With trace, needs is filled in.
+    not read the clock or its pid either. With trace, needs is filled in. Without existence, questions
+    of whether an absolute path is there are left out.
     """
 
     active: Recorder | None = None
@@ -76,12 +77,14 @@ class Recorder:
         ignore: tuple[str, ...] = (),
         per_call: Callable[[str], bool] = lambda _: False,
         trace: bool = False,
+        existence: bool = True,
     ) -> None:
         self.reads: dict[Read, object] = {}  # each with its first answer
         self.reads_by_module: dict[str, dict[Read, object]] = {}
         self.needs: dict[str, set[str]] = {}  # what each module's import asked for
         self.objection = ""
         self._ignore, self._per_call, self._trace = ignore, per_call, trace
+        self._existence = existence
         self._loading = [""]
         self._noting: set[int] = set()  # the threads that are inside this class
         self._patches = hooks.Patches()
@@ -209,6 +212,8 @@ class Recorder:
     def _saw_path(
         self, frame: FrameType, kind: str, /, path: Any, *_: Any, dir_fd: Any = None, **__: Any
     ) -> None:
+        if kind == EXISTENCE and not self._existence and str(path).startswith("/"):
+            return
         if isinstance(path, int) or harmless.excused(kind, frame):
             return  # a descriptor was recorded as it was opened
         path = os.fsdecode("." if path is None else path)
