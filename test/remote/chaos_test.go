@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"math/rand/v2"
 	"os"
+	"slices"
 	"strconv"
 	"strings"
 	"sync"
@@ -75,7 +76,12 @@ func TestChaosOverTheLink(t *testing.T) {
 	assert.Greater(t, len(succeeded), calls/2)
 	assert.Greater(t, warm, calls/3)
 	assert.GreaterOrEqual(t, len(faults), 3)
-	s.WaitFor("the host to be rid of turbod", func() bool { return len(s.onHost("/turbod-agent-")) == 0 })
+	// sudo 1.9.13 waits for ever for a terminal that is hung up just as it starts, whoever ran it. It
+	// has not run its command then, although that names the client.
+	isOurs := func(p reaper.ProcessID) bool { return !strings.HasPrefix(strings.Join(p.Args(), " "), "sudo ") }
+	s.WaitFor("the host to be rid of turbod", func() bool {
+		return !slices.ContainsFunc(slices.Concat(s.onHost("/turbod-agent-"), s.onHost("/python/boot.py")), isOurs)
+	})
 }
 
 // wreak kills or stops a process every so often, until stop is called. It continues what it stopped.
