@@ -4,7 +4,6 @@ import (
 	"io"
 	"net"
 	"os"
-	"os/signal"
 
 	"golang.org/x/sys/unix"
 
@@ -19,11 +18,7 @@ import (
 func Help(socket *os.File, controller io.Reader) error {
 	dial.HideDescriptors()
 	// A signal to the whole job ends the controller, and so us, after the report.
-	for _, sig := range []os.Signal{unix.SIGINT, unix.SIGTERM, unix.SIGHUP, unix.SIGPIPE} {
-		if !signal.Ignored(sig) { // nohup: an offer must inherit that, as a task does
-			signal.Notify(make(chan os.Signal, 1), sig)
-		}
-	}
+	catchSignals(unix.SIGINT, unix.SIGTERM, unix.SIGHUP, unix.SIGPIPE)
 
 	handover := readHandover()
 	set, _ := runSettings(Flags{}, handover) // the hook reports a mistake

@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"os/exec"
 	"sync"
-	"time"
 
 	"turbod/protocol"
 	"turbod/protocol/ansiballz"
@@ -14,10 +13,7 @@ import (
 	"turbod/protocol/settings"
 )
 
-const (
-	maxOffers = 64 // that may wait; a controller makes at most 32 for each play
-	minTTL    = 5 * time.Second
-)
+const maxOffers = 64 // that may wait; a controller makes at most 32 for each play
 
 // An offer asks a daemon to get a worker ready for a task to come. Nothing of its payload runs.
 type offer struct {
@@ -29,18 +25,13 @@ type offer struct {
 // left for the task to meet and explain. The daemon must see a caller like a task, so a client calls.
 func (o offer) send(ctx context.Context) (more bool) {
 	client, err := dial.FindClient()
-	if err != nil || !isWorthWarming(o.Env) {
+	calls, invalid := settings.Parse(o.Env)
+	if err != nil || invalid != nil || !calls.WarmsAhead() {
 		return false
 	}
 	cmd := exec.CommandContext(ctx, client, "--turbod-offer", o.Python, o.Cwd, o.Run, o.Compiled)
 	cmd.Env, cmd.Stdin = o.Env, bytes.NewReader(o.payload)
 	return cmd.Run() == nil
-}
-
-// isWorthWarming is false if the only worker must be left to the task, or if the daemon may leave before it comes.
-func isWorthWarming(env []string) bool {
-	calls, err := settings.Parse(env)
-	return err == nil && calls.Mode != settings.Off && calls.MaxWorkers != 1 && calls.TTLOr(minTTL) >= minTTL
 }
 
 // offers sends a controller's offers in turn, so that no SDK is imported twice at once, and so

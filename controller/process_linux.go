@@ -10,10 +10,13 @@ import (
 	"golang.org/x/sys/unix"
 )
 
-func catchSignals() chan os.Signal {
+// forwarded are the signals that turbod run passes on to its command.
+var forwarded = []os.Signal{unix.SIGINT, unix.SIGQUIT, unix.SIGTERM, unix.SIGHUP, unix.SIGUSR1, unix.SIGUSR2, unix.SIGALRM}
+
+func catchSignals(wanted ...os.Signal) chan os.Signal {
 	signals := make(chan os.Signal, 8)
-	for _, sig := range []os.Signal{unix.SIGINT, unix.SIGQUIT, unix.SIGTERM, unix.SIGHUP, unix.SIGUSR1, unix.SIGUSR2, unix.SIGALRM} {
-		if !signal.Ignored(sig) { // nohup: the command inherits that
+	for _, sig := range wanted {
+		if !signal.Ignored(sig) { // nohup: our children inherit that
 			signal.Notify(signals, sig)
 		}
 	}

@@ -36,7 +36,7 @@ func Run(argv []string, flags Flags) (syscall.WaitStatus, error) {
 	if err != nil {
 		return 0, err
 	}
-	signals := catchSignals() // from here on there is something to report
+	signals := catchSignals(forwarded...) // from here on there is something to report
 	reporter, err := newReporter(set, outer.ReportTo)
 	if err != nil {
 		return 0, err

@@ -33,8 +33,11 @@ type call struct {
 	signals chan unix.Signal
 	run     *run // nil unless it belongs to one
 	hold    *reaper.Hold
-	queued  bool // it has its turn in the queue
-	offered bool
+	// upcoming ends when the modules that its payload announces must no longer be warmed.
+	upcoming context.Context
+	queued   bool // it has its turn in the queue
+	offered  bool
+	adapter  bool // an adapter recognises its module
 }
 
 // serveCall takes one connection from request to result.
@@ -69,6 +72,7 @@ func (d *daemon) serveCall(socket *net.UnixConn) {
 	}
 	c.ctx, c.cancel = context.WithCancelCause(context.Background())
 	defer c.cancel(nil)
+	c.upcoming = d.upcoming.current()
 	c.entry = d.calls.begin(module, p.pid, c.cancel)
 	go c.listen()
 
@@ -77,6 +81,7 @@ func (d *daemon) serveCall(socket *net.UnixConn) {
 	switch {
 	case err == nil:
 		_ = c.Write(protocol.KindExit, exit, nil)
+		d.warmUpcoming(c)
 	case errors.Is(err, errClientGone):
 	case errors.Is(err, errCancelled): // a decline would have it run cold
 		d.journal.record(protocol.EventCancel, module, err.Error())
@@ -121,8 +126,8 @@ func (d *daemon) dispatch(c *call) (exit protocol.Exit, err error) {
 	}
 	stop(nil)
 
-	c.offered = true
-	_ = c.Write(protocol.KindOffer, protocol.Offer{Adapter: worker.HasAdapter()}, nil) // listen notices a client that has gone
+	c.offered, c.adapter = true, worker.HasAdapter()
+	_ = c.Write(protocol.KindOffer, protocol.Offer{Adapter: c.adapter}, nil) // listen notices a client that has gone
 	select {
 	case <-c.commit:
 	case <-c.ctx.Done():

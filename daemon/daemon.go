@@ -67,6 +67,7 @@ type daemon struct {
 	idle     *reaper.Idle
 	calls    *callList
 	runs     *runs
+	upcoming *upcoming
 
 	// serving ends, with the reason as its cause, when the daemon starts to drain.
 	serving     context.Context
@@ -87,6 +88,7 @@ func Serve(config Config) error {
 
 	d := &daemon{Config: config, queue: queue.New(maxQueued), calls: newCallList(), socketClosed: make(chan struct{})}
 	d.serving, d.stopServing = context.WithCancelCause(context.Background())
+	d.upcoming = newUpcoming(d.serving)
 	d.runs = &runs{ttl: config.TTL, drain: d.drain, byName: map[string]*run{}}
 	d.journal = &journal{path: config.Place.Log(), console: config.Console, serving: d.serving, runs: d.runs}
 	starter := newStarter(config)
@@ -202,6 +204,7 @@ func (d *daemon) drain(reason string) {
 }
 
 func (d *daemon) reload(reason string) {
+	d.upcoming.forget()
 	d.pool.Reload()
 	d.journal.record(protocol.EventReload, "", reason)
 }

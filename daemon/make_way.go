@@ -19,6 +19,9 @@ func (d *daemon) makeWay(req *pool.Request, script []byte) {
 	if !needs.Any() {
 		return
 	}
+	if len(needs.Mounts) > 0 {
+		d.upcoming.forget() // it could start a Python from there
+	}
 	if os.Geteuid() != 0 && len(needs.Accounts) > 0 { // the command may gain root by itself
 		notes.MakeWay(req.Run, script)
 	}

@@ -3,6 +3,7 @@ package wire
 import (
 	"archive/zip"
 	"bytes"
+	"fmt"
 	"math/rand/v2"
 	"strings"
 	"testing"
@@ -22,7 +23,7 @@ func payload(files, params string) []byte {
 	var archive bytes.Buffer
 	w := zip.NewWriter(&archive)
 	for _, name := range files {
-		file, _ := w.Create(string(name) + ".py")
+		file, _ := w.CreateHeader(&zip.FileHeader{Name: string(name) + ".py"}) // stored, which is quicker
 		content := make([]byte, fileSize)
 		_, _ = rand.NewChaCha8([32]byte{byte(name)}).Read(content)
 		_, _ = file.Write(content)
@@ -61,6 +62,19 @@ func TestNoCodeTravelsTwice(t *testing.T) {
 	assert.InDelta(t, fileSize, p.carry(t, payload("dab", "third"), nil), 2000, "another module with one new file")
 }
 
+// announcing adds the comment by which script announces other's module.
+func announcing(script, other []byte) []byte {
+	next, _ := ansiballz.Parse(other)
+	return fmt.Appendf(script, "%s%s %s\n", ansiballz.UpcomingPrefix, next.FQN, next.Zip)
+}
+
+func TestAnAnnouncedModuleTravelsOnce(t *testing.T) {
+	var p pair
+	p.carry(t, payload("abc", "first"), nil)
+	assert.InDelta(t, fileSize, p.carry(t, announcing(payload("abc", "second"), payload("dab", "")), nil), 2000)
+	assert.Less(t, p.carry(t, payload("dab", "third"), nil), 400)
+}
+
 func TestArgumentsAreNotKept(t *testing.T) {
 	var p pair
 	secret := strings.Repeat("hunter2", 100)
@@ -83,6 +97,9 @@ func TestAFullDictionaryStartsAgain(t *testing.T) {
 func TestAnyContentArrivesUnchanged(t *testing.T) {
 	content := rapid.Custom(func(t *rapid.T) []byte {
 		text := payload(rapid.StringMatching("[a-d]{0,3}").Draw(t, "files"), rapid.StringMatching("[a-z']{0,200}").Draw(t, "params"))
+		if rapid.Bool().Draw(t, "announces") {
+			text = announcing(text, payload("a", ""))
+		}
 		if rapid.Bool().Draw(t, "damaged") {
 			text[rapid.IntRange(0, len(text)-1).Draw(t, "at")] = rapid.SampledFrom([]byte("A/=\r\n'")).Draw(t, "with")
 		}

@@ -31,6 +31,8 @@ type Payload struct {
 	Profile string // the serialisation profile; empty before core 2.19
 	Secrets []byte // a Python list of strings to mask; nil before core 2.22
 	NoFile  uint64 // the soft limit on open files to set; 0 leaves it
+
+	Upcoming []Upcoming
 }
 
 // Collection names the daemon that serves p.
@@ -63,6 +65,7 @@ func Parse(script []byte) (*Payload, error) {
 		line = bytes.TrimRight(line, " \n")
 		text := bytes.TrimLeft(line, " ")
 		if len(text) == 0 || text[0] == '#' {
+			p.takeUpcoming(line)
 			continue
 		}
 		fixed, err := p.take(text)

@@ -66,6 +66,14 @@ func Parse(env []string) (Settings, error) {
 	return s, err
 }
 
+// minAheadTTL is the least that keeps a daemon until a task that it was warmed for.
+const minAheadTTL = 5 * time.Second
+
+// WarmsAhead is false if the only worker must be left to tasks, or if the daemon may leave before they come.
+func (s Settings) WarmsAhead() bool {
+	return s.Mode != Off && s.MaxWorkers != 1 && s.TTLOr(minAheadTTL) >= minAheadTTL
+}
+
 // Run are the settings of a whole run, which the controller reads.
 type Run struct {
 	SSH      bool

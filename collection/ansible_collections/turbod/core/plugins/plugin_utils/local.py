@@ -103,7 +103,7 @@ class _Local:
         if python is None:
             return self.run_stock()  # Ansible explains the shell's error
         lifeline.attach()
-        if _is_client(python):  # it knows how to find the real one
+        if run.is_client(python):  # it knows how to find the real one
             return self._run_in_shell(call, chosen, client=python, python="")
         env = None if call.become or call.is_async else environment.of(call, self._cwd)
         if env is None:
@@ -171,12 +171,6 @@ class _Local:
         host = core_internals.connect(self._connection)
         display.vvv(f"EXEC {self._text}", host=host)
         display.vvvv(f"no shell was started ({how})", host=host)
-
-
-def _is_client(path: str) -> bool:
-    if not os.path.isabs(path) or not os.path.exists(path):
-        return False
-    return os.path.basename(path) == "turbo-client" or os.path.samefile(path, run.CLIENT)
 
 
 def _settings_for_become(call: ModuleCall) -> dict[str, str]:

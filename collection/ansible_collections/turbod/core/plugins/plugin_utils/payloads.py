@@ -8,6 +8,8 @@ import re
 BUILTIN = "ansible.builtin"
 HEAD_SIZE = 4096
 
+_UPCOMING = b"#turbod-upcoming "
+_ZIP = re.compile(rb"""(?:\nzip_data=| ZIPDATA = )['"]+([A-Za-z0-9+/=]+)['"]""")
 _NAME = re.compile(rb"""['"]([\w.-]+)['"]""")
 
 
@@ -20,18 +22,27 @@ def is_run_by(payload: bytes, program: str) -> bool:
     return payload.startswith((shebang + b"\n", shebang + b" "))
 
 
-def names_of(payload: bytes) -> tuple[str, str]:
-    """Returns the collection and the module. A wrong answer is safe: a daemon declines others' payloads."""
-    parts = [""]
+def _python_name(payload: bytes) -> str:
     for anchor in (b"\nmodule_fqn=", b" runpy.run_module(mod_name="):
         start = payload.find(anchor)
         found = _NAME.match(payload, start + len(anchor)) if start >= 0 else None
         if found:
-            parts = found[1].decode().split(".")
-            break
+            return found[1].decode()
+    return ""
+
+
+def names_of(payload: bytes) -> tuple[str, str]:
+    """Returns the collection and the module. A wrong answer is safe: a daemon declines others' payloads."""
+    parts = _python_name(payload).split(".")
     in_collection = len(parts) > 3 and parts[0] == "ansible_collections"
     collection = ".".join(parts[1:3]) if in_collection else BUILTIN
     return collection, f"{collection}.{parts[-1]}"
+
+
+def as_upcoming(payload: bytes) -> bytes:
+    """Returns the comment line by which another payload announces this one; see ansiballz.Upcoming."""
+    found = _ZIP.search(payload)
+    return b"%s%s %s\n" % (_UPCOMING, _python_name(payload).encode(), found[1]) if found else b""
 
 
 def read(path: str) -> bytes | None:

@@ -113,6 +113,12 @@ class Remote:
         if sum(len(held.content) for held in self._held) > _MAX_HELD:
             self.flush()
 
+    def add_to_held(self, path: str, more: Callable[[], bytes]) -> None:
+        """Lengthens a file, unless it has been sent. The builtin plugin would send it as it was."""
+        for number, errand in enumerate(self._held):
+            if (errand.op, errand.path) == ("write", path):
+                self._held[number] = errand._replace(content=errand.content + more())
+
     def flush(self) -> None:
         """Leaves the host as the builtin plugin would have by now."""
         self._removable, self.token = False, ""

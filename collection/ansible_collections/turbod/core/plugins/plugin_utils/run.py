@@ -36,6 +36,12 @@ TURBOD: str = HANDOVER.get("turbod") or _find("turbod", os.path.dirname(os.path.
 SSH: bool = HANDOVER["ssh"] if WRAPPED else settings.is_yes("TURBO_SSH")
 
 
+def is_client(path: str) -> bool:
+    if not os.path.isabs(path) or not os.path.exists(path):
+        return False
+    return os.path.basename(path) == "turbo-client" or os.path.samefile(path, CLIENT)
+
+
 def is_reported() -> bool:
     """Returns whether anyone will read the run's counts."""
     if WRAPPED:

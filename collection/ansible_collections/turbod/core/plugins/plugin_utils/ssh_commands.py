@@ -8,10 +8,11 @@ import os
 import stat
 from typing import Any, Callable
 
+import ansible.constants as C
 from ansible.errors import AnsibleConnectionFailure, AnsibleError
 from ansible.utils.display import Display
 
-from . import core_internals, executor, helper, make_way, settings, through_client
+from . import core_internals, executor, helper, make_way, settings, through_client, warmup
 from .chores import Chore
 from .classify import ModuleCall, OddCall, Work, classify
 from .commands import Result, ShellLine
@@ -158,11 +159,21 @@ class RemoteCommand:
                 fields, errands=[Errand("symlink", link, content=os.fsencode(path))] if link else []
             )
 
+        self._add_upcoming(call)
         status, *streams = self._run(job)
         (stdout, cold_in_terminal), (stderr, cold) = map(through_client.take_unreachable, streams)
         if cold or cold_in_terminal:
             helper.note("cold", code="client_unreachable", reason=through_client.UNREACHABLE)
         return status, stdout, stderr
+
+    def _add_upcoming(self, call: ModuleCall) -> None:
+        if call.is_async or C.DEFAULT_KEEP_REMOTE_FILES or not self._remote.has_link():
+            return
+        more = functools.partial(warmup.upcoming, call.payload, self._remote.target.key)
+        if self._stdin:
+            self._stdin += more()
+        else:
+            self._remote.add_to_held(call.argv[-1], more)
 
     def log_cold(self, call: ModuleCall | OddCall, why: Cold) -> None:
         self._announce(f"without the link, because {why.reason}")

@@ -3,11 +3,12 @@
 from __future__ import annotations
 
 import contextlib
+import functools
 import os
 import socket
 from typing import Any
 
-from . import direct, environment, helper, lifeline, run, rundir, settings
+from . import direct, environment, helper, lifeline, payloads, run, rundir, settings
 from .coldstart import core, core_caches, opening, store
 from .coldstart.ahead import Destination
 from .coldstart.run import Run
@@ -21,7 +22,8 @@ def start() -> None:
     with helper.optional("opening the cache"):
         if lifeline.is_supported() and core.is_known_release() and not _is_off():
             cache = store.locate(settings.lookup("TURBO_CACHE_DIR"))
-            _run = Run(cache, _offer, _note_unshared, lambda: helper.optional("working ahead"))
+            guard = functools.partial(helper.optional, "working ahead")
+            _run = Run(cache, _offer, _announce, _note_unshared, guard)
             _run.start()
 
 
@@ -53,6 +55,18 @@ def calling(python: str, variables: dict[str, str], cwd: str) -> None:
         _run.calling(Destination(python, variables, cwd))
 
 
+def upcoming(payload: bytes, host: bytes) -> bytes:
+    """Returns what to add to a payload for a remote host, whose daemon then warms later modules."""
+    lines = _run.upcoming.take(_run.place, payloads.names_of(payload)[0], host) if _run else []
+    return b"".join([b"\n", *lines]) if lines else b""  # a wrapper's last line may be open
+
+
+def _announce(place: int, built: core.Built) -> None:
+    if _run and run.SSH:
+        collection, _ = payloads.names_of(built.payload)
+        _run.upcoming.add(place, collection, built.path, payloads.as_upcoming(built.payload))
+
+
 def compiled_dir() -> str:
     """Returns where local workers may keep bytecode between runs, if anywhere."""
     return _run.compiled_dir if _run else ""
@@ -81,6 +95,4 @@ def _offer(destination: Destination, built: core.Built) -> None:
 
 
 def _is_real_python(python: str) -> bool:
-    if not run.CLIENT or not os.access(python, os.X_OK):
-        return False
-    return os.path.basename(python) != "turbo-client" and not os.path.samefile(python, run.CLIENT)
+    return bool(run.CLIENT) and os.access(python, os.X_OK) and not run.is_client(python)

@@ -34,13 +34,18 @@ class Destination(NamedTuple):
 
 
 Offer = Callable[[Destination, core.Built], None]  # has a payload warmed, without waiting
+Announce = Callable[[int, core.Built], None]  # the same for remote hosts, by place
 
 
 class Worker:
     """Takes the steps in order. It warms one once it knows where such a task's calls go."""
 
-    def __init__(self, store: Store, offer: Offer, destinations: dict[int, Destination]) -> None:
-        self._store, self._offer = store, offer
+    def __init__(
+        self, store: Store, offer: Offer, announce: Announce, destinations: dict[int, Destination]
+    ) -> None:
+        self._store, self._offer, self._announce = store, offer, announce
+        self._unannounced: set[Step] = set()
+        self._announced: set[tuple[int, str]] = set()
         self._steps: dict[Step, None] = {}  # in order; those with something left to do
         self._payloads: dict[tuple[str, tuple[str, ...]], core.Built | None] = {}
         self._templates = 0
@@ -51,6 +56,7 @@ class Worker:
             for step in steps:
                 if len(self._steps) < _MAX_STEPS:
                     self._steps[step] = None
+                    self._unannounced.add(step)
 
     def run(self, mailbox: Mailbox | None) -> None:
         while self._steps and (mailbox is None or self._read(mailbox)):
@@ -68,9 +74,7 @@ class Worker:
         return True
 
     def _can_advance(self, step: Step) -> bool:
-        if step[:2] not in self._payloads or step.place in self.destinations:
-            return True
-        return not self._may_warm(step)
+        return step in self._unannounced or step.place in self.destinations
 
     def _may_warm(self, step: Step) -> bool:
         built = self._payloads[step[:2]]
@@ -82,10 +86,16 @@ class Worker:
     def _advance(self, step: Step) -> None:
         if step[:2] not in self._payloads:
             self._payloads[step[:2]] = _build(step)
-            return
-        del self._steps[step]
-        built = self._payloads[step[:2]]
-        if built and self._may_warm(step):
+        built, is_new = self._payloads[step[:2]], step in self._unannounced
+        self._unannounced.discard(step)
+        if not (built and self._may_warm(step)):
+            del self._steps[step]
+        elif is_new:
+            self._announced.add((step.place, built.path))
+            if len(self._announced) <= _MAX_TEMPLATES:
+                self._announce(step.place, built)
+        else:
+            del self._steps[step]
             self._warm(built, self.destinations[step.place])
 
     def _warm(self, built: core.Built, destination: Destination) -> None:

@@ -1,0 +1,49 @@
+//go:build backends
+
+package remote
+
+import (
+	"regexp"
+	"strings"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+
+	"turbod/test/harness"
+)
+
+// The first play cannot pass its first task unless root's daemon warms a later module meanwhile.
+const aheadPlays = `
+- hosts: all
+  gather_facts: false
+  become: true
+  tasks:
+    - {command: "grep -E 'warmup.*builtin.edited' /run/turbod-0/ansible.builtin.log", register: found, until: found.rc == 0, retries: 60, delay: 1}
+    - {skipped: , when: false}
+    - {raw: "sed -i s/old/new/ {{ playbook_dir }}/library/edited.py", delegate_to: localhost, become: false}
+    - {name: edited, edited: }
+    - {slurp: {src: /etc/passwd}, become: false}
+- hosts: nobody_at_all
+  gather_facts: false
+  become: true
+  tasks:
+    - stat: {path: /}
+`
+
+func TestAHostsDaemonWarmsThePlaysLaterModules(t *testing.T) {
+	eachCore(t, func(t *testing.T, env harness.Environment) {
+		s := newSite(t, true)
+		for _, name := range []string{"edited", "skipped"} {
+			s.Install(harness.Module{Name: name, Source: "#!/usr/bin/python\nfrom ansible.module_utils.basic import AnsibleModule\n" +
+				"AnsibleModule({}).exit_json(value='old')\n"})
+		}
+		played := s.succeed(harness.Playbook{Env: env, Plays: aheadPlays, Pipelining: strings.HasSuffix(env.Dir, "old")})
+		assert.Equal(t, "new", played.Task("edited").Result["value"], "the task got the code from before the edit")
+		var warmed []string
+		for _, found := range regexp.MustCompile(`warmup.*?builtin\.(\w+)`).FindAllStringSubmatch(s.shell("cat /run/turbod-0/*.log"), -1) {
+			warmed = append(warmed, found[1])
+		}
+		assert.Equal(t, []string{"command", "edited", "edited"}, warmed, "not a skipped task's, another user's or another play's")
+		s.assertWarm(3)
+	})
+}
