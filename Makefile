@@ -21,7 +21,7 @@ demo: programs
 	$(ENSURE) new moto
 	examples/demo/run
 
-# Needs only Go, git, make and Python 3.
+# Needs only what the README names.
 test:
 	$(ENSURE) old new moto release
 	$(GOTEST) ./...

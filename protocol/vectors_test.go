@@ -60,6 +60,7 @@ func TestVectorsAreCurrent(t *testing.T) {
 		"constants": map[string]any{"VERSION": protocol.Version, "MAX_BODY": protocol.MaxBody, "MAX_DATA": protocol.MaxData, "ANSWER_TIMEOUT": protocol.Patience.Seconds()},
 		"frames":    frames,
 		"settings":  settingVectors(), "directories": directoryVectors(t), "sockets": socketVectors(), "payloads": payloadVectors(),
+		"upcoming": ansiballz.UpcomingPrefix,
 	}, "", " ")
 	require.NoError(t, err)
 	if *update {

@@ -23,6 +23,8 @@ const aheadPlays = `
     - {raw: "sed -i s/old/new/ {{ playbook_dir }}/library/edited.py", delegate_to: localhost, become: false}
     - {name: edited, edited: }
     - {slurp: {src: /etc/passwd}, become: false}
+    - meta: end_play
+    - {once: , run_once: true}
 - hosts: nobody_at_all
   gather_facts: false
   become: true
@@ -33,7 +35,7 @@ const aheadPlays = `
 func TestAHostsDaemonWarmsThePlaysLaterModules(t *testing.T) {
 	eachCore(t, func(t *testing.T, env harness.Environment) {
 		s := newSite(t, true)
-		for _, name := range []string{"edited", "skipped"} {
+		for _, name := range []string{"edited", "once", "skipped"} {
 			s.Install(harness.Module{Name: name, Source: "#!/usr/bin/python\nfrom ansible.module_utils.basic import AnsibleModule\n" +
 				"AnsibleModule({}).exit_json(value='old')\n"})
 		}
@@ -43,7 +45,7 @@ func TestAHostsDaemonWarmsThePlaysLaterModules(t *testing.T) {
 		for _, found := range regexp.MustCompile(`warmup.*?builtin\.(\w+)`).FindAllStringSubmatch(s.shell("cat /run/turbod-0/*.log"), -1) {
 			warmed = append(warmed, found[1])
 		}
-		assert.Equal(t, []string{"command", "edited", "edited"}, warmed, "not a skipped task's, another user's or another play's")
+		assert.Equal(t, []string{"command", "edited", "edited"}, warmed, "not a skipped task's, another user's, another host's or another play's")
 		s.assertWarm(3)
 	})
 }

@@ -16,6 +16,7 @@ from unittest import mock
 
 ROOT = sys.argv.pop(1)
 sys.path.insert(0, os.path.join(ROOT, "collection/ansible_collections/turbod/core/plugins"))
+sys.path.insert(0, os.path.join(ROOT, "daemon/python"))
 
 from plugin_utils import (  # noqa: E402
     chores,
@@ -28,6 +29,8 @@ from plugin_utils import (  # noqa: E402
     settings,
     wire,
 )
+from plugin_utils.coldstart import store, upcoming  # noqa: E402
+from turbod_worker import bytecode  # noqa: E402
 
 
 def shell(script):
@@ -96,6 +99,37 @@ class Vectors(unittest.TestCase):
             script = b"#" * vector["padding"] + vector["text"].encode()
             names = list(payloads.names_of(script)) if payloads.is_payload(script) else None
             self.assertEqual(names, vector["names"], vector)
+
+    def test_upcoming(self):
+        for wrapper in (
+            b"\nmodule_fqn='a.b',\nzip_data='QQ==',",
+            b'\n runpy.run_module(mod_name=\'a.b\')\n ZIPDATA = """QQ=="""',
+        ):
+            line = payloads.as_upcoming(wrapper).decode()
+            self.assertEqual(line, self.vectors["upcoming"] + "a.b QQ==\n")
+
+
+class Cache(unittest.TestCase):
+    def test_a_worker_and_the_controller_read_each_other_s_entries(self):
+        with tempfile.TemporaryDirectory() as top:
+            kept = store.Store(top, top + "/run")
+            lent = kept.lend(store.COMPILED)
+            bytecode._write(lent, "theirs", b"one")
+            kept.write(store.COMPILED, "ours", b"two")
+            self.assertEqual(kept.read(store.COMPILED, "theirs"), b"one")
+            self.assertEqual(bytecode._read(lent, "ours"), b"two")
+
+    def test_each_host_takes_each_whole_line_once(self):
+        with tempfile.TemporaryDirectory() as top:
+            plays = [upcoming.Upcoming(store.Store("", top)) for _ in "12"]
+            lines = [b"%d\n" % number for number in range(4)]
+            for line in [*lines, lines[0], b"half written"]:
+                plays[0].add(0, "a.b", repr(line), line)
+            for host in (b"1", b"2"):
+                taken = [plays[0].take(0, "a.b", host) for _ in "123"]
+                self.assertEqual(taken, [lines[:3], lines[3:], []])
+            for play, place, collection in ((1, 0, "a.b"), (0, 1, "a.b"), (0, 0, "a.c")):
+                self.assertEqual(plays[play].take(place, collection, b"3"), [])
 
 
 class Direct(unittest.TestCase):

@@ -44,7 +44,7 @@ class Worker:
         self, store: Store, offer: Offer, announce: Announce, destinations: dict[int, Destination]
     ) -> None:
         self._store, self._offer, self._announce = store, offer, announce
-        self._unannounced: set[Step] = set()
+        self._new: set[Step] = set()  # those not yet built and announced
         self._announced: set[tuple[int, str]] = set()
         self._steps: dict[Step, None] = {}  # in order; those with something left to do
         self._payloads: dict[tuple[str, tuple[str, ...]], core.Built | None] = {}
@@ -56,7 +56,7 @@ class Worker:
             for step in steps:
                 if len(self._steps) < _MAX_STEPS:
                     self._steps[step] = None
-                    self._unannounced.add(step)
+                    self._new.add(step)
 
     def run(self, mailbox: Mailbox | None) -> None:
         while self._steps and (mailbox is None or self._read(mailbox)):
@@ -74,7 +74,7 @@ class Worker:
         return True
 
     def _can_advance(self, step: Step) -> bool:
-        return step in self._unannounced or step.place in self.destinations
+        return step in self._new or step.place in self.destinations
 
     def _may_warm(self, step: Step) -> bool:
         built = self._payloads[step[:2]]
@@ -86,13 +86,13 @@ class Worker:
     def _advance(self, step: Step) -> None:
         if step[:2] not in self._payloads:
             self._payloads[step[:2]] = _build(step)
-        built, is_new = self._payloads[step[:2]], step in self._unannounced
-        self._unannounced.discard(step)
+        built, is_new = self._payloads[step[:2]], step in self._new
+        self._new.discard(step)
         if not (built and self._may_warm(step)):
             del self._steps[step]
         elif is_new:
-            self._announced.add((step.place, built.path))
-            if len(self._announced) <= _MAX_TEMPLATES:
+            if not step.run_once and len(self._announced) < _MAX_TEMPLATES:
+                self._announced.add((step.place, built.path))
                 self._announce(step.place, built)
         else:
             del self._steps[step]
