@@ -229,12 +229,12 @@ func TestAnInterpreterScriptRunsForEachCall(t *testing.T) {
 			t.Parallel()
 			b := newBox(t)
 			c := b.importing(library, "sdk", "value = 1").running(`import resource
-print(os.environ["TOKEN"], os.getcwd(), os.umask(0), sys.flags.optimize, sys.prefix, resource.getrlimit(resource.RLIMIT_NOFILE))`)
+print(os.environ["SCRIPTS_OWN"], os.getcwd(), os.umask(0), sys.flags.optimize, sys.prefix, resource.getrlimit(resource.RLIMIT_NOFILE))`)
 			c.python = b.Write("python", "#!/bin/sh\n. "+b.Path("settings")+"\n"+last+"\n")
 			seen := map[string]bool{}
 			for i, settings := range []string{
-				"export TOKEN=a", "export TOKEN=b", "export TOKEN=b; cd data; umask 027; echo banner",
-				"export TOKEN=b; FLAGS=-O", "export TOKEN=b; ulimit -n 500", "export TOKEN=b; PYTHON=" + pythonOf(t, "old"),
+				"export SCRIPTS_OWN=a", "export SCRIPTS_OWN=b", "export SCRIPTS_OWN=b; cd data; umask 027; echo banner",
+				"export SCRIPTS_OWN=b; FLAGS=-O", "export SCRIPTS_OWN=b; ulimit -n 500", "export SCRIPTS_OWN=b; PYTHON=" + pythonOf(t, "old"),
 			} {
 				b.Write("settings", "PYTHON="+pythonOf(t, "new")+"\n"+settings+"\n")
 				if seen[b.likeStock(c)] = true; i == 2 {

@@ -4,6 +4,7 @@ import (
 	"archive/zip"
 	"bytes"
 	"encoding/binary"
+	"errors"
 	"io/fs"
 	"path/filepath"
 	"strings"
@@ -148,6 +149,9 @@ func TestNoZipEntryLandsOutsideTheStore(t *testing.T) {
 
 	require.NoError(t, filepath.WalkDir(b.Dir, func(path string, _ fs.DirEntry, err error) error {
 		assert.NotContains(t, path, "escaped")
+		if errors.Is(err, fs.ErrPermission) { // a daemon has one directory that only root can read or write
+			return nil
+		}
 		return err
 	}))
 }

@@ -112,11 +112,13 @@ func TestAWSTaskRunsTheOriginalCodeWhenBotocoreRenamesAnAttribute(t *testing.T) 
 		}
 	}
 	call := harness.Call{
-		Payload: env.Payload(t, harness.Module{Name: "amazon.aws.aws_region_info"}), Environ: []string{"PYTHONPATH=" + s.Path("library")},
-		Args: harness.Args{"endpoint_url": mirror(t, "one", (*httptest.Server).Start).URL, "region": "us-east-1"},
+		Payload: env.Payload(t, harness.Module{Name: "amazon.aws.aws_region_info"}),
+		// Some releases of the collection mask the secret key, so the key's id must differ from it.
+		Environ: []string{"PYTHONPATH=" + s.Path("library"), "AWS_ACCESS_KEY_ID=KEYA"},
+		Args:    harness.Args{"endpoint_url": mirror(t, "one", (*httptest.Server).Start).URL, "region": "us-east-1"},
 	}
 	for range 2 {
-		assert.Contains(t, fmt.Sprint(succeed(t, s, call)["regions"]), "one testing us-east-1")
+		assert.Contains(t, fmt.Sprint(succeed(t, s, call)["regions"]), "one KEYA us-east-1")
 	}
 	assert.Contains(t, logs(s), protocol.CodeAdapterPatch)
 	assert.Contains(t, logs(s), "stopped keeping botocore's TLS contexts: AttributeError")
