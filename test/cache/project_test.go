@@ -65,14 +65,21 @@ func (p *project) play(way harness.Way, book harness.Playbook) *harness.Report {
 	return report
 }
 
-var notice = regexp.MustCompile(`(?m)^.*(WARNING|Warning|redirecting module_util).*$`)
+// A task's fork prints Python's warnings itself, and the main process prints Ansible's. So in stock
+// Ansible too, only each kind has a fixed order.
+var notices = []*regexp.Regexp{
+	regexp.MustCompile(`(?m)^.*(WARNING|redirecting module_util).*$`),
+	regexp.MustCompile(`(?m)^.*Warning.*$`),
+}
 
 // assertStock compares the results, and the warnings on the terminal.
 func assertStock(t *testing.T, stock, warm *harness.Report) {
 	t.Helper()
 	assert.Empty(t, harness.Diff(stock, warm))
-	notices := func(r *harness.Report) []string { return notice.FindAllString(r.Stderr+"\n"+r.Stdout, -1) }
-	assert.Equal(t, notices(stock), notices(warm))
+	for _, notice := range notices {
+		shown := func(r *harness.Report) []string { return notice.FindAllString(r.Stderr+"\n"+r.Stdout, -1) }
+		assert.Equal(t, shown(stock), shown(warm))
+	}
 }
 
 // entries returns the files of one kind in the cache.
