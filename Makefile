@@ -66,7 +66,7 @@ bench: programs
 
 lint:
 	$(ENSURE) lint
-	test -z "$$(gofmt -l $$(git ls-files '*.go') | tee /dev/stderr)"
+	test -z "$$(gofmt -l $$(git ls-files '*.go') | tee -a /dev/stderr)"
 	$(LINT)/golangci-lint run
 	cd test/vcsim && $(CURDIR)/$(LINT)/golangci-lint run
 	$(LINT)/ruff check
