@@ -1,7 +1,13 @@
 include packaging/version.mk
 
 GOBUILD = CGO_ENABLED=0 go build -trimpath -ldflags '-s -w -X turbod/protocol.build=$(VERSION)'
-GOTEST = go test -race -count=1 -timeout 60m
+# "make lint" runs vet.
+GOTEST = go test -vet=off -race -count=1 -timeout 60m
+FUZZ = go test -vet=off -run '^$$' -fuzztime $(FUZZTIME) -fuzz
+# $(call tagged,TAG) selects the tests that only TAG builds, and their packages.
+tagged_files = $(shell grep -rl '^//go:build $(1)$$' test)
+tagged = -tags $(1) -run "^($$(sed -n 's/^func \(Test[A-Za-z0-9_]*\)(t .*/\1/p' $(tagged_files) | paste -sd'|'))$$" \
+	$(addprefix ./,$(sort $(dir $(tagged_files))))
 ENSURE = test/envs/ensure
 LINT = .cache/envs/lint/bin
 FUZZTIME ?= 10s
@@ -29,7 +35,7 @@ test:
 # The tests that only the "backends" tag builds. They need root, micromamba and the packages in .ci/run.
 test-backends:
 	$(ENSURE) old new core-2.20 moto kube release py3.7 sdks keystone awscli launchers
-	$(GOTEST) -tags backends -run "^($$(grep -rl '^//go:build backends' test | xargs sed -n 's/^func \(Test[A-Za-z0-9_]*\)(t .*/\1/p' | paste -sd'|'))$$" ./test/...
+	$(GOTEST) $(call tagged,backends)
 
 test-matrix:
 	MATRIX="$(MATRIX)" $(GOTEST) -p 1 -tags matrix -run Matrix -v ./test/parity ./test/cache
@@ -37,28 +43,28 @@ test-matrix:
 test-chaos:
 	CHAOS_CALLS=20000 CHAOS_ROUNDS=10 $(GOTEST) -v ./test/chaos
 
-# Thousands of calls each: at the deadline, in a container, and with changing tokens. It needs root.
+# What other tests do, but thousands of times or in every combination. It needs root.
 test-scale:
 	$(ENSURE) old new
-	$(GOTEST) -tags scale -run Thousand ./test/faults
+	$(GOTEST) $(call tagged,scale)
 
 # "turbod run --ssh" at full size: the whole parity suite, 5,000 calls of chaos, 200 hosts. It needs root.
 test-remote:
 	$(ENSURE) old new moto kube py3.7
-	REMOTE_FULL=1 go test -count=1 -timeout 120m -tags backends,matrix -run 'OverTheLink' ./test/parity
-	REMOTE_FULL=1 go test -count=1 -timeout 60m -tags backends ./test/remote
+	REMOTE_FULL=1 go test -vet=off -count=1 -timeout 120m -tags backends,matrix -run 'OverTheLink' ./test/parity
+	REMOTE_FULL=1 go test -vet=off -count=1 -timeout 60m -tags backends ./test/remote
 
 # It needs root. test/sweep/doc.go lists its variables.
 test-sweep:
 	$(ENSURE) sdks
-	go test -count=1 -timeout 60m -tags sweep -v ./test/sweep
+	go test -vet=off -count=1 -timeout 60m -tags sweep -v ./test/sweep
 
 fuzz:
-	go test -run '^$$' -fuzz FuzzRead -fuzztime $(FUZZTIME) ./protocol
-	go test -run '^$$' -fuzz FuzzParse -fuzztime $(FUZZTIME) ./protocol/ansiballz
-	go test -run '^$$' -fuzz FuzzParse -fuzztime $(FUZZTIME) ./protocol/settings
-	go test -run '^$$' -fuzz FuzzRead -fuzztime $(FUZZTIME) ./daemon/store
-	go test -run '^$$' -fuzz FuzzAgent -fuzztime $(FUZZTIME) ./link
+	$(FUZZ) FuzzRead ./protocol
+	$(FUZZ) FuzzParse ./protocol/ansiballz
+	$(FUZZ) FuzzParse ./protocol/settings
+	$(FUZZ) FuzzRead ./daemon/store
+	$(FUZZ) FuzzAgent ./link
 
 bench: programs
 	$(ENSURE) old new moto kube release

@@ -12,13 +12,9 @@ import (
 
 func TestFiftyForksUnderTurbodRun(t *testing.T) { fiftyForks(t, harness.Run) }
 
-func TestResultsAndStateInTheOtherCells(t *testing.T) {
+func TestResultsAndStateOnTheOldCoreWithoutPipelining(t *testing.T) {
 	t.Parallel()
-	for _, c := range otherCells {
-		t.Run(c.String(), func(t *testing.T) { compareTopics(t, c) })
-		t.Run(c.String()+"/slow pipes", func(t *testing.T) { slowPipes(t, c) })
-		t.Run(c.String()+"/own code", func(t *testing.T) { ownCode(t, c) })
-	}
+	checkCell(t, cell{"old", false})
 }
 
 // The task checks its own result. Only here does so much pass through the connection plugin.

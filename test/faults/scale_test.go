@@ -4,7 +4,13 @@ package faults
 
 import "testing"
 
-// "make test" runs each of these with a smaller count.
+func TestResultsAndStateInTheOtherCells(t *testing.T) {
+	t.Parallel()
+	checkCell(t, cell{"new", false})
+	checkCell(t, cell{"old", true})
+}
+
+// "make test" runs each of the rest with a smaller count.
 
 func TestThousandsOfCallsAtTheDeadline(t *testing.T) { callsAtTheDeadline(t, 2000) }
 

@@ -47,13 +47,17 @@ type cell struct {
 
 func (c cell) String() string { return fmt.Sprintf("%s,pipelining=%t", c.env, c.pipelining) }
 
-// defaultCell runs without the "backends" tag, and otherCells with it.
-var (
-	defaultCell = cell{"new", true}
-	otherCells  = []cell{{"new", false}, {"old", true}, {"old", false}}
-)
+// The "backends" tag adds the opposite of this cell, and the "scale" tag the other two.
+var defaultCell = cell{"new", true}
 
 func TestResultsAndStateAreAsInStock(t *testing.T) { compareTopics(t, defaultCell) }
+
+// checkCell runs in c all that the tests without a tag run in defaultCell.
+func checkCell(t *testing.T, c cell) {
+	t.Run(c.String(), func(t *testing.T) { compareTopics(t, c) })
+	t.Run(c.String()+"/slow pipes", func(t *testing.T) { slowPipes(t, c) })
+	t.Run(c.String()+"/own code", func(t *testing.T) { ownCode(t, c) })
+}
 
 func compareTopics(t *testing.T, c cell) {
 	t.Parallel()

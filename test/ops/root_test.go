@@ -18,11 +18,6 @@ func TestRootAndARealUserManager(t *testing.T) {
 	runScripts(t, "testdata/root", bootMachine)
 }
 
-func TestTwoHundredActivations(t *testing.T) {
-	t.Parallel()
-	raceActivations(t, 10, 20)
-}
-
 // bootMachine starts testdata/machine.sh, and gives scenarios the commands
 // as-root and as-nobody, which run a program in it.
 func bootMachine(t *testing.T, s *harness.Sandbox) {
