@@ -10,6 +10,7 @@ import (
 
 // Only the garbage collector finds what this callback leaves, in a cycle.
 const untidyCallback = `import gc, os
+from multiprocessing import resource_tracker
 from ansible.plugins.callback import CallbackBase
 
 
@@ -32,6 +33,9 @@ class CallbackModule(CallbackBase):
         elif os.environ["LEAVE"] == "finalizer":
             cycle.append(Farewell())
             gc.freeze()  # as after a library has been imported for all tasks
+        elif os.environ["LEAVE"] == "tracker":
+            resource_tracker.ensure_running()
+            resource_tracker.ResourceTracker.__del__ = lambda _, write=os.write: write(2, b"farewell\n")
         freeze = gc.freeze
         gc.freeze = lambda: (freeze(), os.write(2, b"quick exit\n"))
 `
@@ -47,4 +51,6 @@ func TestTheExitIsQuickOnlyIfNothingIsLeftToFinish(t *testing.T) {
 	assert.NotContains(t, leave("file"), "quick exit")
 	assert.Equal(t, "last words", p.Read("unflushed"))
 	assert.Contains(t, leave("finalizer"), "farewell")
+	// Recent Pythons give the tracker a finalizer, which matters once it has started its process.
+	assert.NotContains(t, leave("tracker"), "quick exit")
 }

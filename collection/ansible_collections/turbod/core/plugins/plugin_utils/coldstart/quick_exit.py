@@ -30,6 +30,8 @@ def prepare() -> None:
 
 
 def _ends_unnoticed(item: Any) -> bool:
+    if type(item).__module__ == "multiprocessing.resource_tracker":
+        return getattr(item, "_fd", -1) is None  # it has started no process to wait for
     if type(item) not in _FILES:
         return type(item) in (*_ONLY_CLOSE, io.StringIO, io.BytesIO) or core.is_plain_template(item)
     try:
