@@ -80,6 +80,32 @@ func TestTheCacheIsPrivateAndHoldsNoSecrets(t *testing.T) {
 	assert.Equal(t, []string{"payloads", "outlines", "bytecode", "compiled", "libraries", "history", "openings", "plugins"}, kinds)
 }
 
+// The hook chooses the directory in Python, and the command in Go.
+func TestARunAndTheCommandChooseTheSameDirectory(t *testing.T) {
+	t.Parallel()
+	for name, c := range map[string]struct{ setting, xdg, want string }{
+		"a relative setting":        {"here/kept", "WORK/xdg", "here/kept"},
+		"XDG_CACHE_HOME":            {"", "WORK/xdg", "xdg/turbod"},
+		"a relative XDG_CACHE_HOME": {"", "xdg", ""},
+	} {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			p, book := newSmallProject(t)
+			p.Setenv("TURBO_CACHE_DIR", c.setting)
+			p.Setenv("XDG_CACHE_HOME", strings.Replace(c.xdg, "WORK", p.Work, 1))
+			p.Play(book)
+			found, _ := filepath.Glob(p.Dir + "/*/*/*/v1/payloads")
+			if c.want == "" {
+				assert.Empty(t, found)
+				assert.Contains(t, p.Turbod("cache").Stderr, "XDG_CACHE_HOME")
+				return
+			}
+			assert.Equal(t, []string{p.Path(c.want) + "/v1/payloads"}, found)
+			assert.Equal(t, p.Path(c.want), p.usage().Directory)
+		})
+	}
+}
+
 func TestTheCacheIsBounded(t *testing.T) {
 	t.Parallel()
 	p, book := newSmallProject(t)

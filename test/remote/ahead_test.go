@@ -49,3 +49,32 @@ func TestAHostsDaemonWarmsThePlaysLaterModules(t *testing.T) {
 		s.assertWarm(3)
 	})
 }
+
+func TestWhatATaskChangesAfterTheWarmingReachesLaterModules(t *testing.T) {
+	t.Parallel()
+	module := func(imports string) string {
+		return "#!/usr/bin/python\nfrom ansible.module_utils.basic import AnsibleModule\n" + imports + "\nAnsibleModule({}).exit_json(value=VALUE)\n"
+	}
+	s, played := asStock(t, func(s *site) *harness.Report {
+		s.Install(harness.Module{Name: "acme.demo.first", Source: module("VALUE = 0")})
+		s.Install(harness.Module{Name: "acme.demo.reader", Source: module("from ..module_utils.made import VALUE"), Utils: map[string]string{
+			"made.py": "import os\nVALUE = open('/tmp/made').read() if os.path.exists('/tmp/made') else 'missing'\n",
+		}})
+		s.Install(harness.Module{Name: "acme.demo.importer", Source: module("from installed import VALUE")})
+		warmed := "true"
+		if s.linked {
+			warmed = "grep -q importer /run/turbod-0/acme.demo.log"
+		}
+		return s.succeed(harness.Playbook{Args: []string{"--become"}, Vars: map[string]any{"warmed": warmed}, Tasks: `
+- environment: {PYTHONPATH: /tmp/lib}
+  block:
+    - acme.demo.first:
+    - raw: timeout 60 sh -c 'until {{ warmed }}; do sleep 0.1; done' && printf made >/tmp/made && mkdir /tmp/lib && echo VALUE=7 >/tmp/lib/installed.py
+    - {name: reader, acme.demo.reader: }
+    - {name: importer, acme.demo.importer: }
+`})
+	})
+	assert.Equal(t, "made", played.Task("reader").Result["value"])
+	assert.EqualValues(t, 7, played.Task("importer").Result["value"])
+	s.assertWarm(3)
+}

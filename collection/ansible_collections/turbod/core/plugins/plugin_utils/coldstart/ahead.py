@@ -62,7 +62,7 @@ class Worker:
         while self._steps and (mailbox is None or self._read(mailbox)):
             step = next(filter(self._can_advance, self._steps), None)
             if step is not None:
-                self._advance(step)
+                (self._prepare if step in self._new else self._warm)(step)
             elif not (mailbox and select.select([mailbox.reader], [], [], _DESTINATION_TIMEOUT)[0]):
                 return
 
@@ -76,29 +76,30 @@ class Worker:
     def _can_advance(self, step: Step) -> bool:
         return step in self._new or step.place in self.destinations
 
-    def _may_warm(self, step: Step) -> bool:
+    def _warmable(self, step: Step) -> core.Built | None:
         built = self._payloads[step[:2]]
         if not built or step.place == UNKNOWN_PLACE or self._templates >= _MAX_TEMPLATES:
-            return False
+            return None
         # Warming runs a module's imports. For core's own, those are only core's helpers.
-        return step.certain or core.is_core_module(built.path)
+        return built if step.certain or core.is_core_module(built.path) else None
 
-    def _advance(self, step: Step) -> None:
+    def _prepare(self, step: Step) -> None:
+        """Builds a step's payload, and announces it to remote hosts."""
+        self._new.remove(step)
         if step[:2] not in self._payloads:
             self._payloads[step[:2]] = _build(step)
-        built, is_new = self._payloads[step[:2]], step in self._new
-        self._new.discard(step)
-        if not (built and self._may_warm(step)):
+        built = self._warmable(step)
+        if not built:
             del self._steps[step]
-        elif is_new:
-            if not step.run_once and len(self._announced) < _MAX_TEMPLATES:
-                self._announced.add((step.place, built.path))
-                self._announce(step.place, built)
-        else:
-            del self._steps[step]
-            self._warm(built, self.destinations[step.place])
+        elif not step.run_once and len(self._announced) < _MAX_TEMPLATES:
+            self._announced.add((step.place, built.path))
+            self._announce(step.place, built)
 
-    def _warm(self, built: core.Built, destination: Destination) -> None:
+    def _warm(self, step: Step) -> None:
+        del self._steps[step]
+        built, destination = self._warmable(step), self.destinations[step.place]
+        if not built:
+            return
         where = core.helper_paths(), destination.python, destination.variables
         if self._store.claim(key_of(built.path, where)):
             self._templates += 1
