@@ -45,7 +45,7 @@ test-chaos:
 
 # What other tests do, but thousands of times or in every combination. It needs root.
 test-scale:
-	$(ENSURE) old new
+	$(ENSURE) old new kube
 	$(GOTEST) $(call tagged,scale)
 
 # "turbod run --ssh" at full size: the whole parity suite, 5,000 calls of chaos, 200 hosts. It needs root.
@@ -69,6 +69,9 @@ fuzz:
 bench: programs
 	$(ENSURE) old new moto kube release
 	TURBOD_BIN=$(CURDIR)/bin go run ./test/bench $(BENCH)
+
+# As the tests build the programs, so that each package is compiled once.
+lint fuzz test-sweep: export CGO_ENABLED = 0
 
 lint:
 	$(ENSURE) lint

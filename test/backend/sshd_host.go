@@ -10,6 +10,8 @@ import (
 	"strconv"
 	"strings"
 	"syscall"
+
+	"turbod/test/envs"
 )
 
 //go:embed sshd_host.sh
@@ -37,6 +39,10 @@ func StartHost() (*Host, error) { return StartHostSharing() }
 
 // StartHostSharing starts a host that also sees these directories, if they would be hidden.
 func StartHostSharing(shared ...string) (*Host, error) {
+	root, err := envs.Root()
+	if err != nil {
+		return nil, err
+	}
 	s, err := newServer("host")
 	if err != nil {
 		return nil, err
@@ -45,6 +51,7 @@ func StartHostSharing(shared ...string) (*Host, error) {
 	s.argv = append([]string{
 		"unshare", "--mount", "--uts", "--pid", "--fork", "--kill-child", "--mount-proc",
 		"/bin/sh", s.path("init"), s.Dir, HostPassword,
+		root + "/.cache/tools", // Downloaded Pythons count as installed on every host.
 	}, shared...)
 	s.ready = func() error {
 		conn, err := net.Dial("tcp", s.Addr())

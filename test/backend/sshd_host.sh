@@ -21,7 +21,7 @@ for path in "$dir" "$@"; do
     /var/tmp/*) inside=$dir/var-tmp/${path#/var/tmp/} ;;
     *) continue ;;
     esac
-    mkdir -p "$inside"
+    mkdir -p "$path" "$inside"
     mount --bind "$path" "$inside"
 done
 mount --rbind "$dir/home" /home

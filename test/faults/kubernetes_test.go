@@ -1,4 +1,4 @@
-//go:build backends
+//go:build backends || scale
 
 package faults
 
@@ -29,25 +29,17 @@ type clusterRun struct {
 	restarted, stopped func()
 }
 
-func TestKubernetesIdentitiesClustersAndRestarts(t *testing.T) {
+func kubernetesIdentitiesClustersAndRestarts(t *testing.T, env string, keeping harness.Way) {
 	t.Parallel()
 	a, other := backend.Must(t, backend.StartKube), backend.Must(t, backend.StartKube)
-	envs := []string{"old", "new"}
-	for i, env := range envs {
-		t.Run(env+"/keeps its client", func(t *testing.T) { newBox(t).keepsItsClient(a, env, warmWays[i]) })
-	}
+	t.Run("keeps its client", func(t *testing.T) { newBox(t).keepsItsClient(a, env, keeping) })
 
-	// All runs share one restart and one stop. Those of one release share an object's name, so they take turns.
-	runs := map[string][]clusterRun{}
+	// The runs share one restart and one stop. They also share an object's name, so they take turns.
+	var all []clusterRun
 	for turn, way := range append([]harness.Way{harness.Stock}, warmWays...) {
-		for _, env := range envs {
-			runs[env] = append(runs[env], startClusterRun(newBox(t), a, other, env, way))
-		}
-		for _, env := range envs {
-			runs[env][turn].awaitPause(1)
-		}
+		all = append(all, startClusterRun(newBox(t), a, other, env, way))
+		all[turn].awaitPause(1)
 	}
-	all := append(runs["old"], runs["new"]...)
 	require.NoError(t, a.Restart())
 	for _, run := range all {
 		run.restarted()
@@ -60,15 +52,12 @@ func TestKubernetesIdentitiesClustersAndRestarts(t *testing.T) {
 		run.stopped()
 	}
 
-	for _, env := range envs {
-		stock := runs[env][0].report(t)
-		for i, way := range warmWays {
-			t.Run(env+"/"+way.String(), func(t *testing.T) {
-				run := runs[env][i+1]
-				assertSame(t, stock, run.report(t))
-				assert.Equal(t, 19, run.warmCalls())
-			})
-		}
+	stock := all[0].report(t)
+	for i, way := range warmWays {
+		t.Run(way.String(), func(t *testing.T) {
+			assertSame(t, stock, all[i+1].report(t))
+			assert.Equal(t, 19, all[i+1].warmCalls())
+		})
 	}
 }
 

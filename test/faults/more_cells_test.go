@@ -17,6 +17,10 @@ func TestResultsAndStateOnTheOldCoreWithoutPipelining(t *testing.T) {
 	checkCell(t, cell{"old", false})
 }
 
+func TestKubernetesIdentitiesClustersAndRestarts(t *testing.T) {
+	kubernetesIdentitiesClustersAndRestarts(t, "new", harness.Run)
+}
+
 // The task checks its own result. Only here does so much pass through the connection plugin.
 func TestTwentyMegabytesUnderTurbodRun(t *testing.T) {
 	t.Parallel()

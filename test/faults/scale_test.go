@@ -2,12 +2,20 @@
 
 package faults
 
-import "testing"
+import (
+	"testing"
+
+	"turbod/test/harness"
+)
 
 func TestResultsAndStateInTheOtherCells(t *testing.T) {
 	t.Parallel()
 	checkCell(t, cell{"new", false})
 	checkCell(t, cell{"old", true})
+}
+
+func TestKubernetesIdentitiesOnTheOldCore(t *testing.T) {
+	kubernetesIdentitiesClustersAndRestarts(t, "old", harness.Interpreter)
 }
 
 // "make test" runs each of the rest with a smaller count.

@@ -16,8 +16,11 @@ import (
 	"turbod/test/harness"
 )
 
-const wholeMatrix = "core-2.13 core-2.14 core-2.15 core-2.16 core-2.17 core-2.18 core-2.19 core-2.20 " +
-	"core-2.21 core-2.22 py3.8 py-newest"
+const (
+	newestCore  = "core-2.22"
+	wholeMatrix = "core-2.13 core-2.14 core-2.15 core-2.16 core-2.17 core-2.18 core-2.19 core-2.20 " +
+		"core-2.21 " + newestCore + " py3.8 py-newest"
+)
 
 // controllers has, for each worker interpreter, an Ansible that supports it as a target.
 // An entry such as "core-2.13+py3.8" chooses both.
@@ -38,7 +41,7 @@ func TestMatrix(t *testing.T) {
 			}
 			stock := s.compare(t)
 			assertBreadth(t, stock)
-			if name == "py-newest" {
+			if name == newestCore {
 				t.Run("the cache empty, full and off", func(t *testing.T) { s.compareCaches(t, stock) })
 			}
 		})

@@ -12,7 +12,7 @@ import (
 )
 
 func TestAfterTheRoleLocalTasksKeepTheirInterpreter(t *testing.T) {
-	eachCore(t, func(t *testing.T, env harness.Environment) {
+	newestCore(t, func(t *testing.T, env harness.Environment) {
 		s := newSite(t, false)
 		book := harness.Playbook{
 			Env: env, Pipelining: true,

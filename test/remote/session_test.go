@@ -36,7 +36,7 @@ const sessionTasks = `
 `
 
 func TestEachTaskSeesWhatANewSessionWould(t *testing.T) {
-	eachCore(t, func(t *testing.T, env harness.Environment) {
+	newestCore(t, func(t *testing.T, env harness.Environment) {
 		s, played := asStock(t, func(s *site) *harness.Report {
 			return s.succeed(harness.Playbook{Env: env, Tasks: sessionTasks, Pipelining: env.Core < 19})
 		})
@@ -56,7 +56,7 @@ func TestEachTaskSeesWhatANewSessionWould(t *testing.T) {
 }
 
 func TestASessionThatStartedAheadRunsTheModule(t *testing.T) {
-	eachCore(t, func(t *testing.T, env harness.Environment) {
+	newestCore(t, func(t *testing.T, env harness.Environment) {
 		s := newSite(t, true)
 		s.shell(`echo 'echo "$BASH_EXECUTION_STRING" >>~/sessions' >/home/deploy/.bashrc`)
 		played := s.succeed(harness.Playbook{Env: env, Tasks: `
@@ -129,7 +129,7 @@ func TestConnectingIsLeftToAnsiblesSSH(t *testing.T) {
 			s.Write("changed_hosts", "test "+s.Read(s.host.KeyFile+".pub"))
 			const persist = "-o ControlMaster=auto -o ControlPersist=60s "
 			with := func(options string) string { return "ansible_ssh_args='" + options + "'" }
-			return s.play(harness.Playbook{
+			book := harness.Playbook{
 				Env: env, Environ: []string{"SSH_AUTH_SOCK=" + s.Dir + "/agent", "TURBO_STRICT=0"},
 				Inventory: s.line("jump", "deploy", with(persist+"-J app@gateway")) +
 					s.line("password", "deploy", with(persist+"-o PubkeyAuthentication=no"), "ansible_password="+backend.HostPassword) +
@@ -141,7 +141,14 @@ func TestConnectingIsLeftToAnsiblesSSH(t *testing.T) {
 					s.line("no_persist", "deploy", with("-o ControlMaster=no"), "ansible_pipelining=true") +
 					s.line("terminal", "deploy", "ansible_ssh_extra_args=-tt"),
 				Tasks: "- {name: agent, shell: 'ssh-add -l 2>&1 || true'}",
-			})
+			}
+			// Ansible has other words for a refused host if it catches ssh between its last read and its exit.
+			for attempt := 1; ; attempt++ {
+				played := s.play(book)
+				if attempt == 3 || !strings.Contains(fmt.Sprint(played.All("agent")), "Broken pipe") {
+					return played
+				}
+			}
 		})
 		assert.Equal(t, map[string]string{
 			"jump": "changed", "password": "changed", "forwarding": "changed", "no_persist": "changed", "terminal": "changed",

@@ -211,8 +211,17 @@ func statuses(results []harness.TaskResult) map[string]string {
 }
 
 func eachCore(t *testing.T, test func(*testing.T, harness.Environment)) {
+	onCores(t, test, "new", "old")
+}
+
+// newestCore is eachCore under "make test-remote".
+func newestCore(t *testing.T, test func(*testing.T, harness.Environment)) {
+	onCores(t, test, []string{"new", "old"}[:sized(1, 2)]...)
+}
+
+func onCores(t *testing.T, test func(*testing.T, harness.Environment), names ...string) {
 	t.Parallel()
-	for _, name := range []string{"old", "new"} {
+	for _, name := range names {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
 			test(t, harness.Env(t, name))

@@ -67,7 +67,7 @@ const otherActions = `
 `
 
 func TestOtherActionsGiveStocksResults(t *testing.T) {
-	eachCore(t, func(t *testing.T, env harness.Environment) {
+	newestCore(t, func(t *testing.T, env harness.Environment) {
 		s, played := asStock(t, func(s *site) *harness.Report {
 			s.Write("files/terminal.sh", "#!/bin/sh\ntest -t 1 && echo terminal\n")
 			require.Zero(t, s.Run(s.Command("tar", "-cf", "files.tar", "-C", "files", "--mtime", "2020-01-01", "terminal.sh")).Exit)
@@ -130,7 +130,7 @@ func TestAChoreThatFailsLateHasStocksOutcome(t *testing.T) {
 }
 
 func TestEachTaskReachesItsOwnHostAndUser(t *testing.T) {
-	eachCore(t, func(t *testing.T, env harness.Environment) {
+	newestCore(t, func(t *testing.T, env harness.Environment) {
 		s, other := newSite(t, true), newSite(t, true)
 		other.shell("hostname other")
 		played := s.succeed(harness.Playbook{
@@ -172,7 +172,7 @@ class Connection(ssh.Connection):
 `
 
 func TestDiscoveryKeptFilesAndOtherPluginsAreStocks(t *testing.T) {
-	eachCore(t, func(t *testing.T, env harness.Environment) {
+	newestCore(t, func(t *testing.T, env harness.Environment) {
 		s, played := asStock(t, func(s *site) *harness.Report {
 			s.Write("connection_plugins/mine.py", subclassPlugin)
 			as := func(name, user, connection string) string {
@@ -238,7 +238,7 @@ func TestIdleLinksAreListedCloseAndComeBack(t *testing.T) {
 }
 
 func TestHostsAreLeftAloneUnlessAsked(t *testing.T) {
-	eachCore(t, func(t *testing.T, env harness.Environment) {
+	newestCore(t, func(t *testing.T, env harness.Environment) {
 		s := newSite(t, true)
 		book := harness.Playbook{Env: env, Pipelining: true, Tasks: "- ping:"}
 		cmd, _ := s.command(book)
