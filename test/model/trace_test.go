@@ -141,6 +141,8 @@ func traceCall(t *testing.T, s *harness.Sandbox, name, ttl string) (wait func() 
 
 func readTrace(text string) map[string][]string {
 	calls, actors := map[string][]string{}, map[string]string{"turbo-client": "client", "turbod": "daemon"}
+	// strace breaks a call's line in two if it has other news to print meanwhile, such as an exit.
+	text = strings.ReplaceAll(text, " <unfinished ...>\n", "")
 	var patterns []*regexp.Regexp
 	for _, known := range systemCalls {
 		patterns = append(patterns, regexp.MustCompile(known.pattern))
@@ -155,6 +157,16 @@ func readTrace(text string) map[string][]string {
 		}
 	}
 	return calls
+}
+
+func TestACallOnTwoLinesOfTheTraceCounts(t *testing.T) {
+	t.Parallel()
+	calls := readTrace(`7<turbo-client> connect(5<UNIX-STREAM:[1]>, {sun_path="acme.demo.sock"}, 38 <unfinished ...>
+)                = -1 ENOENT (No such file or directory)
+7<turbo-client> read(9<UNIX-STREAM:[2->3]>,  <unfinished ...>
+"ready\n", 4096) = 6
+`)
+	assert.Equal(t, []string{"connect in vain", "read ready"}, calls["client"])
 }
 
 func TestRealProgramsTakeTheModelsSteps(t *testing.T) {
