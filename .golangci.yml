@@ -1,7 +1,7 @@
 version: "2"
 
 run:
-  build-tags: [backends, matrix, scale, sweep]
+  build-tags: [backends, matrix, packages, scale, sweep]
 
 linters:
   default: standard

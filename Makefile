@@ -11,10 +11,11 @@ tagged = -tags $(1) -run "^($$(sed -n 's/^func \(Test[A-Za-z0-9_]*\)(t .*/\1/p' 
 ENSURE = test/envs/ensure
 LINT = .cache/envs/lint/bin
 FUZZTIME ?= 10s
+MATRIX_TESTS ?= ./test/parity ./test/cache
 # A cache that checkouts share would report files of the other one.
 export GOLANGCI_LINT_CACHE = $(CURDIR)/.cache/golangci-lint
 
-.PHONY: build programs demo test test-backends test-matrix test-chaos test-scale test-remote test-sweep fuzz bench lint clean
+.PHONY: build programs demo test test-backends test-packages test-matrix test-chaos test-scale test-remote test-sweep fuzz bench lint clean
 
 build: programs
 	packaging/build-agents '$(VERSION)' bin/agents
@@ -37,8 +38,13 @@ test-backends:
 	$(ENSURE) old new core-2.20 moto kube release py3.7 sdks keystone awscli launchers
 	$(GOTEST) $(call tagged,backends)
 
+# Builds every package for both architectures, and installs them. It needs root and rpm.
+test-packages:
+	$(ENSURE) old
+	$(GOTEST) $(call tagged,packages)
+
 test-matrix:
-	MATRIX="$(MATRIX)" $(GOTEST) -p 1 -tags matrix -run Matrix -v ./test/parity ./test/cache
+	MATRIX="$(MATRIX)" $(GOTEST) -p 1 -tags matrix -run Matrix -v $(MATRIX_TESTS)
 
 test-chaos:
 	CHAOS_CALLS=20000 CHAOS_ROUNDS=10 $(GOTEST) -v ./test/chaos

@@ -33,11 +33,6 @@ const rolePlay = `
       vars: {turbod_prefix: "{{ home }}/prefix"}
 `
 
-var whichPython = harness.Module{Name: "which_python", Source: `import sys
-from ansible.module_utils.basic import AnsibleModule
-AnsibleModule({}).exit_json(python=sys.executable, prefix=sys.prefix)
-`}
-
 func TestRoleKeepsTheHostsPython(t *testing.T) {
 	t.Parallel()
 	sshd := backend.Must(t, backend.StartSSHD)
