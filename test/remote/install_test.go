@@ -170,6 +170,25 @@ func TestAHostOfTheOtherArchitectureGetsItsOwnAgent(t *testing.T) {
 	assert.Equal(t, other, s.shell("tail -c 5 "+s.agentFiles()[0]))
 }
 
+// badAgent greets, waits for a module, and then misbehaves. It answers the requests without data
+// that may come first, such as a standby's: a bad answer to one of those would fail no task.
+const badAgent = `import itertools, struct, sys
+
+def send(name):
+    sys.stdout.buffer.write(open(name, "rb").read())
+    sys.stdout.buffer.flush()
+
+send("hello")
+for request in itertools.count(1):
+    body, data = struct.unpack(">2xII", sys.stdin.buffer.read(10))
+    sys.stdin.buffer.read(body + data)
+    if data:
+        break
+    send("result%d" % request)
+send("answer")
+sys.stdin.buffer.read()
+`
+
 func TestABadAgentFailsOnlyItsOwnHost(t *testing.T) {
 	t.Parallel()
 	frame := func(kind protocol.Kind, body any) string {
@@ -191,12 +210,15 @@ func TestABadAgentFailsOnlyItsOwnHost(t *testing.T) {
 		Tasks: "- {name: first, ping: , ignore_unreachable: true}\n- {name: second, ping: , when: inventory_hostname != 'silent'}",
 	}
 	for user, answer := range answers {
-		// A stand-in of the right size greets, waits for a request, and then misbehaves.
 		base := "/var/tmp/turbod-agent-" + s.shell("useradd -m "+user+"; id -u "+user)
 		dir := base + "/" + filepath.Base(genuine)
 		s.Write(s.host.Path(dir+"/hello"), frame(wire.KindHello, wire.Hello{Client: "/bin/false"}))
 		s.Write(s.host.Path(dir+"/answer"), answer)
-		s.Write(s.host.Path(dir+"/turbod"), "#!/bin/sh\ncd "+dir+`; echo "$2"; cat hello; head -c 1 >/dev/null; cat answer; cat >/dev/null; exit`+"\n")
+		for id := uint64(1); id < 10; id++ {
+			s.Write(s.host.Path(fmt.Sprint(dir, "/result", id)), frame(wire.KindResult, wire.Result{ID: id}))
+		}
+		s.Write(s.host.Path(dir+"/bad_agent.py"), badAgent)
+		s.Write(s.host.Path(dir+"/turbod"), "#!/bin/sh\ncd "+dir+`; echo "$2"; exec `+harness.SystemPython+" bad_agent.py\n")
 		s.shell(fmt.Sprintf("cp %s/turbo-client %s; truncate -r %[1]s/turbod %[2]s/turbod; chown -R %s %s", genuine, dir, user, base))
 		book.Inventory += s.line(user, user)
 	}
