@@ -24,6 +24,8 @@ const (
 	termClient   = "terminate a client"
 	killWorker   = "kill a worker"
 	killTemplate = "kill a template"
+	killBase     = "kill a base"
+	stopWorker   = "stop and continue a worker"
 	killDaemon   = "kill a daemon"
 	turbodKill   = "turbod kill"
 )
@@ -56,15 +58,15 @@ type monkey struct {
 func newMonkey(r *run, random *rand.Rand) *monkey {
 	m := &monkey{run: r, random: random, nudged: make(chan struct{}, 1), colds: map[string]int{}}
 	m.blows = map[string]blow{
-		killClient:    signal(m.aClient, syscall.SIGKILL),
-		termClient:    signal(m.aClient, syscall.SIGTERM),
-		killWorker:    signal(m.aWorker, syscall.SIGKILL),
-		killTemplate:  signal(m.aTemplate, syscall.SIGKILL),
-		"kill a base": signal(m.aBase, syscall.SIGKILL),
-		killDaemon:    signal(m.aDaemon, syscall.SIGKILL),
+		killClient:   signal(m.aClient, syscall.SIGKILL),
+		termClient:   signal(m.aClient, syscall.SIGTERM),
+		killWorker:   signal(m.aWorker, syscall.SIGKILL),
+		killTemplate: signal(m.aTemplate, syscall.SIGKILL),
+		killBase:     signal(m.aBase, syscall.SIGKILL),
+		killDaemon:   signal(m.aDaemon, syscall.SIGKILL),
 
 		"stop and continue a client":   m.pause(m.aClient),
-		"stop and continue a worker":   m.pause(m.aWorker),
+		stopWorker:                     m.pause(m.aWorker),
 		"stop and continue a template": m.pause(m.aTemplate),
 		"stop and continue a daemon":   m.pause(m.aDaemon),
 

@@ -97,6 +97,10 @@ func explain(c *call, message string, ranIn []int, faults []fault) string {
 				(len(victims) == 0 || slices.Contains(victims, f.victim))
 		})
 	}
+	// A resident worker may have been stopped before it was given the call.
+	stopped := slices.ContainsFunc(faults, func(f fault) bool {
+		return f.kind == stopWorker && f.began.Before(c.ended) && (len(ranIn) == 0 || slices.Contains(ranIn, f.victim))
+	})
 	says := func(words string) bool { return c.output.Exit == 1 && strings.Contains(message, words) }
 	switch signal := c.output.Signal; {
 	case signal == syscall.SIGKILL && during(killClient, c.client):
@@ -105,6 +109,8 @@ func explain(c *call, message string, ranIn []int, faults []fault) string {
 		return "its client was terminated"
 	case signal == syscall.SIGKILL && (during(killWorker, ranIn...) || during(turbodKill)):
 		return "its worker was killed, and the client died of that signal as Python would"
+	case signal == syscall.SIGHUP && stopped && (during(killTemplate) || during(killBase)):
+		return "its worker's parent was killed while the worker was stopped, so the kernel hung up on it"
 	case says("the worker and its template both died") && (during(killWorker, ranIn...) || during(termClient, c.client)):
 		return "its worker and its template died: outcome unknown"
 	case says("lost the daemon") && says("the outcome is unknown") && (during(killDaemon) || during(turbodKill)):
