@@ -17,7 +17,6 @@ var hookVariables = []string{"ANSIBLE_VARS_PLUGINS", "ANSIBLE_BECOME_PLUGINS"}
 // A Handover is what "turbod run" tells the hook, and the hook tells its helper.
 // Without the wrapper, only Run is set.
 type Handover struct {
-	Build       string `json:"build"`
 	Turbod      string `json:"turbod"`
 	Collections string `json:"collections"`
 	SSH         bool   `json:"ssh"`

@@ -4,6 +4,7 @@ import (
 	"io"
 	"net"
 	"os"
+	"sync"
 
 	"golang.org/x/sys/unix"
 
@@ -13,8 +14,8 @@ import (
 )
 
 // Help is the helper of one Ansible controller, which has made socket for it. It
-// returns when the controller's pipe ends. The daemons that the run uses connect
-// to socket, and stay for as long as that connection does.
+// returns when the controller's pipe ends, and its tasks have no command left on a link.
+// The daemons that the run uses connect to socket, and stay for as long as that connection does.
 func Help(socket *os.File, controller io.Reader) error {
 	dial.HideDescriptors()
 	// A signal to the whole job ends the controller, and so us, after the report.
@@ -43,8 +44,22 @@ func Help(socket *os.File, controller io.Reader) error {
 
 	_, _ = io.Copy(io.Discard, controller)
 	offers.close()
-	links.Close()
+	finish := sync.OnceValue(func() error {
+		reporter.add(protocol.Note{Kind: protocol.NoteEnded})
+		return reporter.finish()
+	})
+	links.Close(func() {
+		_ = finish()
+		releaseOutput()
+	})
 	in.Close()
-	reporter.add(protocol.Note{Kind: protocol.NoteEnded})
-	return reporter.finish()
+	return finish()
+}
+
+// releaseOutput lets whoever reads the run's output see its end.
+func releaseOutput() {
+	if null, err := os.OpenFile(os.DevNull, os.O_WRONLY, 0); err == nil {
+		_, _ = unix.Dup2(int(null.Fd()), 1), unix.Dup2(int(null.Fd()), 2)
+		_ = null.Close()
+	}
 }

@@ -4,6 +4,7 @@ import (
 	"os"
 	"os/signal"
 	"runtime"
+	"slices"
 	"syscall"
 	"time"
 
@@ -11,7 +12,13 @@ import (
 )
 
 // forwarded are the signals that turbod run passes on to its command.
-var forwarded = []os.Signal{unix.SIGINT, unix.SIGQUIT, unix.SIGTERM, unix.SIGHUP, unix.SIGUSR1, unix.SIGUSR2, unix.SIGALRM}
+var forwarded = []os.Signal{
+	unix.SIGINT, unix.SIGQUIT, unix.SIGTERM, unix.SIGHUP, unix.SIGUSR1, unix.SIGUSR2, unix.SIGALRM,
+	unix.SIGABRT, unix.SIGVTALRM, unix.SIGXCPU, unix.SIGPWR,
+}
+
+// spread is how long a sender may take to signal a job's processes one by one, as systemd and pkill do.
+const spread = 50 * time.Millisecond
 
 func catchSignals(wanted ...os.Signal) chan os.Signal {
 	signals := make(chan os.Signal, 8)
@@ -35,20 +42,12 @@ func supervise(program string, argv []string, signals chan os.Signal) (syscall.W
 	if err != nil {
 		return 0, err
 	}
-	ended := make(chan struct{})
-	defer close(ended)
+	ended, stopped := make(chan struct{}), make(chan struct{})
 	go func() {
-		for {
-			select {
-			case sig := <-signals:
-				if typed := (sig == unix.SIGINT || sig == unix.SIGQUIT) && inForeground(); !typed {
-					_ = process.Signal(sig) // what was typed has reached the command already
-				}
-			case <-ended:
-				return
-			}
-		}
+		defer close(stopped)
+		forward(signals, process, argv, ended)
 	}()
+	defer func() { close(ended); <-stopped }()
 	state, err := process.Wait()
 	if err != nil {
 		return 0, err
@@ -56,14 +55,39 @@ func supervise(program string, argv []string, signals chan os.Signal) (syscall.W
 	return state.Sys().(syscall.WaitStatus), nil
 }
 
-func inForeground() bool {
-	tty, err := unix.Open("/dev/tty", unix.O_RDONLY|unix.O_NONBLOCK|unix.O_CLOEXEC, 0)
-	if err != nil {
-		return false
+// forward passes on those signals that have not reached the command by themselves.
+func forward(signals <-chan os.Signal, command *os.Process, argv []string, ended <-chan struct{}) {
+	witness := startWitness(argv)
+	defer func() { witness.stop() }()
+	for {
+		var caught []os.Signal
+		select {
+		case sig := <-signals:
+			caught = append(caught, sig)
+		case <-ended:
+			return
+		}
+		select {
+		case <-time.After(spread):
+		case <-ended:
+			return
+		}
+		for len(signals) > 0 {
+			caught = append(caught, <-signals)
+		}
+		seen := witness.seen()
+		if len(seen) > 0 { // it cannot forget them
+			old := witness
+			witness = startWitness(argv)
+			old.stop()
+		}
+		group, _ := unix.Getpgid(command.Pid)
+		for _, sig := range caught {
+			if group != unix.Getpgrp() || !slices.Contains(seen, sig) {
+				_ = command.Signal(sig)
+			}
+		}
 	}
-	defer func() { _ = unix.Close(tty) }()
-	group, err := unix.IoctlGetUint32(tty, unix.TIOCGPGRP)
-	return err == nil && int(group) == unix.Getpgrp()
 }
 
 func isTerminal(f *os.File) bool {

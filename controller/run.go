@@ -11,7 +11,6 @@ import (
 	"os"
 	"syscall"
 
-	"turbod/protocol"
 	"turbod/protocol/dial"
 	"turbod/protocol/settings"
 )
@@ -41,7 +40,7 @@ func Run(argv []string, flags Flags) (syscall.WaitStatus, error) {
 	if err != nil {
 		return 0, err
 	}
-	handover := Handover{Build: protocol.Build(), SSH: set.SSH, Opening: openingKey(program, argv[1:])}
+	handover := Handover{SSH: set.SSH, Opening: openingKey(program, argv[1:])}
 	if handover.ReportTo, err = reporter.listen(); err != nil {
 		say("calls will not be counted: %v", err)
 	}

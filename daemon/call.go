@@ -28,16 +28,26 @@ type call struct {
 	// ctx ends, with the reason as its cause, when the call must.
 	ctx     context.Context
 	cancel  context.CancelCauseFunc
-	commit  chan struct{}
+	commit  chan commit
 	detach  chan struct{}
 	signals chan unix.Signal
 	run     *run // nil unless it belongs to one
 	hold    *reaper.Hold
-	// upcoming ends when the modules that its payload announces must no longer be warmed.
-	upcoming context.Context
-	queued   bool // it has its turn in the queue
-	offered  bool
-	adapter  bool // an adapter recognises its module
+	queued  bool // it has its turn in the queue
+	offered bool
+}
+
+// A commit holds the caller's descriptors. Ansible waits for the end of those pipes, so the daemon
+// keeps them only until the worker has them.
+type commit struct {
+	protocol.Commit
+	fds []int
+}
+
+func (c commit) close() {
+	for _, fd := range c.fds {
+		_ = unix.Close(fd)
+	}
 }
 
 // serveCall takes one connection from request to result.
@@ -68,11 +78,10 @@ func (d *daemon) serveCall(socket *net.UnixConn) {
 
 	c := &call{
 		peer: p, req: req, run: d.runs.join(req.Run), hold: hold,
-		commit: make(chan struct{}), detach: make(chan struct{}), signals: make(chan unix.Signal, 8),
+		commit: make(chan commit), detach: make(chan struct{}), signals: make(chan unix.Signal, 8),
 	}
 	c.ctx, c.cancel = context.WithCancelCause(context.Background())
 	defer c.cancel(nil)
-	c.upcoming = d.upcoming.current()
 	c.entry = d.calls.begin(module, p.pid, c.cancel)
 	go c.listen()
 
@@ -81,7 +90,6 @@ func (d *daemon) serveCall(socket *net.UnixConn) {
 	switch {
 	case err == nil:
 		_ = c.Write(protocol.KindExit, exit, nil)
-		d.warmUpcoming(c)
 	case errors.Is(err, errClientGone):
 	case errors.Is(err, errCancelled): // a decline would have it run cold
 		d.journal.record(protocol.EventCancel, module, err.Error())
@@ -121,18 +129,26 @@ func (d *daemon) dispatch(c *call) (exit protocol.Exit, err error) {
 	}
 	defer d.store.Release(c.req.Code)
 	worker, err := d.pool.Acquire(preparing, c.req)
+	if protocol.CodeOf(err) == protocol.CodeCallerLimits && d.Spawned && c.entry.ID > 1 { // its successor inherits this caller's
+		d.drain("a caller has higher limits")
+	}
 	if err != nil {
 		return exit, err
 	}
 	stop(nil)
 
-	c.offered, c.adapter = true, worker.HasAdapter()
-	_ = c.Write(protocol.KindOffer, protocol.Offer{Adapter: c.adapter}, nil) // listen notices a client that has gone
+	c.offered = true
+	_ = c.Write(protocol.KindOffer, protocol.Offer{Adapter: worker.HasAdapter()}, nil) // listen notices a client that has gone
 	select {
-	case <-c.commit:
+	case committed := <-c.commit:
+		err = worker.Start(committed.Commit, committed.fds)
+		committed.close()
 	case <-c.ctx.Done():
 		worker.Abandon()
-		return exit, context.Cause(c.ctx)
+		err = context.Cause(c.ctx)
+	}
+	if err != nil {
+		return exit, err
 	}
 	c.hold.Commit(c.req.Settings.TTLOr(d.TTL))
 	d.calls.running(c.entry, worker.PID())
@@ -147,7 +163,7 @@ func (d *daemon) run(c *call, worker *pool.Worker) protocol.Exit {
 		defer timer.Stop()
 	}
 	ended := make(chan protocol.Exit, 1)
-	go func() { ended <- worker.Run(output{c.Conn, protocol.KindStdout}, output{c.Conn, protocol.KindStderr}) }()
+	go func() { ended <- worker.Wait() }()
 
 	forwarded := false
 	for detach := c.detach; ; {
@@ -172,7 +188,6 @@ func (d *daemon) run(c *call, worker *pool.Worker) protocol.Exit {
 			return exit
 		case <-c.ctx.Done():
 			worker.Signal(unix.SIGKILL)
-			_ = c.socket.SetWriteDeadline(time.Now().Add(protocol.Patience)) // a client that does not read must not keep it
 			why := context.Cause(c.ctx).Error()
 			exit := <-ended
 			if exit.Signal != int(unix.SIGKILL) && exit.Error == "" {
@@ -186,22 +201,25 @@ func (d *daemon) run(c *call, worker *pool.Worker) protocol.Exit {
 
 // listen reads the client's frames until the connection closes.
 func (c *call) listen() {
-	for committed, detached, mayLeave := false, false, false; ; {
-		frame, err := c.Read()
-		if err != nil {
-			if !mayLeave {
-				c.cancel(errClientGone)
+	for committed, detached := false, false; ; {
+		frame, fds, err := c.ReadFiles()
+		passed := commit{fds: fds}
+		if err == nil && frame.Kind == protocol.KindCommit && !committed && frame.Decode(&passed.Commit) == nil {
+			select {
+			case c.commit <- passed:
+				committed = true
+				continue
+			case <-c.ctx.Done():
 			}
-			return
 		}
+		passed.close()
 		var signal protocol.Signal
 		switch {
-		case frame.Kind == protocol.KindCommit && !committed:
-			committed = true
-			close(c.commit)
+		case err != nil:
+			c.cancel(errClientGone)
+			return
 		case frame.Kind == protocol.KindDetach && committed && !detached:
-			var detach protocol.Detach
-			detached, mayLeave = true, frame.Decode(&detach) != nil || !detach.Stays
+			detached = true
 			close(c.detach)
 		case frame.Kind == protocol.KindSignal && frame.Decode(&signal) == nil:
 			select {
@@ -225,11 +243,3 @@ func (c *call) sendWaits(preparing context.Context) {
 		}
 	}
 }
-
-// An output turns what a module writes into frames.
-type output struct {
-	conn *protocol.Conn
-	kind protocol.Kind
-}
-
-func (o output) Write(p []byte) (int, error) { return len(p), o.conn.Write(o.kind, nil, p) }

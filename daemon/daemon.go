@@ -3,9 +3,10 @@
 //	starting ──▶ serving ──▶ draining ──▶ gone
 //
 // A serving daemon holds the collection's socket lock. It drains on its
-// deadline, on request, or when its files or its binary are replaced: it gives
-// up the socket at once, so that a successor can start, and finishes the calls
-// that were committed. From their end it is gone within a second.
+// deadline, on request, when its login ends or room runs short, or when its files
+// or its binary are replaced: it gives up the socket at once, so that a successor
+// can start, and finishes the calls that were committed.
+// From their end it is gone within a second.
 package daemon
 
 import (
@@ -16,13 +17,13 @@ import (
 	"net"
 	"os"
 	"os/signal"
+	"runtime/debug"
 	"sync"
 	"sync/atomic"
 	"time"
 
 	"golang.org/x/sys/unix"
 
-	"turbod/daemon/caller"
 	"turbod/daemon/home"
 	"turbod/daemon/pool"
 	"turbod/daemon/queue"
@@ -30,6 +31,8 @@ import (
 	"turbod/daemon/systemd"
 	"turbod/protocol"
 	"turbod/protocol/dial"
+	"turbod/protocol/inherit"
+	"turbod/protocol/room"
 	"turbod/protocol/rundir"
 	"turbod/reaper"
 )
@@ -54,20 +57,18 @@ const ownUmask = 0o077
 
 type daemon struct {
 	Config
-	identity caller.Identity
-	service  string // the systemd service of the client that started us, if any
-	binary   binary
-	journal  *journal
-	socket   *socket
-	home     *home.Home
-	ops      *net.UnixListener
-	store    *store.Store
-	pool     *pool.Pool
-	queue    *queue.Queue
-	idle     *reaper.Idle
-	calls    *callList
-	runs     *runs
-	upcoming *upcoming
+	privileges inherit.Privileges
+	binary     binary
+	journal    *journal
+	socket     *socket
+	home       *home.Home
+	ops        *net.UnixListener
+	store      *store.Store
+	pool       *pool.Pool
+	queue      *queue.Queue
+	idle       *reaper.Idle
+	calls      *callList
+	runs       *runs
 
 	// serving ends, with the reason as its cause, when the daemon starts to drain.
 	serving     context.Context
@@ -82,13 +83,13 @@ type daemon struct {
 // Serve runs a daemon to its end. It returns an error only if it could not start.
 func Serve(config Config) error {
 	dial.HideDescriptors()
+	debug.SetGCPercent(room.GCPercent)
 	unix.Umask(ownUmask) // whatever the starter's; each call brings its own
 	signals := make(chan os.Signal, 4)
 	signal.Notify(signals, unix.SIGTERM, unix.SIGINT, unix.SIGHUP, unix.SIGPIPE)
 
 	d := &daemon{Config: config, queue: queue.New(maxQueued), calls: newCallList(), socketClosed: make(chan struct{})}
 	d.serving, d.stopServing = context.WithCancelCause(context.Background())
-	d.upcoming = newUpcoming(d.serving)
 	d.runs = &runs{ttl: config.TTL, drain: d.drain, byName: map[string]*run{}}
 	d.journal = &journal{path: config.Place.Log(), console: config.Console, serving: d.serving, runs: d.runs}
 	starter := newStarter(config)
@@ -111,6 +112,9 @@ func Serve(config Config) error {
 	loops.Go(func() { d.accept(d.socket.listener, d.serveCall) })
 	loops.Go(func() { d.accept(d.ops, d.serveOps) })
 	loops.Go(d.watchPlace)
+	loops.Go(d.watchRoom)
+	loops.Go(d.watchLogin)
+	loops.Go(d.shedWhenStale)
 	loops.Go(func() { d.handleSignals(signals) })
 	loops.Go(func() {
 		defer starting.Release()
@@ -160,14 +164,7 @@ func (d *daemon) open() (err error) {
 			_ = home.Remove(d.home.Dir)
 		}
 	}()
-	self, err := caller.InspectWith(os.Getpid(), "/", new(ownUmask))
-	if self.Close(); err != nil {
-		return err
-	}
-	d.identity, d.binary = self.Identity, ownBinary()
-	if d.Spawned {
-		d.service = caller.Service(os.Getpid())
-	}
+	d.privileges, d.binary = inherit.Look(0).Privileges(), ownBinary()
 	process, err := reaper.Identify(os.Getpid())
 	if err != nil {
 		return err
@@ -178,8 +175,11 @@ func (d *daemon) open() (err error) {
 	for _, dead := range d.socket.sweep() {
 		d.journal.recordDeath(dead.Process.PID)
 	}
+	if err := room.MayWrite(d.Place.Dir, 0); err != nil {
+		return err
+	}
 	d.home, err = home.Create(d.Place, home.Record{
-		Collection: d.Place.Collection, Process: process, Started: time.Now(), Socket: d.Place.Socket(),
+		Collection: d.Place.Collection, Session: d.Place.Session, Process: process, Started: time.Now(), Socket: d.Place.Socket(),
 		Build: protocol.Build(), Activated: d.Activated != nil, TTL: d.TTL.Seconds(),
 	})
 	if err != nil {
@@ -204,7 +204,6 @@ func (d *daemon) drain(reason string) {
 }
 
 func (d *daemon) reload(reason string) {
-	d.upcoming.forget()
 	d.pool.Reload()
 	d.journal.record(protocol.EventReload, "", reason)
 }

@@ -27,6 +27,13 @@ const (
 	pollInterval = 250 * time.Millisecond
 	// runIdleTimeout is how long a live run holds the daemon after its last call.
 	runIdleTimeout = 10 * time.Minute
+	// A daemon looks at the free memory in time to see the fastest allocation reach lastMemory.
+	fastestAllocation = 2 << 30 // bytes a second
+	lastMemory        = 128 << 20
+	minRoomInterval   = 25 * time.Millisecond
+	maxRoomInterval   = 10 * time.Second
+	// otherBuildStay spares the calls of a half-finished upgrade a new daemon each.
+	otherBuildStay = 2 * time.Second
 	// trimDelay is the quiet after which memory goes back to the system.
 	trimDelay = time.Second
 )

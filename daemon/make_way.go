@@ -19,11 +19,8 @@ func (d *daemon) makeWay(req *pool.Request, script []byte) {
 	if !needs.Any() {
 		return
 	}
-	if len(needs.Mounts) > 0 {
-		d.upcoming.forget() // it could start a Python from there
-	}
-	if os.Geteuid() != 0 && len(needs.Accounts) > 0 { // the command may gain root by itself
+	if os.Geteuid() != 0 { // the command may gain root by itself
 		notes.MakeWay(req.Run, script)
 	}
-	ops.MakeWay(needs, ops.Daemon{Home: d.home, UID: os.Geteuid()}, func() { d.reload("a task unmounts what its Pythons use") })
+	ops.MakeWay(needs, ops.Daemon{Home: d.home, UID: os.Geteuid()}, func() { d.reload("a task unmounts or overwrites what its Pythons use") })
 }

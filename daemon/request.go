@@ -15,6 +15,7 @@ import (
 	"turbod/daemon/pool"
 	"turbod/protocol"
 	"turbod/protocol/ansiballz"
+	"turbod/protocol/inherit"
 	"turbod/protocol/settings"
 )
 
@@ -120,7 +121,7 @@ func (d *daemon) examine(p *peer, frame protocol.Frame, req *pool.Request) error
 	if err := frame.Decode(&call); err != nil {
 		return err
 	}
-	p.ahead, req.Terminal = call.Ahead, call.Terminal
+	p.ahead, req.Ignored, req.Blocked, req.Era = call.Ahead, call.Ignored, call.Blocked, call.Era
 	if filepath.IsAbs(call.Compiled) {
 		req.Compiled = call.Compiled
 	}
@@ -128,7 +129,10 @@ func (d *daemon) examine(p *peer, frame protocol.Frame, req *pool.Request) error
 		d.drain("its binary was replaced")
 		return errDraining
 	}
-	if call.Build != "" && call.Build != protocol.Build() {
+	if call.Build != protocol.Build() {
+		if d.Spawned && d.Place.Session != inherit.Session() { // its socket is that build's, so it can serve nobody
+			time.AfterFunc(otherBuildStay, func() { d.drain("a client of another build started it") })
+		}
 		return protocol.Coded(protocol.CodeOtherBuild, fmt.Errorf("the client is build %.64s and the daemon is build %s", call.Build, protocol.Build()))
 	}
 	payload, err := ansiballz.Parse(frame.Data)
@@ -145,6 +149,8 @@ func (d *daemon) examine(p *peer, frame protocol.Frame, req *pool.Request) error
 	if req.Settings, err = settings.Parse(call.Env); err != nil {
 		return err
 	}
+	// The controller's own tasks bring its cache. Beside Ansible's forks, their Pythons cost little.
+	req.KeepAll = req.Settings.Strict || req.Settings.TTL != nil || d.TTLIsSet || req.Compiled != ""
 	if req.Settings.Mode == settings.Off {
 		return settings.ErrOff
 	}
@@ -152,22 +158,14 @@ func (d *daemon) examine(p *peer, frame protocol.Frame, req *pool.Request) error
 	if p.pid == 0 { // it has no number in ours
 		return callerDiffers("PID namespace")
 	}
-	req.Caller, err = caller.InspectWith(p.pid, call.Cwd, call.Umask)
+	req.Caller, err = caller.Inspect(p.pid, call.Cwd, call.Umask)
 	if req.Caller != nil {
-		if differences := req.Caller.Identity.Differences(d.identity); len(differences) > 0 {
-			if d.Activated == nil && groupsAreOutdated(differences, req.Caller.Identity.Groups()) {
-				d.drain("its user's groups have changed")
-				return errDraining
-			}
+		if differences := req.Caller.Privileges.Differences(d.privileges); len(differences) > 0 {
 			return callerDiffers(differences...)
 		}
 	}
 	if err != nil {
 		return fmt.Errorf("inspect the caller: %w", err)
-	}
-	if d.service != "" && caller.Service(p.pid) != d.service {
-		return protocol.Coded(protocol.CodeOtherService,
-			fmt.Errorf("the daemon is part of %s, whose end would kill this caller's module", filepath.Base(d.service)))
 	}
 	return nil
 }

@@ -1,6 +1,7 @@
 package daemon
 
 import (
+	"maps"
 	"slices"
 	"sync"
 	"time"
@@ -41,7 +42,7 @@ func (r *runs) join(name string) *run {
 	joined := &run{sender, r.idle.NewLease()}
 	r.byName[name] = joined
 	go func() { // ends with the run, or with this process
-		sender.Wait(func() { r.drain("a task needs its account to have no process") })
+		sender.Wait(func() { r.drain("it is in a task's way") })
 		sender.Close()
 		joined.lease.End(r.ttl)
 		r.mu.Lock()
@@ -69,6 +70,16 @@ func (r *runs) report(event protocol.Event) {
 	r.mu.Unlock()
 	if to != nil && (event.Kind == protocol.EventWarmup || event.Kind == protocol.EventDegraded) {
 		to.Send(protocol.Note{Kind: event.Kind, Code: event.Code, Reason: event.Reason, Seconds: event.Seconds})
+	}
+}
+
+// reportToAll is for a loss of speed that no one call met.
+func (r *runs) reportToAll(event protocol.Event) {
+	r.mu.Lock()
+	names := slices.Collect(maps.Keys(r.byName))
+	r.mu.Unlock()
+	for _, event.Run = range names {
+		r.report(event)
 	}
 }
 

@@ -12,6 +12,7 @@ import (
 	"golang.org/x/sys/unix"
 
 	"turbod/daemon/home"
+	"turbod/protocol/inherit"
 	"turbod/protocol/rundir"
 )
 
@@ -32,8 +33,14 @@ type socket struct {
 
 func lockSocket(place rundir.Place, activated *os.File) (*socket, error) {
 	// systemd listens without the lock, so the lock alone does not make a socket stale.
-	if activated == nil && home.Bound(place.Socket()) {
-		return nil, fmt.Errorf("%w: %s is in use", ErrRunning, place.Socket())
+	rivals := []rundir.Place{place}
+	if place.Session == "" { // a client may have started one for this session
+		rivals = append(rivals, rundir.Place{Dir: place.Dir, Collection: place.Collection, Session: inherit.Session()})
+	}
+	for _, rival := range rivals {
+		if activated == nil && home.Bound(rival.Socket()) {
+			return nil, fmt.Errorf("%w: %s is in use", ErrRunning, rival.Socket())
+		}
 	}
 	if activated != nil {
 		if err := checkActivated(activated, place.Socket()); err != nil {
@@ -115,7 +122,7 @@ func (s *socket) close() {
 
 // sweep removes dead daemons' homes from the directory that we locked in.
 func (s *socket) sweep() []home.Record {
-	return home.Sweep(rundir.Place{Dir: s.inDir("."), Collection: s.place.Collection})
+	return home.Sweep(rundir.Place{Dir: s.inDir("."), Collection: s.place.Collection, Session: s.place.Session})
 }
 
 // inDir returns a path to the file of that name in the directory that we locked in.
@@ -159,7 +166,24 @@ func (d *daemon) checkPlace() {
 	}
 	if lost != "" {
 		d.drain("its " + lost + " was removed or replaced")
+	} else if d.Spawned && systemdListens(d.Place) {
+		d.drain("systemd now listens for its collection")
+	} else if d.Spawned && d.binary.replaced() { // the new build's calls go to another socket, whose making wakes us
+		d.drain("its binary was replaced")
 	}
+}
+
+// systemdListens reports whether the socket for every session is bound, and by no daemon.
+func systemdListens(place rundir.Place) bool {
+	if place.Session = ""; !home.Bound(place.Socket()) {
+		return false
+	}
+	lock, err := os.Open(place.SocketLock())
+	if err != nil {
+		return true
+	}
+	defer func() { _ = lock.Close() }()
+	return !rundir.Held(lock)
 }
 
 // watchPlace runs checkPlace whenever the runtime directory changes.
@@ -171,7 +195,7 @@ func (d *daemon) watchPlace() {
 			<-d.serving.Done()
 			_ = events.Close()
 		}()
-		if _, err := unix.InotifyAddWatch(fd, d.Place.Dir, unix.IN_DELETE|unix.IN_MOVE|unix.IN_MOVE_SELF); err == nil {
+		if _, err := unix.InotifyAddWatch(fd, d.Place.Dir, unix.IN_CREATE|unix.IN_DELETE|unix.IN_MOVE|unix.IN_MOVE_SELF); err == nil {
 			changed = func() { _, _ = events.Read(make([]byte, 4096)) }
 		}
 	}

@@ -26,6 +26,15 @@ const (
 	// closeTimeout bounds the wait, at the end of a run, for temporary directories to be removed.
 	closeTimeout = 2 * time.Second
 
+	// leaveTimeout bounds the wait for an agent to stop its daemons and exit.
+	leaveTimeout = 6 * time.Second
+	// lingerAfter is when a helper that still serves tasks stops keeping the end of its run waiting.
+	lingerAfter = 300 * time.Millisecond
+
+	sentinelTimeout = time.Second
+	// clockGrain is how long after a change to a file another may still leave the same time on it.
+	clockGrain = time.Second
+
 	// A link takes two descriptors, and its task another.
 	descriptorsPerLink  = 3
 	reservedDescriptors = 128

@@ -30,8 +30,9 @@ type link struct {
 	heard  atomic.Int64 // when a byte last arrived, as time since opened
 	opened time.Time
 	// ctx ends with the link, and its cause says why.
-	ctx context.Context
-	end context.CancelCauseFunc
+	ctx  context.Context
+	end  context.CancelCauseFunc
+	gone chan struct{} // closed when its ssh has ended too
 
 	writing sync.Mutex // keeps packing and sending in one order; taken before mu
 	packer  wire.Packer
@@ -44,9 +45,14 @@ type link struct {
 	notes    int // how many more the agent may send
 	lastUsed time.Time
 	retired  bool // it takes no more requests, and ends with its last one
+	ending   wire.Ending
+	leaving  bool // it is ending now
 }
 
 type linkConfig struct {
+	host        *host
+	master      *master
+	name        string // the first inventory name that used it
 	stream      io.ReadWriteCloser
 	idleTimeout time.Duration
 	closing     string
@@ -76,7 +82,7 @@ type answer struct {
 
 // openLink reads the agent's Hello. The caller must then call run.
 func openLink(ctx context.Context, config linkConfig) (*link, error) {
-	l := &link{config: config, opened: time.Now(), lastUsed: time.Now(), streams: map[uint64]*stream{}}
+	l := &link{config: config, opened: time.Now(), lastUsed: time.Now(), streams: map[uint64]*stream{}, gone: make(chan struct{})}
 	l.ctx, l.end = context.WithCancelCause(ctx)
 	context.AfterFunc(l.ctx, func() { _ = config.stream.Close() })
 	l.conn = protocol.NewConn(struct {
@@ -199,9 +205,7 @@ func (l *link) deliver(id uint64, a answer) error {
 	if !s.abandoned && !s.background {
 		s.frames <- a
 	}
-	if l.retired && len(l.streams) == 0 {
-		l.end(errUnsent)
-	}
+	l.settle()
 	return nil
 }
 
@@ -209,7 +213,9 @@ func (l *link) deliver(id uint64, a answer) error {
 func (l *link) finish(s *stream, result *wire.Result) {
 	delete(l.streams, s.id)
 	l.lastUsed, l.ready.Home = time.Now(), result.Home
-	l.retired = l.retired || result.Stale
+	if result.Stale {
+		l.retired, l.ending = true, max(l.ending, wire.EndSession)
+	}
 	if result.Error != "" {
 		l.ready.Parents = nil
 		return
@@ -229,13 +235,17 @@ func (l *link) attach() (wire.Ready, bool) {
 	return l.ready, !l.retired && l.ctx.Err() == nil
 }
 
-// retire lets the requests that are under way finish.
-func (l *link) retire() {
+func (l *link) takesRequests() bool {
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	if l.retired = true; len(l.streams) == 0 {
-		l.end(errUnsent)
-	}
+	return !l.retired && l.ctx.Err() == nil
+}
+
+// isSpent reports whether the link will run no more commands.
+func (l *link) isSpent() bool {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	return l.retired || l.ctx.Err() != nil || (l.ready.Once && l.calls > 0)
 }
 
 // send commits a request, unless it returns errUnsent.
@@ -249,6 +259,9 @@ func (l *link) send(request *wire.Request) (*stream, error) {
 	l.writing.Lock()
 	defer l.writing.Unlock()
 	l.mu.Lock()
+	if l.ready.Once && l.calls > 0 && request.Command != "" {
+		l.retireLocked(wire.EndSession)
+	}
 	if l.retired || l.ctx.Err() != nil {
 		l.mu.Unlock()
 		return nil, errUnsent
@@ -286,8 +299,9 @@ func (l *link) took(s *stream) {
 
 // abandon tells the agent, by kind, that nobody waits for s.
 func (l *link) abandon(s *stream, kind protocol.Kind) {
-	l.mu.Lock()
-	s.abandoned = true
-	l.mu.Unlock()
 	l.tell(s, kind, nil)
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	s.abandoned = true
+	l.settle()
 }

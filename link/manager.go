@@ -12,6 +12,7 @@ import (
 	"fmt"
 	"io"
 	"sync"
+	"sync/atomic"
 	"syscall"
 	"time"
 
@@ -38,6 +39,10 @@ type Manager struct {
 	stop     context.CancelFunc
 	running  sync.WaitGroup
 	publish  sync.Once
+	began    time.Time
+	sentinel sentinel
+	// How many tasks are connected, and how many of them wait for an answer.
+	tasks, requests atomic.Int64
 
 	mu     sync.Mutex // never held while taking host.mu
 	closed bool
@@ -47,16 +52,18 @@ type Manager struct {
 
 // A host is one set of connection options.
 type host struct {
-	mu      sync.Mutex // held while its link opens
-	master  *master
-	link    *link
-	refusal error // stands while master is current, or for good if there is none
+	mu       sync.Mutex // held while its link opens
+	master   *master
+	link     *link
+	refusal  error // stands while master is current, or for good if there is none
+	builtins int   // the builtin plugin's operations that are under way
+	bars     int   // tasks that need the host to be without a link
 }
 
 // NewManager does no work until the first task comes.
 func NewManager(config Config) *Manager {
 	config.IdleTimeout = max(config.IdleTimeout, minIdleTimeout)
-	m := &Manager{config: config, hosts: map[string]*host{}, links: map[*link]Info{}}
+	m := &Manager{config: config, began: time.Now(), hosts: map[string]*host{}, links: map[*link]Info{}}
 	m.builds = sync.OnceValue(func() map[string]*build { return findBuilds(config.Turbod, config.Client) })
 	m.ctx, m.stop = context.WithCancel(context.Background())
 	var files syscall.Rlimit
@@ -65,22 +72,21 @@ func NewManager(config Config) *Manager {
 	return m
 }
 
-// Close ends every link and its ssh.
-func (m *Manager) Close() {
-	m.mu.Lock()
-	m.closed = true
-	var links []*link
-	for l := range m.links {
-		l.retire()
-		links = append(links, l)
-	}
-	m.mu.Unlock()
-	defer time.AfterFunc(closeTimeout, m.stop).Stop()
-	for _, l := range links {
-		if l.onlyTidying() {
-			<-l.ctx.Done()
+// Close ends every link and its ssh. Tasks that have outlived their controller finish first, as they
+// would with ssh; if that takes long, it calls lingering.
+func (m *Manager) Close(lingering func()) {
+	notice := time.AfterFunc(lingerAfter, lingering)
+	for lastBusy := time.Now(); m.tasks.Load() > 0 && time.Since(lastBusy) < closeTimeout; time.Sleep(5 * time.Millisecond) {
+		if m.requests.Load() > 0 {
+			lastBusy = time.Now()
 		}
 	}
+	notice.Stop()
+	m.mu.Lock()
+	m.closed = true
+	m.mu.Unlock()
+	defer time.AfterFunc(closeTimeout, m.stop).Stop()
+	endNow(m.linksWhere(func(*link) bool { return true }), wire.EndLink)
 	m.stop()
 	m.running.Wait()
 }
@@ -95,38 +101,65 @@ func (m *Manager) track() bool {
 	return !m.closed
 }
 
-// attach returns the link that a task asks for, opening it if need be.
-func (m *Manager) attach(want wire.Attach) (*link, *master, wire.Ready, error) {
+func (m *Manager) host(key string) *host {
 	m.mu.Lock()
-	h := m.hosts[want.Key]
-	if h == nil {
-		h = new(host)
-		m.hosts[want.Key] = h
+	defer m.mu.Unlock()
+	if m.hosts[key] == nil {
+		m.hosts[key] = new(host)
 	}
-	m.mu.Unlock()
+	return m.hosts[key]
+}
 
+func (m *Manager) linksWhere(chosen func(*link) bool) (links []*link) {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	for l := range m.links {
+		if chosen(l) {
+			links = append(links, l)
+		}
+	}
+	return links
+}
+
+// attach returns the link that a task asks for, opening it if need be.
+func (m *Manager) attach(want wire.Attach) (*link, error) {
+	m.endLoggedOut(want.Host)
+	h := m.host(want.Key)
 	h.mu.Lock()
 	defer h.mu.Unlock()
-	if h.link != nil {
-		if !h.master.current() {
-			h.link.retire()
+	if h.bars > 0 {
+		return nil, protocol.Coded(protocol.CodeMadeWay, errors.New("a task unmounts a file system that turbod would keep busy"))
+	}
+	if l := h.link; l != nil {
+		m.follow(l)
+		if ready, open := l.attach(); open && !ready.Once {
+			m.used(h, h.master)
+			return l, nil
 		}
-		if ready, open := h.link.attach(); open {
-			return h.link, h.master, ready, nil
-		}
-		if why := context.Cause(h.link.ctx); errors.Is(why, protocol.ErrRefused) {
+		if why := context.Cause(l.ctx); errors.Is(why, protocol.ErrRefused) {
 			h.refusal = brokeProtocol(why)
 		}
 		h.link = nil
 	}
 	if h.refusal != nil && (h.master == nil || h.master.current()) {
-		return nil, nil, wire.Ready{}, h.refusal
+		return nil, h.refusal
 	}
+	// sshd may allow only one session at a time.
+	endNow(m.linksWhere(func(l *link) bool { return l.config.host == h && l.isSpent() }), wire.EndSession)
 	if err := m.open(h, want); err != nil {
-		return nil, nil, wire.Ready{}, err
+		return nil, err
 	}
-	ready, _ := h.link.attach()
-	return h.link, h.master, ready, nil
+	m.used(h, h.master)
+	return h.link, nil
+}
+
+// follow retires a link if a new ssh would no longer go its way.
+func (m *Manager) follow(l *link) {
+	if l.loggedOut() {
+		l.retire(wire.EndLogin)
+	} else if l.takesRequests() && l.config.master.reconfigured(m.ctx) {
+		l.retire(wire.EndSession)
+	}
 }
 
 func brokeProtocol(why error) error {
@@ -134,11 +167,12 @@ func brokeProtocol(why error) error {
 }
 
 func (m *Manager) open(h *host, want wire.Attach) (err error) {
-	if want.SSH == nil || len(want.SSH.Argv) == 0 {
-		return protocol.Coded(wire.CodeNeedCommand, errors.New("the helper does not know how to run ssh"))
-	}
 	h.refusal = nil
-	if !want.Connected || h.master == nil || h.master.socket != nil {
+	justConnected := h.master != nil && want.Connected && h.master.socket.Load() == nil
+	if !justConnected && (h.master == nil || !h.master.current() || h.master.reconfigured(m.ctx)) {
+		if want.SSH == nil || len(want.SSH.Argv) == 0 {
+			return protocol.Coded(wire.CodeNeedCommand, errors.New("the helper does not know how to run ssh"))
+		}
 		go m.builds() // meanwhile
 		if h.master, err = findMaster(m.ctx, *want.SSH); err != nil {
 			h.refusal = err
@@ -155,7 +189,7 @@ func (m *Manager) open(h *host, want wire.Attach) (err error) {
 		if !m.makeRoom() {
 			return protocol.Coded(protocol.CodeNoDescriptors, errors.New("the controller's limit on open files allows no more links"))
 		}
-		if h.link, err = m.start(h.master, want.Host); !errors.Is(err, errBrokenOff) {
+		if h.link, err = m.start(h, want.Host); !errors.Is(err, errBrokenOff) {
 			break
 		}
 	}
@@ -181,18 +215,20 @@ func (m *Manager) makeRoom() bool {
 		}
 	}
 	if oldest != nil {
-		oldest.retire()
+		oldest.retire(wire.EndLink)
 		delete(m.links, oldest)
 	}
 	return oldest != nil
 }
 
-func (m *Manager) start(shared *master, name string) (*link, error) {
+func (m *Manager) start(h *host, name string) (*link, error) {
+	shared := h.master
 	session, err := startAgent(m.ctx, shared, m.builds())
 	if err != nil {
 		return nil, err
 	}
 	l, err := openLink(m.ctx, linkConfig{
+		host: h, master: shared, name: name,
 		stream: session, idleTimeout: m.config.IdleTimeout, closing: shared.closing,
 		probe: func(ctx context.Context) bool { return shared.session(ctx, "exit").Run() == nil },
 		note: func(note protocol.Note) {
@@ -219,6 +255,7 @@ func (m *Manager) start(shared *master, name string) (*link, error) {
 		m.mu.Lock()
 		defer m.mu.Unlock()
 		delete(m.links, l)
+		close(l.gone)
 	})
 	return l, nil
 }

@@ -12,6 +12,7 @@ import (
 	"slices"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"turbod/link/wire"
@@ -26,30 +27,41 @@ var errNotConnected = errors.New("no shared connection stays open; is ControlPer
 // is one session on it, so logging in stays Ansible's business, and ssh's.
 type master struct {
 	ssh     wire.SSH
-	address string      // USER@HOST:PORT
-	closing string      // see wire.Ready
-	path    string      // its socket
-	socket  os.FileInfo // nil until it has been seen
+	address string                      // USER@HOST:PORT
+	server  string                      // HOST:PORT
+	closing string                      // see wire.Ready
+	persist time.Duration               // ControlPersist; 0 is for ever
+	path    string                      // its socket
+	socket  atomic.Pointer[os.FileInfo] // nil until it has been seen
+
+	askedForTwo, grantsTwo bool // sessions at once; under host.mu
+
+	mu       sync.Mutex
+	settings string // as "ssh -G" prints them
+	files    configFiles
+	outdated bool
+
+	expiryMu sync.Mutex
+	expiry   *time.Timer
 }
 
 // findMaster asks ssh what its options and configuration files come to.
-func findMaster(ctx context.Context, ssh wire.SSH) (*master, error) {
+func findMaster(ctx context.Context, ssh wire.SSH) (m *master, err error) {
 	ctx, cancel := context.WithTimeout(ctx, startTimeout)
 	defer cancel()
-	m := &master{ssh: ssh}
-	var complaint lastLine
-	cmd := m.command(ctx, []string{"-G"})
-	cmd.Stderr = &complaint
-	out, err := cmd.Output()
-	if err != nil {
-		return nil, unusable("%s -G does not tell its settings: %s", ssh.Argv[0], cmp.Or(complaint.String(), err.Error()))
+	m = &master{ssh: ssh}
+	m.files = m.surveyConfig(ctx)
+	if m.settings, err = m.readSettings(ctx); err != nil {
+		return nil, err
 	}
 	option := map[string]string{}
-	for line := range strings.Lines(string(out)) {
+	for line := range strings.Lines(m.settings) {
 		name, value, _ := strings.Cut(strings.TrimSuffix(line, "\n"), " ")
 		option[name] = value
 	}
-	m.address = option["user"] + "@" + net.JoinHostPort(option["hostname"], option["port"])
+	m.server = net.JoinHostPort(option["hostname"], option["port"])
+	m.address = option["user"] + "@" + m.server
+	m.persist, _ = time.ParseDuration(option["controlpersist"] + "s")
 	if !slices.Contains([]string{"SILENT", "QUIET", "FATAL", "ERROR"}, option["loglevel"]) {
 		m.closing = "Shared connection to " + option["hostname"] + " closed.\r\n"
 	}
@@ -64,6 +76,17 @@ func findMaster(ctx context.Context, ssh wire.SSH) (*master, error) {
 		return nil, unusable("ssh logs in anew for each command; add -o ControlMaster=auto -o ControlPersist=60s to ssh_args")
 	}
 	return m, nil
+}
+
+func (m *master) readSettings(ctx context.Context) (string, error) {
+	var complaint lastLine
+	cmd := m.command(ctx, []string{"-G"})
+	cmd.Stderr = &complaint
+	out, err := cmd.Output()
+	if err != nil {
+		return "", unusable("%s -G does not tell its settings: %s", m.ssh.Argv[0], cmp.Or(complaint.String(), err.Error()))
+	}
+	return string(out), nil
 }
 
 func unusable(format string, args ...any) error {
@@ -81,14 +104,15 @@ func (m *master) look() error {
 		return errNotConnected
 	}
 	_ = conn.Close()
-	m.socket = info
+	m.socket.Store(&info)
 	return nil
 }
 
 // current reports whether a new ssh would still use this master. "meta: reset_connection" ends that.
 func (m *master) current() bool {
 	now, err := os.Stat(m.path)
-	return err == nil && m.socket != nil && os.SameFile(now, m.socket) && now.ModTime().Equal(m.socket.ModTime())
+	seen := m.socket.Load()
+	return err == nil && seen != nil && os.SameFile(now, *seen) && now.ModTime().Equal((*seen).ModTime())
 }
 
 // session returns an ssh that runs remote on the master. ssh takes the first value of an option.
@@ -96,8 +120,21 @@ func (m *master) session(ctx context.Context, remote string) *exec.Cmd {
 	return m.command(ctx, []string{"-o", "ControlMaster=no", "-o", "BatchMode=yes"}, remote)
 }
 
+// tell runs an ssh that can reach only this master, whatever the configuration says now, and that
+// does not log in anew if it is refused.
+func (m *master) tell(ctx context.Context, options []string, remote ...string) error {
+	ctx, cancel := context.WithTimeout(ctx, startTimeout)
+	defer cancel()
+	only := []string{"-F", os.DevNull, "-S", strings.ReplaceAll(m.path, "%", "%%"), "-o", "ProxyCommand=false"}
+	return m.program(ctx, slices.Concat(only, options, []string{"master"}, remote)).Run()
+}
+
 func (m *master) command(ctx context.Context, first []string, last ...string) *exec.Cmd {
-	cmd := exec.CommandContext(ctx, m.ssh.Argv[0], slices.Concat(first, m.ssh.Argv[1:], last)...)
+	return m.program(ctx, slices.Concat(first, m.ssh.Argv[1:], last))
+}
+
+func (m *master) program(ctx context.Context, args []string) *exec.Cmd {
+	cmd := exec.CommandContext(ctx, m.ssh.Argv[0], args...)
 	cmd.Env, cmd.Dir, cmd.SysProcAttr = m.ssh.Env, m.ssh.Cwd, childAttributes()
 	cmd.WaitDelay = 100 * time.Millisecond // the master holds a session's descriptors too
 	return cmd

@@ -110,6 +110,7 @@ func startSession(ctx context.Context, m *master, stderr *os.File) (*session, er
 
 var refusalCodes = map[string]string{
 	"host": protocol.CodeUnsupportedSystem, "build": protocol.CodeNotInstalled, "install": protocol.CodeAgentInstall,
+	protocol.CodeLowDisk: protocol.CodeAgentInstall, protocol.CodeLowMemory: protocol.CodeLowMemory,
 }
 
 // runScript talks to start.sh until the agent has taken over.

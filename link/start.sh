@@ -21,8 +21,26 @@
     }
     start() {
         if whole "$1/turbod" "$agent_size" && whole "$1/turbo-client" "$client_size"; then
-            exec "$1/turbod" agent "$mark hello"
+            exec "$1/turbod" agent "$mark"
         fi
+    }
+    # Whether an upload, which takes twice its size at first, leaves the reserves of package room.
+    has_room() {
+        df -Pk "$1" 2>/dev/null | {
+            read -r _ && read -r device total _ free _ && [ "$total" -gt 0 ] || exit 0
+            need=$(((agent_size + client_size) / 512)) reserve=$((total / 4))
+            [ "$reserve" -ge 16384 ] || reserve=16384
+            [ "$reserve" -le 262144 ] || reserve=262144
+            [ "$free" -gt $((need + reserve)) ] || exit 1
+            [ "$device" = tmpfs ] || exit 0
+            while read -r name memory _; do
+                [ "$name" != MemAvailable: ] || [ "$memory" -gt $((need + 196608)) ] || exit 1
+            done </proc/meminfo
+        }
+    }
+    # An agent holds a lock on its build. A young one may be about to start.
+    remove_unused() {
+        find "$1" -mindepth 1 -maxdepth 1 -type d -mmin +10 -exec flock -n {} rm -rf {} \; 2>/dev/null </dev/null
     }
     # Makes the directory $upload, or sets $why.
     prepare() {
@@ -36,8 +54,7 @@
             why="cannot be written"
         elif ! { chmod 700 "$upload/all" && [ -x "$upload/all" ]; }; then
             why="is mounted noexec"
-        elif ! df -Pk "$1" 2>/dev/null | { read -r _ && read -r _ total _ free _ || exit 0
-            [ "$total" -eq 0 ] || [ "$free" -gt $(((agent_size + client_size) / 512)) ]; }; then
+        elif ! has_room "$1" && ! { remove_unused "$1" && has_room "$1"; }; then
             why="is full"
         else
             return 0

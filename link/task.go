@@ -5,7 +5,9 @@ import (
 	"errors"
 	"io"
 	"net"
+	"strings"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"turbod/link/wire"
@@ -15,37 +17,65 @@ import (
 // A task is one connection from an Ansible process.
 type task struct {
 	*protocol.Conn
-	frames chan protocol.Frame // closed when it has gone
-	link   *link
-	master *master
+	frames  chan protocol.Frame // closed when it has gone
+	manager *Manager
+	link    *link
+	leaving []func() // what to do then
+	// travelling is set while a command under become is on its way, and so cannot have prompted.
+	travelling atomic.Bool
 }
 
-// Serve serves a task of this user whose first frame, an Attach, has been read. It closes conn.
+// Serve serves a task of this user whose first frame has been read. It closes conn.
 func (m *Manager) Serve(conn net.Conn, first protocol.Frame) {
 	defer func() { _ = conn.Close() }()
 	if !m.track() {
 		return
 	}
 	defer m.running.Done()
+	if first.Kind == wire.KindSentinel {
+		m.sentinel.set(conn)
+		<-m.ctx.Done()
+		return
+	}
+	m.tasks.Add(1)
+	defer m.tasks.Add(-1)
 	ctx, cancel := context.WithCancel(m.ctx)
 	context.AfterFunc(ctx, func() { _ = conn.Close() })
-	t := &task{Conn: protocol.NewConn(conn), frames: make(chan protocol.Frame)}
+	t := &task{Conn: protocol.NewConn(conn), frames: make(chan protocol.Frame), manager: m}
+	defer t.leave()
 	var reader sync.WaitGroup
 	defer reader.Wait()
 	defer cancel()
 	reader.Go(func() { t.read(ctx) })
 
 	for frame, more := first, true; more; frame, more = <-t.frames {
-		var err error
-		switch frame.Kind {
-		case wire.KindAttach:
-			err = t.attach(m, frame)
-		case wire.KindRequest:
-			err = t.request(frame)
-		}
-		if err != nil {
+		if t.serve(frame) != nil {
 			return
 		}
+	}
+}
+
+func (t *task) serve(frame protocol.Frame) error {
+	t.manager.requests.Add(1)
+	defer t.manager.requests.Add(-1)
+	switch frame.Kind {
+	case wire.KindAttach:
+		return t.attach(frame)
+	case wire.KindRequest:
+		return t.request(frame)
+	case wire.KindAside:
+		return t.stepAside(frame)
+	case wire.KindReset:
+		defer t.sendHeartbeats(nil)()
+		t.manager.endLoggedOut("")
+		return t.Write(wire.KindResult, wire.Result{}, nil)
+	}
+	return nil
+}
+
+func (t *task) leave() {
+	for _, undo := range t.leaving {
+		undo()
 	}
 }
 
@@ -65,13 +95,18 @@ func (t *task) read(ctx context.Context) {
 }
 
 // sendHeartbeats lets the task tell a slow host from a stopped helper, until stop is called.
-func (t *task) sendHeartbeats() (stop func()) {
+// One with empty output says that the silence is not the command's, and is sent while excused holds.
+func (t *task) sendHeartbeats(excused func() bool) (stop func()) {
 	done := make(chan struct{})
 	var sender sync.WaitGroup
 	sender.Go(func() {
 		for tick := time.Tick(protocol.WaitInterval); ; {
 			select {
 			case <-tick:
+				if excused != nil && excused() {
+					_ = t.Write(protocol.KindStdout, nil, nil)
+					continue
+				}
 				_ = t.Write(protocol.KindWait, nil, nil)
 			case <-done:
 				return
@@ -84,18 +119,31 @@ func (t *task) sendHeartbeats() (stop func()) {
 	}
 }
 
-func (t *task) attach(m *Manager, frame protocol.Frame) error {
-	defer t.sendHeartbeats()()
+func (t *task) attach(frame protocol.Frame) error {
+	defer t.sendHeartbeats(nil)()
 	var want wire.Attach
-	var ready wire.Ready
 	err := frame.Decode(&want)
 	if err == nil {
-		t.link, t.master, ready, err = m.attach(want)
+		err = t.take(want)
 	}
 	if err != nil {
 		return t.Write(protocol.KindDecline, protocol.Decline{Code: protocol.CodeOf(err), Reason: err.Error()}, nil)
 	}
+	ready, _ := t.link.attach()
 	return t.Write(wire.KindReady, ready, nil)
+}
+
+// take gives the task a link.
+func (t *task) take(want wire.Attach) error {
+	l, err := t.manager.attach(want)
+	if err != nil {
+		return err
+	}
+	t.link = l
+	if ready, _ := l.attach(); ready.Once {
+		t.leaving = append(t.leaving, func() { l.retire(wire.EndSession) })
+	}
+	return nil
 }
 
 // request answers with a Result; with a Decline, if nothing was done; or with an Exit, if that is unknown.
@@ -111,11 +159,20 @@ func (t *task) request(frame protocol.Frame) error {
 		return errors.New("a request came before an attach")
 	}
 	if request.Background {
-		_, _ = t.link.send(&request) // a lost host keeps its temporary directory, as with ssh
+		if _, err := t.link.send(&request); err != nil {
+			t.removeWithoutLink(request.Chores)
+		}
 		return nil
 	}
-	defer t.sendHeartbeats()()
+	l := t.link
+	t.travelling.Store(request.After != "")
+	// ssh would give an upload any time, but not a command whose host has fallen silent.
+	defer t.sendHeartbeats(func() bool {
+		return t.travelling.Load() && (len(request.Chores) > 0 || l.silence() < 2*wire.HeartbeatInterval)
+	})()
+	t.manager.follow(l)
 	result, err := t.commit(&request)
+	t.manager.used(l.config.host, l.config.master)
 	switch {
 	case errors.Is(err, errTaskGone):
 		return err
@@ -127,12 +184,21 @@ func (t *task) request(frame protocol.Frame) error {
 	return t.Write(wire.KindResult, result, nil)
 }
 
+// removeWithoutLink is for a link that has ended just after a task's last command.
+// A lost host keeps the temporary directory, as with ssh.
+func (t *task) removeWithoutLink(chores []wire.Chore) {
+	for _, chore := range chores {
+		if chore.Op == wire.OpRemove && !t.link.loggedOut() && !strings.ContainsAny(chore.Path, `'\!`) {
+			ctx, cancel := context.WithTimeout(t.manager.ctx, startTimeout)
+			_ = t.link.config.master.session(ctx, "rm -f -r '"+chore.Path+"'").Run()
+			cancel()
+		}
+	}
+}
+
 var errTaskGone = errors.New("the task has gone")
 
 func (t *task) commit(request *wire.Request) (*wire.Result, error) {
-	if t.master != nil && !t.master.current() {
-		t.link.retire()
-	}
 	if t.link.silence() > pingAfter {
 		if _, err := t.exchange(new(wire.Request)); errors.Is(err, errTaskGone) {
 			return nil, err
@@ -163,7 +229,9 @@ func (t *task) exchange(request *wire.Request) (*wire.Result, error) {
 				l.tell(s, wire.KindInput, frame.Data)
 				continue
 			}
-			if frame.Kind != wire.KindLeave {
+			if !there {
+				frame.Kind = t.manager.sentinel.farewell()
+			} else if frame.Kind != wire.KindLeave {
 				frame.Kind = wire.KindHangUp
 			}
 			l.abandon(s, frame.Kind)
@@ -172,6 +240,7 @@ func (t *task) exchange(request *wire.Request) (*wire.Result, error) {
 		if a.result != nil {
 			return a.result, nil
 		}
+		t.travelling.Store(false)
 		kind := protocol.KindStdout
 		if a.output.Stderr {
 			kind = protocol.KindStderr

@@ -3,15 +3,20 @@ package link
 import (
 	"context"
 	"time"
+
+	"turbod/link/wire"
 )
 
-// watch ends a link that is idle, or whose agent is stuck.
+// watch ends a link that is idle, whose master has been stopped, or whose agent is stuck.
 func (l *link) watch() {
 	for answered, pause := 0, min(probeInterval, l.config.idleTimeout); ; {
 		select {
 		case <-l.ctx.Done():
 			return
 		case <-time.After(pause):
+		}
+		if l.loggedOut() {
+			l.retire(wire.EndLogin)
 		}
 		idle, waited := l.expire()
 		pause = min(probeInterval, l.config.idleTimeout-idle)
@@ -37,7 +42,7 @@ func (l *link) expire() (idle, waited time.Duration) {
 	for _, s := range l.streams {
 		waited = max(waited, time.Since(s.began))
 	}
-	if len(l.streams) == 0 {
+	if len(l.streams) == 0 && !l.leaving {
 		// The task that opened a link must get to use it, however short the timeout and busy the controller.
 		if l.calls == 0 && time.Since(l.opened) < min(startTimeout, 10*l.config.idleTimeout) {
 			return 0, 0
@@ -60,16 +65,4 @@ func (l *link) idleSince() (time.Time, bool) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	return l.lastUsed, len(l.streams) == 0
-}
-
-// onlyTidying reports whether no task waits for any of the link's requests.
-func (l *link) onlyTidying() bool {
-	l.mu.Lock()
-	defer l.mu.Unlock()
-	for _, s := range l.streams {
-		if !s.background {
-			return false
-		}
-	}
-	return true
 }

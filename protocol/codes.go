@@ -23,13 +23,19 @@ const (
 	CodeQueueFull         = "queue_full"
 	CodeCallerIdentity    = "caller_identity"
 	CodeCallerLimits      = "caller_limits"
-	CodeOtherService      = "other_service"
 	CodePythonStart       = "python_start"
 	CodeWarmUp            = "warm_up"
 	CodeUnusualCommand    = "unusual_command"
 	CodeInterpreterArgs   = "interpreter_arguments"
 	CodeClientUnreachable = "client_unreachable"
 	CodeUnsupportedSystem = "unsupported_system"
+	CodeLowMemory         = "low_memory"
+	CodeLowDisk           = "low_disk"
+	CodeCopiedPython      = "copied_python"
+	CodeNoTerminal        = "no_terminal"
+	CodeTraced            = "traced"
+	CodeFirstCall         = "first_call"
+	CodeMadeWay           = "made_way" // no failure, even with TURBO_STRICT
 )
 
 // The codes of why a task never reached turbod.

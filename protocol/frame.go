@@ -71,38 +71,47 @@ func NewConn(stream io.ReadWriter) *Conn { return &Conn{stream: stream} }
 
 // Write sends one frame. body may be nil.
 func (c *Conn) Write(kind Kind, body any, data []byte) error {
-	buf := bytes.NewBuffer(make([]byte, headerSize, 512))
-	if body != nil {
-		enc := msgpack.NewEncoder(buf)
-		enc.SetCustomStructTag("json")
-		enc.UseCompactInts(true)
-		if err := enc.Encode(body); err != nil {
-			return err
-		}
-	}
-	head := buf.Bytes()
-	if err := checkSizes(uint64(len(head)-headerSize), uint64(len(data))); err != nil {
+	head, err := encode(kind, body, len(data))
+	if err != nil {
 		return err
 	}
-	head[0], head[1] = Version, byte(kind)
-	binary.BigEndian.PutUint32(head[2:], uint32(len(head)-headerSize))
-	binary.BigEndian.PutUint32(head[6:], uint32(len(data)))
 	if len(data) <= 16<<10 { // one write wakes the reader once
 		head, data = append(head, data...), nil
 	}
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	_, err := c.stream.Write(head)
+	_, err = c.stream.Write(head)
 	if err == nil && len(data) > 0 {
 		_, err = c.stream.Write(data)
 	}
 	return err
 }
 
+// encode returns a frame up to its data.
+func encode(kind Kind, body any, dataSize int) ([]byte, error) {
+	buf := bytes.NewBuffer(make([]byte, headerSize, 512))
+	if body != nil {
+		enc := msgpack.NewEncoder(buf)
+		enc.SetCustomStructTag("json")
+		enc.UseCompactInts(true)
+		if err := enc.Encode(body); err != nil {
+			return nil, err
+		}
+	}
+	head := buf.Bytes()
+	head[0], head[1] = Version, byte(kind)
+	binary.BigEndian.PutUint32(head[2:], uint32(len(head)-headerSize))
+	binary.BigEndian.PutUint32(head[6:], uint32(dataSize))
+	return head, checkSizes(uint64(len(head)-headerSize), uint64(dataSize))
+}
+
 // Read returns the next frame, or io.EOF if the peer closed between frames.
-func (c *Conn) Read() (Frame, error) {
+func (c *Conn) Read() (Frame, error) { return c.readAfter(nil) }
+
+// readAfter reads the rest of a frame that began with start.
+func (c *Conn) readAfter(start []byte) (Frame, error) {
 	var head [headerSize]byte
-	if _, err := io.ReadFull(c.stream, head[:]); err != nil {
+	if _, err := io.ReadFull(c.stream, head[copy(head[:], start):]); err != nil {
 		return Frame{}, err
 	}
 	if head[0] != Version {

@@ -11,13 +11,13 @@ const (
 	KindWait    Kind = 2 // daemon: still queued or warming up
 	KindOffer   Kind = 3 // daemon: a worker is ready
 	KindDecline Kind = 4 // daemon: a Decline; nothing ran
-	KindCommit  Kind = 5 // client: run it
+	KindCommit  Kind = 5 // client: a Commit, with the module's descriptors
 	KindSignal  Kind = 6 // client: a Signal
-	KindStdout  Kind = 7 // daemon: data
-	KindStderr  Kind = 8 // daemon: data
+	KindStdout  Kind = 7 // only from a link's helper to a task: data
+	KindStderr  Kind = 8 // the same
 	KindExit    Kind = 9 // daemon: an Exit, the last frame
 	// KindDetach says that nobody waits for a committed call any more. The module
-	// runs on by itself, and keeps neither a worker's place nor the daemon.
+	// runs on while its client lives, and keeps neither a worker's place nor the daemon.
 	KindDetach Kind = 10
 )
 
@@ -50,7 +50,7 @@ const (
 // A Call asks for one module run. The daemon reads the settings from Env, and
 // the caller's identity, umask, limits and niceness from the kernel.
 type Call struct {
-	Build  string   `json:"build"`  // empty accepts any daemon of this protocol version
+	Build  string   `json:"build"`  // a daemon serves only its own
 	Python string   `json:"python"` // absolute, symlinks unresolved
 	Env    []string `json:"env"`    // NAME=value
 	Cwd    string   `json:"cwd"`    // empty means the calling process's own
@@ -58,18 +58,28 @@ type Call struct {
 	Run string `json:"run,omitempty"`
 	// Umask is for a kernel that does not show it, such as gVisor.
 	Umask *int `json:"umask,omitempty"`
-	// Terminal means that the caller's stdout and stderr are one terminal, as under "ssh -tt".
-	// Python would write to it line by line, so all output then comes as Stdout, in that order.
-	Terminal bool `json:"terminal,omitempty"`
+	// Ignored and Blocked are the signals that a cold module would start with so. Bit 0 is signal 1.
+	Ignored uint64 `json:"ignored,omitempty"`
+	Blocked uint64 `json:"blocked,omitempty"`
 	// Ahead marks a call that only warms a worker up for a task to come, and is never committed.
 	Ahead bool `json:"ahead,omitempty"`
 	// Compiled is a directory of the user's cache, where workers may keep payload files' bytecode.
 	Compiled string `json:"compiled,omitempty"`
+	// Era changes whenever a task may have changed what a login gives. A login serves only its own.
+	Era string `json:"era,omitempty"`
 }
 
 // An Offer says that a worker is ready.
 type Offer struct {
 	Adapter bool `json:"adapter"` // the module runs resident, unless TURBO_MODE says otherwise
+}
+
+// A Commit starts the module.
+type Commit struct {
+	// Terminal means that the last of its descriptors is to be the module's controlling terminal.
+	Terminal bool `json:"terminal"`
+	// HangUp means that the caller's terminal ends with the call, and so must the module's.
+	HangUp bool `json:"hang_up"`
 }
 
 // A Decline refuses a request.
@@ -82,12 +92,6 @@ type Decline struct {
 // A Signal is forwarded to the call's process group.
 type Signal struct {
 	Number int `json:"number"`
-}
-
-// A Detach is the optional body of KindDetach.
-type Detach struct {
-	// Stays means that the client does not leave by choice, so its end still kills the module.
-	Stays bool `json:"stays"`
 }
 
 // An Exit is how a committed call ended. At most one field is set.

@@ -7,8 +7,6 @@ import (
 	"errors"
 	"flag"
 	"os"
-	"path/filepath"
-	"slices"
 	"strings"
 	"testing"
 
@@ -17,13 +15,12 @@ import (
 
 	"turbod/protocol"
 	"turbod/protocol/ansiballz"
-	"turbod/protocol/rundir"
 	"turbod/protocol/settings"
 )
 
 var update = flag.Bool("update", false, "rewrite testdata/vectors.json")
 
-// The hook in the controller does part of the client's work in Python. test/run
+// The hook in the controller reads frames, settings and payloads in Python. test/run
 // holds it to the file that this test holds Go to.
 func TestVectorsAreCurrent(t *testing.T) {
 	type vector struct {
@@ -39,18 +36,10 @@ func TestVectorsAreCurrent(t *testing.T) {
 		frames = append(frames, vector{name, body, data, hex.EncodeToString(wire.Bytes())})
 	}
 	sized := func(size int) string { return "A=" + strings.Repeat("x", size-2) }
-	add("CALL", protocol.KindCall, protocol.Call{Python: "/p", Env: []string{}}, "")
-	add("CALL", protocol.KindCall, protocol.Call{Build: "1.2.3", Python: "/usr/bin/python3", Cwd: "/srv/é", Env: []string{"A='\"\n$", sized(31), sized(32), sized(255), sized(256)}}, "payload")
-	add("CALL", protocol.KindCall, protocol.Call{Python: "/p", Env: slices.Repeat([]string{"A="}, 16)}, "")
-	add("CALL", protocol.KindCall, protocol.Call{Python: "/p", Env: []string{}, Run: "turbod-run-a/b", Compiled: "/c"}, "")
 	add("NOTE", protocol.KindNote, protocol.Note{Run: "turbod-run-a/b", Kind: protocol.NoteCold, Code: protocol.CodeModeOff, Reason: "é"}, "")
-	add("DETACH", protocol.KindDetach, nil, "")
 	add("DECLINE", protocol.KindDecline, protocol.Decline{Reason: "no", Code: protocol.CodeQueueFull}, "")
 	add("WAIT", protocol.KindWait, nil, "")
-	add("OFFER", protocol.KindOffer, nil, "")
 	add("DECLINE", protocol.KindDecline, protocol.Decline{Reason: "the daemon is draining", Retry: true}, "")
-	add("COMMIT", protocol.KindCommit, nil, "")
-	add("SIGNAL", protocol.KindSignal, protocol.Signal{Number: 15}, "")
 	add("STDOUT", protocol.KindStdout, nil, "{}\n")
 	add("STDERR", protocol.KindStderr, nil, "warning")
 	for _, exit := range []protocol.Exit{{}, {Code: 127}, {Code: 255}, {Code: -1}, {Signal: 9}, {Error: sized(32)}, {Error: sized(256)}} {
@@ -59,8 +48,7 @@ func TestVectorsAreCurrent(t *testing.T) {
 	text, err := json.MarshalIndent(map[string]any{
 		"constants": map[string]any{"VERSION": protocol.Version, "MAX_BODY": protocol.MaxBody, "MAX_DATA": protocol.MaxData, "ANSWER_TIMEOUT": protocol.Patience.Seconds()},
 		"frames":    frames,
-		"settings":  settingVectors(), "directories": directoryVectors(t), "sockets": socketVectors(), "payloads": payloadVectors(),
-		"upcoming": ansiballz.UpcomingPrefix,
+		"settings":  settingVectors(), "payloads": payloadVectors(),
 	}, "", " ")
 	require.NoError(t, err)
 	if *update {
@@ -96,28 +84,6 @@ func settingVectors() (vectors []map[string]any) {
 }
 
 // directoryVectors are for a task that runs in /usr.
-func directoryVectors(t *testing.T) map[string]string {
-	t.Helper()
-	here, err := os.Getwd()
-	require.NoError(t, err)
-	t.Chdir("/usr")
-	defer t.Chdir(here)
-	vectors := map[string]string{"default 1": rundir.Defaults(1234)[0], "default 2": rundir.Defaults(1234)[1]}
-	for _, setting := range []string{"/a/b/", "//a//b", "/a/../b/.", "a", "../a", "."} {
-		vectors[setting], err = rundir.Locate(setting)
-		require.NoError(t, err)
-	}
-	return vectors
-}
-
-func socketVectors() map[string]string {
-	vectors := map[string]string{}
-	for _, name := range []string{"a.b", "a." + strings.Repeat("b", 62), "a." + strings.Repeat("b", 63)} {
-		vectors[name] = filepath.Base(rundir.Place{Collection: name}.Socket())
-	}
-	return vectors
-}
-
 // payloadVectors have a script's padding apart from its text, to keep the file small.
 func payloadVectors() (vectors []map[string]any) {
 	const mark = "\n_ANSIBALLZ_WRAPPER = True\n"

@@ -7,6 +7,9 @@ import (
 	"time"
 )
 
+// minStaleAge keeps a tiny TTL from ending what calls that overlap could share.
+const minStaleAge = time.Second
+
 // Idle is a daemon's deadline. It does no I/O.
 //
 //	open ── deadline passes with no hold, or Close ──▶ closed ── last hold ends ──▶ drained
@@ -16,14 +19,16 @@ import (
 type Idle struct {
 	closed  chan struct{}
 	drained chan struct{}
+	stale   chan struct{}
 
-	mu       sync.Mutex
-	holds    map[*Hold]struct{}
-	leases   map[*Lease]time.Time // when each lapses
-	deadline time.Time
-	served   bool // the deadline comes from a call, not from the start
-	isClosed bool
-	timer    *time.Timer
+	mu        sync.Mutex
+	holds     map[*Hold]struct{}
+	leases    map[*Lease]time.Time // when each lapses
+	deadline  time.Time
+	lastBegun time.Time // the latest commit, and its TTL after it
+	served    bool      // the deadline comes from a call, not from the start
+	isClosed  bool
+	timer     *time.Timer
 }
 
 // A Hold keeps the daemon alive until it is released.
@@ -37,6 +42,7 @@ type Hold struct {
 // ttl of zero lets the daemon finish starting.
 func NewIdle(ttl time.Duration) (*Idle, *Hold) {
 	t := &Idle{closed: make(chan struct{}), drained: make(chan struct{}), deadline: time.Now().Add(ttl)}
+	t.stale = make(chan struct{}, 1)
 	t.leases = map[*Lease]time.Time{}
 	first := &Hold{idle: t}
 	t.holds = map[*Hold]struct{}{first: {}}
@@ -67,6 +73,8 @@ func (h *Hold) Commit(ttl time.Duration) {
 	h.idle.mu.Lock()
 	defer h.idle.mu.Unlock()
 	h.committed, h.ttl = true, ttl
+	h.idle.lastBegun = time.Now().Add(max(ttl, minStaleAge))
+	h.idle.settle()
 }
 
 // Release ends the hold. Later calls do nothing.
@@ -98,6 +106,9 @@ func (t *Idle) Closed() <-chan struct{} { return t.closed }
 // Drained is closed once, besides, every hold has been released.
 func (t *Idle) Drained() <-chan struct{} { return t.drained }
 
+// Stale gets a value when the deadline would have passed, but for calls that have long been running.
+func (t *Idle) Stale() <-chan struct{} { return t.stale }
+
 // Remaining is the time left if every hold were released now.
 func (t *Idle) Remaining() time.Duration {
 	t.mu.Lock()
@@ -117,6 +128,7 @@ func (t *Idle) Remaining() time.Duration {
 // settle moves to whichever state is due.
 func (t *Idle) settle() {
 	if len(t.holds) > 0 {
+		t.settleRunning()
 		return
 	}
 	if left := max(time.Until(t.deadline), t.leased()); left > 0 && !t.isClosed {
@@ -129,6 +141,22 @@ func (t *Idle) settle() {
 	case <-t.drained:
 	default:
 		close(t.drained)
+	}
+}
+
+func (t *Idle) settleRunning() {
+	for h := range t.holds {
+		if !h.committed { // its commit or release settles again
+			return
+		}
+	}
+	if left := max(time.Until(t.deadline), time.Until(t.lastBegun), t.leased()); left > 0 {
+		t.timer.Reset(left)
+		return
+	}
+	select {
+	case t.stale <- struct{}{}:
+	default:
 	}
 }
 

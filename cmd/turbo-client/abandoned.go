@@ -22,7 +22,7 @@ func detachIfAbandoned(conn *protocol.Conn) {
 			_, err = unix.Poll(watched, -1)
 		}
 		if watched[0].Revents&(unix.POLLERR|unix.POLLHUP) != 0 {
-			_ = conn.Write(protocol.KindDetach, protocol.Detach{Stays: true}, nil) // the reader sees a lost daemon
+			_ = conn.Write(protocol.KindDetach, nil, nil) // the reader sees a lost daemon
 		}
 	})
 }

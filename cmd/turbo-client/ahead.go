@@ -6,6 +6,8 @@ import (
 	"turbod/protocol"
 	"turbod/protocol/ansiballz"
 	"turbod/protocol/client"
+	"turbod/protocol/dial"
+	"turbod/protocol/inherit"
 	"turbod/protocol/settings"
 )
 
@@ -30,7 +32,8 @@ func warmAhead(call protocol.Call) int {
 		return 1
 	}
 	call.Build, call.Env, call.Umask, call.Ahead = protocol.Build(), os.Environ(), new(umask()), true
-	offered, err := client.Negotiate(place, set, call, text, func(*protocol.Conn) error { return nil })
+	call.Ignored, place.Session = readDispositions("").ignored, inherit.Session()
+	offered, err := client.Negotiate(place, dial.Start{TTL: set.TTL, Eager: true}, call, text, func(*protocol.Conn) error { return nil })
 	if err != nil || (offered.Offer.Adapter && asked.Mode != settings.Fork) { // one resident worker serves them all
 		return 1
 	}

@@ -15,19 +15,25 @@ import (
 // A briefing is what the hook in the controller tells a client that it
 // starts. It is empty for any other caller.
 type briefing struct {
-	python string // Ansible's choice, which beats TURBO_PYTHON
-	run    string // the run that the call belongs to
-	owner  string // the uid that TURBO_RUNTIME_DIR was set for
+	python   string // Ansible's choice, which beats TURBO_PYTHON
+	run      string // the run that the call belongs to
+	owner    string // the uid that TURBO_RUNTIME_DIR was set for
+	become   bool
+	compiled string // see protocol.Call
+	era      string // the same
+	signals  string // the SigBlk and SigIgn lines of the status that Python would start with
 }
 
 // takeBriefing also returns env without the briefing, which no module should see.
 func takeBriefing(env []string) (briefing, []string) {
+	told := func(name string) string { return settings.Lookup(env, "TURBO_RUN_"+name) }
 	b := briefing{
-		python: settings.Lookup(env, "TURBO_RUN_PYTHON"),
-		run:    settings.Lookup(env, "TURBO_RUN_NAME"),
-		owner:  settings.Lookup(env, "TURBO_RUN_OWNER"),
+		python: told("PYTHON"), run: told("NAME"), owner: told("OWNER"), become: told("BECOME") != "",
+		compiled: told("COMPILED"), era: told("ERA"), signals: told("SIGNALS"),
 	}
-	return b, slices.DeleteFunc(env, func(entry string) bool { return strings.HasPrefix(entry, "TURBO_RUN_") })
+	return b, slices.DeleteFunc(env, func(entry string) bool {
+		return strings.HasPrefix(entry, "TURBO_RUN_") || entry == stubMark
+	})
 }
 
 // apply returns the environment from which the client reads its settings. The first entry of a name counts.

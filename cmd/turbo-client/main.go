@@ -6,36 +6,42 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"runtime"
 	"syscall"
 
 	"turbod/protocol"
 	"turbod/protocol/ansiballz"
 	"turbod/protocol/client"
+	"turbod/protocol/dial"
 	"turbod/protocol/eventlog"
+	"turbod/protocol/inherit"
+	"turbod/protocol/notes"
 	"turbod/protocol/rundir"
 	"turbod/protocol/settings"
 )
+
+// The first thread is the one that /proc describes, and whose signal mask a cold module gets.
+func init() { runtime.LockOSThread() }
 
 func main() { os.Exit(run()) }
 
 func run() int {
 	restoreFileLimit()
-	if len(os.Args) == 2 && os.Args[1] == "--turbod-standby" && !awaitHandover() {
-		return 1
-	}
-	if status, served := serveHook(os.Args[1:]); served {
+	if status, done := takeOwnOptions(); done {
 		return status
 	}
 	brief, env := takeBriefing(os.Environ())
+	dispositions := readDispositions(brief.signals)
 	script, err := readScript(os.Args[1:])
 	if err != nil {
 		return failTask(err)
 	}
 	python, err := findPython(brief.apply(env))
 	payload, unknown := ansiballz.Parse(script.text)
-	if errors.Is(unknown, ansiballz.ErrNotWrapper) {
+	isStub := ansiballz.IsStub(script.text)
+	if errors.Is(unknown, ansiballz.ErrNotWrapper) || (isStub && brief.python == "") { // a stub brings its briefing back
 		if err == nil {
-			err = execPython(python, script, env)
+			err = execPython(python, script, env, dispositions)
 		}
 		complain(err)
 		return 127
@@ -48,6 +54,13 @@ func run() int {
 		return failTask(err)
 	}
 
+	if brief.era == "" {
+		var change eraChange
+		brief.era, change = findEra(place.Dir, payload)
+		change.apply() // a cold module takes this process's place
+		defer change.apply()
+	}
+
 	var whyCold error
 	switch {
 	case set.Mode == settings.Off:
@@ -57,12 +70,14 @@ func run() int {
 	case unknown != nil:
 		whyCold = protocol.Coded(protocol.CodeUnknownWrapper, unknown)
 	default:
-		call := protocol.Call{Build: protocol.Build(), Python: python, Env: env, Run: brief.run, Umask: new(umask()), Terminal: onOneTerminal()}
-		var running *client.Committed
-		if running, whyCold = client.Negotiate(place, set, call, script.text, catchSignals().commit); whyCold == nil {
-			brief.count(nil)
-			detachIfAbandoned(running.Conn)
-			return finish(running.Await(stdout, stderr))
+		call := protocol.Call{
+			Build: protocol.Build(), Python: python, Env: env, Run: brief.run, Umask: new(umask()),
+			Ignored: dispositions.ignored, Blocked: dispositions.blocked, Compiled: brief.compiled, Era: brief.era,
+		}
+		how := dial.Start{TTL: set.TTL, Eager: set.Strict, Guest: brief.become && os.Geteuid() != 0}
+		var exit protocol.Exit
+		if exit, whyCold = runWarm(place, how, call, script.text, brief); whyCold == nil {
+			return finish(exit)
 		}
 		if errors.Is(whyCold, client.ErrCancelled) {
 			return failTask(whyCold)
@@ -75,7 +90,33 @@ func run() int {
 	if set.Strict {
 		return failTask(fmt.Errorf("TURBO_STRICT is set and this call would run cold: %w", whyCold))
 	}
-	return failTask(execPython(python, script, env))
+	if isStub {
+		env = append(env, stubMark)
+	}
+	if module := payload.Module(); module == "ansible.builtin.user" || module == "ansible.builtin.command" {
+		notes.MakeWay(brief.run, script.text) // as the daemon would have
+	}
+	return failTask(execPython(python, script, env, dispositions))
+}
+
+// runWarm returns an error only if nothing has run.
+func runWarm(place rundir.Place, how dial.Start, call protocol.Call, payload []byte, brief briefing) (exit protocol.Exit, whyCold error) {
+	signals := catchSignals(call.Ignored)
+	terminal, err := openTerminal()
+	if err != nil {
+		return exit, protocol.Coded(protocol.CodeNoTerminal, fmt.Errorf("make a terminal for the module: %w", err))
+	}
+	defer terminal.close()
+	place.Session = inherit.Session()
+	commit, fds := terminal.streams()
+	running, err := client.Negotiate(place, how, call, payload, func(conn *protocol.Conn) error { return signals.commit(conn, commit, fds) })
+	if err != nil {
+		return exit, err
+	}
+	terminal.relay()
+	brief.count(nil)
+	detachIfAbandoned(running.Conn)
+	return running.Await()
 }
 
 // locate reads the settings, and finds the collection's files by them.

@@ -19,13 +19,16 @@ const (
 	maxDepth      = 8
 )
 
+// stubMark tells the hook's stub that a client has had its payload already, so that it now runs that cold.
+const stubMark = "TURBO_STUB=cold"
+
 func findPython(env []string) (string, error) {
 	self, _ := os.Executable()
 	return interpreter.Find(env, os.Args[0], self)
 }
 
 // execPython becomes the real Python. It returns only on failure.
-func execPython(python string, s script, env []string) error {
+func execPython(python string, s script, env []string, signals dispositions) error {
 	if !interpreter.IsPlain(python) {
 		depth, _ := strconv.Atoi(settings.Lookup(env, depthVariable))
 		if depth >= maxDepth {
@@ -39,6 +42,8 @@ func execPython(python string, s script, env []string) error {
 			return err
 		}
 	}
+	takeCharge()
+	signals.restoreMask()
 	err := syscall.Exec(python, append([]string{python}, os.Args[1:]...), env)
 	return fmt.Errorf("run %s (TURBO_PYTHON): %w", python, err)
 }

@@ -11,10 +11,9 @@ import (
 	"golang.org/x/sys/unix"
 
 	"turbod/protocol"
-	"turbod/protocol/client"
 )
 
-// A forwarder passes INT, QUIT, TERM, HUP and Ctrl-Z on to a committed call.
+// A forwarder passes the signals that would end or stop Python on to a committed call.
 // Before the commit they act on the client alone, and nothing runs.
 type forwarder struct {
 	caught chan struct{} // closed once the handlers are in place
@@ -25,12 +24,12 @@ type forwarder struct {
 
 // catchSignals works in the background: installing handlers starts threads,
 // which can overlap the wait for the daemon.
-func catchSignals() *forwarder {
+func catchSignals(ignored uint64) *forwarder {
 	f := &forwarder{caught: make(chan struct{})}
 	go func() {
 		signals := make(chan os.Signal, 8)
-		for _, sig := range []os.Signal{unix.SIGINT, unix.SIGQUIT, unix.SIGTERM, unix.SIGHUP, unix.SIGTSTP} {
-			if !signal.Ignored(sig) { // nohup
+		for _, sig := range []unix.Signal{unix.SIGINT, unix.SIGQUIT, unix.SIGTERM, unix.SIGHUP, unix.SIGTSTP, unix.SIGUSR1, unix.SIGUSR2, unix.SIGALRM} {
+			if ignored&(1<<(sig-1)) == 0 {
 				signal.Notify(signals, sig)
 			}
 		}
@@ -42,11 +41,12 @@ func catchSignals() *forwarder {
 	return f
 }
 
-func (f *forwarder) commit(conn *protocol.Conn) error {
+func (f *forwarder) commit(conn *protocol.Conn, commit protocol.Commit, fds []int) error {
 	<-f.caught
 	f.mu.Lock()
 	defer f.mu.Unlock()
-	err := client.Commit(conn)
+	takeCharge()
+	err := conn.WriteFiles(protocol.KindCommit, commit, fds)
 	if err == nil {
 		f.conn = conn
 	}

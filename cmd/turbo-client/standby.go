@@ -22,10 +22,15 @@ func awaitHandover() bool {
 		return false
 	}
 	words := strings.Split(whole, "\x00")
-	os.Args = []string{os.Args[0], words[0]}
+	if os.Args = os.Args[:1]; words[0] != "-" { // which stands for stdin
+		os.Args = append(os.Args, words[0])
+	}
 	for _, entry := range words[1:] {
 		name, value, _ := strings.Cut(entry, "=")
 		_ = os.Setenv(name, value) // a shell has accepted both
+	}
+	if os.Getenv("_") == os.Args[0] { // bash names the program that it runs
+		_ = os.Setenv("_", os.Getenv("TURBO_RUN_PYTHON"))
 	}
 	return true
 }

@@ -43,19 +43,12 @@ func (s stream) retry(transfer func(int, []byte) (int, error), p []byte, ready i
 	}
 }
 
-func onOneTerminal() bool {
-	if _, err := unix.IoctlGetTermios(int(stdout), unix.TCGETS); err != nil {
-		return false
-	}
-	var out, errOut unix.Stat_t
-	return unix.Fstat(int(stdout), &out) == nil && unix.Fstat(int(stderr), &errOut) == nil && out.Rdev == errOut.Rdev
-}
-
 func complain(err error) { _, _ = fmt.Fprintf(stderr, "turbo-client: %v\n", err) }
 
 // failTask reports err as a module would, so that Ansible shows it as the
 // task's message, and returns the exit status.
 func failTask(err error) int {
+	takeCharge()
 	result, _ := json.Marshal(map[string]any{"failed": true, "msg": "turbo-client: " + err.Error()})
 	_, _ = fmt.Fprintf(stdout, "\n%s\n", result)
 	complain(err)

@@ -47,7 +47,7 @@ its state. To have systemd start it on demand:
 	}
 	cmd.Flags().StringVar(&config.Place.Collection, "collection", "", "the collection to serve")
 	cmd.Flags().StringVar(&ttl, "ttl", "", "idle time before exit; a bare number is seconds (default TURBO_TTL, else 15)")
-	cmd.Flags().BoolVar(&config.Spawned, "spawned", false, "set by turbo-client")
+	cmd.Flags().StringVar(&config.Place.Session, "spawned", "", "set by turbo-client, to the session that it serves")
 	_ = cmd.Flags().MarkHidden("spawned")
 	_ = cmd.MarkFlagRequired("collection")
 	cmd.SetFlagErrorFunc(refuseActivation)
@@ -75,7 +75,7 @@ func serve(config daemon.Config, ttl string) (err error) {
 	if config.TTL, config.TTLIsSet, config.Ignored = ownTTL(ttl); config.Ignored != nil && config.Activated == nil {
 		return config.Ignored
 	}
-	if !config.Spawned {
+	if config.Spawned = config.Place.Session != ""; !config.Spawned {
 		config.Console = os.Stderr
 	}
 	return daemon.Serve(config)

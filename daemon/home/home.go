@@ -32,6 +32,7 @@ const (
 // A Record is what can be known of a daemon that does not answer.
 type Record struct {
 	Collection string           `json:"collection"`
+	Session    string           `json:"session"`
 	Process    reaper.ProcessID `json:"process"`
 	Started    time.Time        `json:"started"`
 	Socket     string           `json:"socket"`
@@ -121,12 +122,13 @@ func (h *Home) read() bool {
 	if info, err := f.Stat(); err != nil || !info.Mode().IsRegular() {
 		return false
 	}
-	return json.NewDecoder(io.LimitReader(f, maxRecord)).Decode(&h.Record) == nil && rundir.CheckCollection(h.Collection) == nil
+	return json.NewDecoder(io.LimitReader(f, maxRecord)).Decode(&h.Record) == nil && rundir.CheckCollection(h.Collection) == nil &&
+		!strings.Contains(h.Session, "/")
 }
 
 // Place is where the daemon's collection has its files.
 func (h *Home) Place() rundir.Place {
-	return rundir.Place{Dir: filepath.Dir(h.Dir), Collection: h.Collection}
+	return rundir.Place{Dir: filepath.Dir(h.Dir), Collection: h.Collection, Session: h.Session}
 }
 
 // RuntimeDirOf returns the runtime directory of the record at path, or "" if that is no record's path.

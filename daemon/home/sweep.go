@@ -12,20 +12,31 @@ import (
 	"turbod/protocol/rundir"
 )
 
-// Sweep removes the homes of a collection's dead daemons, and returns their
-// records. The caller holds the socket lock, so no other home is half made.
+// Sweep removes what a collection's dead daemons have left, and returns their records. The caller
+// holds place's socket lock, and the start lock too if place has a session.
 func Sweep(place rundir.Place) []Record {
 	var dead []Record
 	entries, _ := os.ReadDir(place.Dir)
 	for _, entry := range entries {
 		h := &Home{Dir: filepath.Join(place.Dir, entry.Name())}
-		if !strings.HasPrefix(h.Dir, place.HomePrefix()) || h.Alive() {
-			continue
+		of, found := place.Sibling(h.Dir)
+		// Those locks keep any other daemon of that place from being half started.
+		settled := (of.Session == "") == (place.Session == "")
+		switch {
+		case !found:
+		case strings.HasPrefix(h.Dir, of.HomePrefix()) && !h.Alive():
+			recorded := h.read()
+			if recorded {
+				dead = append(dead, h.Record)
+			}
+			if recorded || settled {
+				_ = Remove(h.Dir) // the next daemon tries again
+			}
+		case h.Dir == of.SocketLock() && of != place && settled:
+			if lock, err := rundir.Lock(h.Dir, 0); err == nil {
+				_, _, _ = unix.Unlink(of.Socket()), unix.Unlink(h.Dir), lock.Close()
+			}
 		}
-		if h.read() {
-			dead = append(dead, h.Record)
-		}
-		_ = Remove(h.Dir) // the next daemon tries again
 	}
 	return dead
 }

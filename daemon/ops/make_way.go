@@ -29,7 +29,7 @@ func MakeWay(needs conflict.Needs, self Daemon, reload func()) {
 			continue
 		}
 		named := d.UID != self.UID && slices.Contains(needs.Accounts, d.UID)
-		if named || uses(d.Process, needs.Mounts) || len(d.pythonsUsing(needs.Mounts)) > 0 {
+		if named || uses(d.Process, needs.Mounts) || len(d.pythonsUsing(needs)) > 0 {
 			leaving.Go(func() {
 				// A module that still runs would be in stock's way too.
 				if status, err := d.ask(protocol.KindStatus, nil, listTimeout); err == nil && status.Active > 0 {
@@ -40,7 +40,7 @@ func MakeWay(needs conflict.Needs, self Daemon, reload func()) {
 			})
 		}
 	}
-	if own := self.pythonsUsing(needs.Mounts); len(own) > 0 {
+	if own := self.pythonsUsing(needs); len(own) > 0 {
 		reload()
 		for _, p := range own {
 			_ = p.Wait(ctx)
@@ -48,11 +48,13 @@ func MakeWay(needs conflict.Needs, self Daemon, reload func()) {
 	}
 }
 
-func (d Daemon) pythonsUsing(mounts []string) []reaper.Process {
-	if len(mounts) == 0 {
+func (d Daemon) pythonsUsing(needs conflict.Needs) []reaper.Process {
+	if len(needs.Mounts)+len(needs.Programs) == 0 {
 		return nil
 	}
-	return slices.DeleteFunc(d.pythons(), func(p reaper.Process) bool { return !uses(p.ProcessID, mounts) })
+	return slices.DeleteFunc(d.pythons(), func(p reaper.Process) bool {
+		return !uses(p.ProcessID, needs.Mounts) && !slices.Contains(needs.Programs, link(p.ProcessID, "exe"))
+	})
 }
 
 // uses reports whether a process has its directory, or an open or mapped file, below one of mounts.

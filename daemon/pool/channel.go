@@ -15,6 +15,7 @@ import (
 
 	"turbod/daemon/pool/policy"
 	"turbod/daemon/watch"
+	"turbod/protocol"
 )
 
 const maxReply = 8 << 20
@@ -22,10 +23,12 @@ const maxReply = 8 << 20
 // A setting is a call's code and surroundings. Its directory travels as a
 // descriptor, and byte strings as hex, since JSON holds only text.
 type setting struct {
-	Zip   string `json:"zip,omitempty"`
-	FQN   string `json:"fqn,omitempty"`
-	Env   string `json:"env"`
-	Umask int    `json:"umask"`
+	Zip      string `json:"zip,omitempty"`
+	FQN      string `json:"fqn,omitempty"`
+	Env      string `json:"env"`
+	Umask    int    `json:"umask"`
+	OOMScore string `json:"oom_score"`
+	Blocked  uint64 `json:"blocked"`
 
 	Compiled string `json:"compiled,omitempty"`
 }
@@ -39,19 +42,22 @@ type order struct {
 }
 
 // A task asks a worker to prepare a call. The arguments follow as data, with
-// the call's stdout, stderr and working directory as descriptors.
+// the call's working directory as a descriptor.
 type task struct {
 	setting
-	Profile  string `json:"profile"`
-	Secrets  string `json:"secrets"`
-	NoFile   uint64 `json:"nofile"`
-	Forced   bool   `json:"forced"`
-	Terminal bool   `json:"terminal"`
+	Profile string `json:"profile"`
+	Secrets string `json:"secrets"`
+	NoFile  uint64 `json:"nofile"`
+	Forced  bool   `json:"forced"`
+	Era     string `json:"era"`
 }
 
-// A verdict follows a task: whether the client committed.
+// A verdict follows a task: whether the client committed. If so, the commit's descriptors come with
+// it, and what an interpreter script printed as data.
 type verdict struct {
-	Go bool `json:"go"`
+	protocol.Commit
+	Go     bool `json:"go"`
+	Stdout int  `json:"stdout"` // how much of the data is not for stderr
 }
 
 // A reply is any message from Python.
@@ -75,8 +81,7 @@ type reply struct {
 	Retire     string       `json:"retire"`
 	Outdated   string       `json:"outdated"`
 
-	Code   int  `json:"code"`   // a call's exit status
-	Forked bool `json:"forked"` // the module called os.fork
+	Code int `json:"code"` // a call's exit status
 
 	// Any reply may carry these.
 	Degraded     []degradation `json:"degraded"`

@@ -23,8 +23,7 @@ type job struct {
 	interpreter command
 	env         []string
 	state       *caller.Caller
-	script      *script    // nil for a plain Python
-	outputs     []*os.File // stdout and stderr, once a worker is prepared
+	script      *script // nil for a plain Python
 }
 
 // A command is all that starts a base and that no fork of it can change. It is comparable.
@@ -33,7 +32,7 @@ type command struct {
 	program string
 	args    string // with the program's name first, and NUL between them
 	limits  caller.Limits
-	ignored string // signals
+	ignored uint64 // signals
 	cwd     string // empty unless it decides which Python starts, or what that imports
 }
 
@@ -47,7 +46,12 @@ func (p *Pool) newJob(ctx context.Context, req *Request) (*job, error) {
 			return nil, err
 		}
 	}
-	j.interpreter.limits, j.interpreter.ignored = j.state.Limits, req.Caller.Ignored
+	var err error
+	if j.interpreter.program, err = p.originals.of(j.interpreter.program); err != nil {
+		j.close()
+		return nil, err
+	}
+	j.interpreter.limits, j.interpreter.ignored = j.state.Limits, req.Ignored
 	if slices.ContainsFunc(j.env, searchesCwd) || !filepath.IsAbs(j.interpreter.args) {
 		j.interpreter.cwd, _ = os.Readlink(j.cwdPath())
 	}
@@ -55,16 +59,10 @@ func (p *Pool) newJob(ctx context.Context, req *Request) (*job, error) {
 }
 
 func (j *job) close() {
-	j.closeOutputs()
 	if j.script != nil {
 		j.script.release()
 		j.state.Close()
 	}
-}
-
-func (j *job) closeOutputs() {
-	closeFiles(j.outputs)
-	j.outputs = nil
 }
 
 func (j *job) cwd() int { return int(j.state.Cwd.Fd()) }
@@ -94,6 +92,7 @@ func (j *job) setting() setting {
 	return setting{
 		Zip: hex.EncodeToString([]byte(j.Code.Path)), FQN: j.Payload.FQN,
 		Env: hex.EncodeToString(block), Umask: j.state.Umask, Compiled: hex.EncodeToString([]byte(j.Compiled)),
+		OOMScore: j.state.OOMScore, Blocked: j.Blocked,
 	}
 }
 

@@ -20,6 +20,7 @@ import (
 	"turbod/daemon/watch"
 	"turbod/protocol"
 	"turbod/protocol/ansiballz"
+	"turbod/protocol/room"
 	"turbod/protocol/settings"
 	"turbod/reaper"
 )
@@ -32,9 +33,12 @@ type Request struct {
 	Settings settings.Settings
 	Payload  *ansiballz.Payload
 	Code     *store.Code
+	KeepAll  bool   // see policy.Call
 	Run      string // the run whose report gets the events of this call
-	Terminal bool   // see protocol.Call
-	Compiled string // the same
+
+	// See protocol.Call.
+	Ignored, Blocked uint64
+	Compiled, Era    string
 }
 
 // A Pool is safe for concurrent use.
@@ -45,8 +49,8 @@ type Pool struct {
 	notifier  *watch.Notifier
 	objects   sharedObjects
 	log       func(protocol.Event)
-	maxMemory func() uint64 // the default
-	polling   sync.Once     // for the one event that says so
+	originals originals
+	polling   sync.Once // for the one event that says so
 
 	scriptFailure atomic.Pointer[scriptFailure] // the latest
 
@@ -67,7 +71,7 @@ func Open(home string, log func(protocol.Event)) (*Pool, error) {
 	}
 	p := &Pool{
 		script: script, children: reaper.Adopt(), notifier: watch.NewNotifier(), log: log,
-		maxMemory: sync.OnceValue(defaultMaxMemory), processes: map[*process]struct{}{},
+		processes: map[*process]struct{}{},
 	}
 	p.policy = policy.New(host{p})
 	return p, nil
@@ -78,8 +82,10 @@ type host struct{ *Pool }
 
 func (h host) Log(event protocol.Event) { h.log(event) }
 
+func (host) MayGrow() error { return room.MayGrow() }
+
 // Acquire returns a worker that has everything it needs to run req, and has
-// run nothing of it. The caller must Run or Abandon it.
+// run nothing of it. The caller must Start or Abandon it.
 func (p *Pool) Acquire(ctx context.Context, req *Request) (*Worker, error) {
 	j, err := p.newJob(ctx, req)
 	if err != nil {
@@ -88,7 +94,7 @@ func (p *Pool) Acquire(ctx context.Context, req *Request) (*Worker, error) {
 	call := &policy.Call{
 		Interpreter: j.interpreter, Surroundings: j.surroundings(), Request: j,
 		Code: &req.Code.Contents, Module: req.Payload.Module(), Run: req.Run,
-		Mode: req.Settings.Mode, SessionMaxAge: req.Settings.SessionMaxAge, MaxMemory: p.maxMemory(),
+		Mode: req.Settings.Mode, SessionMaxAge: req.Settings.SessionMaxAge, MaxMemory: defaultMaxMemory, KeepAll: req.KeepAll,
 	}
 	if req.Settings.MaxMemory != nil {
 		call.MaxMemory = *req.Settings.MaxMemory
@@ -98,11 +104,14 @@ func (p *Pool) Acquire(ctx context.Context, req *Request) (*Worker, error) {
 		j.close()
 		return nil, err
 	}
-	return &Worker{job: j, lease: lease, proc: lease.Process.(*process), interrupted: make(chan struct{})}, nil
+	return &Worker{job: j, lease: lease, proc: lease.Process.(*process)}, nil
 }
 
 // Reload makes new calls start from nothing. Running calls finish as they are.
 func (p *Pool) Reload() { p.policy.Reload() }
+
+// Shed ends a share of the idle processes, least recently used first, and reports whether there were any.
+func (p *Pool) Shed(share float64) bool { return p.policy.Shed(share) }
 
 // Close ends every process. No call may be running.
 func (p *Pool) Close() {

@@ -16,16 +16,6 @@ func write(t *testing.T, path, text string) string {
 	return path
 }
 
-func TestTheLowestMemoryLimitAboveAControlGroupCounts(t *testing.T) {
-	root := t.TempDir()
-	write(t, root+"/a/memory.max", "2000\n")
-	write(t, root+"/a/b/memory.max", "max\n")
-	write(t, root+"/memory/memory.limit_in_bytes", "3000\n")
-	assert.EqualValues(t, 2000, groupLimit(root, "0::/a/b\n"))
-	assert.EqualValues(t, 3000, groupLimit(root, "5:cpu:/a\n4:memory:/not/mounted/here\n"))
-	assert.Equal(t, ^uint64(0), groupLimit(root, "0::/\n"))
-}
-
 func TestWhichVariablesALibraryMayRead(t *testing.T) {
 	dir := t.TempDir()
 	padding := strings.Repeat("\x01", searchChunk-3) // the first name straddles two chunks

@@ -17,6 +17,7 @@ import (
 	"turbod/daemon/pool/policy"
 	"turbod/daemon/python"
 	"turbod/protocol"
+	"turbod/protocol/inherit"
 	"turbod/protocol/settings"
 )
 
@@ -120,13 +121,16 @@ func (j *job) readProbe(pid int, probe string) error {
 	if err != nil {
 		return err
 	}
-	state, err := caller.Inspect(pid, "")
+	state, err := caller.Inspect(pid, "", &j.Caller.Umask)
 	if err != nil {
 		return err
 	}
-	if differences := state.Identity.Differences(j.Caller.Identity); len(differences) > 0 {
+	if differences := state.Privileges.Differences(j.Caller.Privileges); len(differences) > 0 {
 		state.Close()
 		return fmt.Errorf("it changes Python's %s", strings.Join(differences, ", "))
+	}
+	if state.OOMScore == inherit.Look(0).File("oom_score_adj") { // the script left ours alone
+		state.OOMScore = j.Caller.OOMScore
 	}
 	j.interpreter.program, j.interpreter.args = program, args
 	j.env, j.state = validEntries(strings.Split(string(env), "\x00")), state
@@ -140,7 +144,7 @@ func limitsOfChildren() (caller.Limits, error) {
 	if syscall.Getrlimit(syscall.RLIMIT_NOFILE, &files) == nil {
 		_ = syscall.Setrlimit(syscall.RLIMIT_NOFILE, &files)
 	}
-	self, err := caller.Inspect(os.Getpid(), "/")
+	self, err := caller.Inspect(os.Getpid(), "/", new(0))
 	if err != nil {
 		return caller.Limits{}, err
 	}

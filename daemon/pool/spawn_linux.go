@@ -8,6 +8,7 @@ import (
 	"os"
 	"runtime"
 	"slices"
+	"strconv"
 	"strings"
 	"syscall"
 	"time"
@@ -24,7 +25,7 @@ func (h host) Start(call *policy.Call) (policy.Process, error) {
 	j := call.Request.(*job)
 	c := j.interpreter
 	proc := h.newProcess(j, protocol.RoleBase, "")
-	outputs, err := proc.exec(j, c.program, slices.Concat(strings.Split(c.args, "\x00"), []string{h.script}, strings.Fields(c.ignored)), j.env)
+	outputs, err := proc.exec(j, c.program, slices.Concat(strings.Split(c.args, "\x00"), []string{h.script, strconv.FormatUint(c.ignored, 10)}), j.env)
 	if err != nil {
 		return nil, fmt.Errorf("start %s: %w", c.python, err)
 	}

@@ -2,9 +2,10 @@ package pool
 
 import (
 	"context"
-	"io"
+	"errors"
+	"fmt"
+	"slices"
 	"sync"
-	"sync/atomic"
 	"time"
 
 	"golang.org/x/sys/unix"
@@ -20,9 +21,11 @@ type Worker struct {
 	lease *policy.Worker
 	proc  *process
 
+	began time.Time
+
 	mu          sync.Mutex
-	over        bool          // the module has ended: what it left running must not be signalled
-	interrupted chan struct{} // closed once it has been told to end, or left to itself
+	over        bool // the module has ended: what it left running must not be signalled
+	interrupted bool // it has been told to end, or left to itself
 }
 
 // PID is the worker's process id.
@@ -34,15 +37,6 @@ func (w *Worker) HasAdapter() bool { return w.lease.HasAdapter() }
 // Prepare hands the call to the process, which runs nothing of it yet.
 func (proc *process) Prepare(ctx context.Context, call *policy.Call) (refusal policy.Refusal, err error) {
 	j := call.Request.(*job)
-	var theirs []int
-	if j.outputs, theirs, err = outputPipes(); err != nil {
-		return refusal, err
-	}
-	defer func() {
-		if err != nil || refusal != (policy.Refusal{}) {
-			j.closeOutputs()
-		}
-	}()
 	proc.describe(func(status *protocol.Process) {
 		if proc.run = j.Run; status.Role != protocol.RoleResident {
 			status.Role, status.Module, status.Calls = protocol.RoleForked, call.Module, 0
@@ -50,11 +44,10 @@ func (proc *process) Prepare(ctx context.Context, call *policy.Call) (refusal po
 	})
 	t := task{
 		setting: j.setting(), Profile: j.Payload.Profile, Secrets: string(j.Payload.Secrets), NoFile: j.Payload.NoFile,
-		Terminal: j.Terminal, Forced: j.Settings.Mode == settings.Resident,
+		Forced: j.Settings.Mode == settings.Resident, Era: j.Era,
 	}
 	_ = proc.conn.SetWriteDeadline(time.Now().Add(answerTimeout))
-	err = proc.send(t, j.Payload.Params, theirs[0], theirs[1], j.cwd())
-	if closeAll(theirs...); err != nil {
+	if proc.send(t, j.Payload.Params, j.cwd()) != nil {
 		return refusal, policy.ErrGone
 	}
 	_ = proc.conn.SetWriteDeadline(time.Time{})
@@ -68,70 +61,59 @@ func (w *Worker) Abandon() {
 	w.lease.Abandon(w.proc.send(verdict{Go: false}, nil) == nil)
 }
 
-// Run runs the module and copies its output. It returns when the module has
-// ended and all that it wrote has been copied, whoever still holds its pipes.
-// Only if it forked and printed nothing does Run wait for those, as Ansible would.
-func (w *Worker) Run(stdout, stderr io.Writer) protocol.Exit {
-	j, began := w.job, time.Now()
-	defer j.close()
-	_ = w.proc.send(verdict{Go: true}, nil) // if it has died, its status tells
-	result := &resultWriter{Writer: stdout}
-	if j.script != nil {
-		for i, to := range []io.Writer{stdout, stderr} {
-			if text := j.script.printed[i].bytes(); len(text) > 0 {
-				_, _ = to.Write(text)
-			}
-		}
+// Start hands the caller's descriptors to the worker, which runs the module on them. After an
+// error, nothing has run and the worker has been given back.
+func (w *Worker) Start(commit protocol.Commit, fds []int) error {
+	wanted := protocol.MinCommitFiles
+	if commit.Terminal {
+		wanted = protocol.MaxCommitFiles
 	}
-	out, errOut := relay(j.outputs[0], result), relay(j.outputs[1], stderr)
-	j.outputs = nil
+	if len(fds) != wanted {
+		w.Abandon()
+		return protocol.Coded(protocol.CodeNoDescriptors, errors.New("the daemon could not take the caller's descriptors"))
+	}
+	v := verdict{Commit: commit, Go: true}
+	var printed []byte
+	if script := w.job.script; script != nil {
+		v.Stdout, printed = len(script.printed[0].bytes()), slices.Concat(script.printed[0].bytes(), script.printed[1].bytes())
+	}
+	w.began = time.Now()
+	if err := w.proc.send(v, printed, fds...); err != nil { // a worker does nothing with part of a message
+		w.job.close()
+		w.lease.Abandon(false)
+		return fmt.Errorf("start the module: %w", err)
+	}
 	status := w.proc.describe(func(status *protocol.Process) {
-		status.Module = j.Payload.Module()
+		status.Module = w.job.Payload.Module()
 		status.Calls++
 	})
 	if status.Calls == 1 && w.proc.parent.describe(nil).Role == protocol.RoleTemplate {
 		w.proc.parent.describe(func(status *protocol.Process) { status.Calls++ })
 	}
 	w.lease.Begin()
+	return nil
+}
 
+// Wait returns when the module has ended. The caller waits for whatever else holds its output.
+func (w *Worker) Wait() protocol.Exit {
+	defer w.job.close()
 	r, reported := <-w.proc.replies
 	exit := protocol.Exit{Code: r.Code}
 	if !reported {
 		exit = w.lastStatus()
 	}
-	w.mu.Lock()
-	w.over = true
-	w.mu.Unlock()
-	if (r.Forked || !reported) && exit.Signal == 0 && exit.Error == "" {
-		out.flushOrFollow(func() bool { return !result.began.Load() }, w.interrupted)
-	} else {
-		out.flush()
-	}
-	errOut.flush()
-
-	w.proc.watch(r.inputs, began)
+	w.proc.watch(r.inputs, w.began)
 	outcome := policy.Outcome{Imports: r.Imports, WrongGuess: r.WrongGuess, Retire: r.Retire}
-	select {
-	case <-w.interrupted:
+	w.mu.Lock()
+	if w.over = true; w.interrupted {
 		outcome.Retire = "its call was signalled"
-	default:
 	}
+	w.mu.Unlock()
 	if !reported {
 		outcome.Retire = "it ended during a call"
 	}
 	w.lease.End(outcome)
 	return exit
-}
-
-// A resultWriter notes whether a module's result has begun.
-type resultWriter struct {
-	io.Writer
-	began atomic.Bool
-}
-
-func (r *resultWriter) Write(p []byte) (int, error) {
-	r.began.Store(true)
-	return r.Writer.Write(p)
 }
 
 // lastStatus is the end of a call that crashed, called os._exit or became another program.
@@ -153,7 +135,7 @@ func (w *Worker) Signal(sig unix.Signal) bool {
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	if sig != unix.SIGSTOP && sig != unix.SIGCONT { // Ctrl-Z changes nothing in a worker
-		w.interrupt()
+		w.interrupted = true
 	}
 	if !w.over {
 		w.proc.child.Signal(sig, true)
@@ -165,20 +147,10 @@ func (w *Worker) Signal(sig unix.Signal) bool {
 func (w *Worker) Detach() {
 	w.mu.Lock()
 	defer w.mu.Unlock()
-	if w.interrupt(); w.over {
+	if w.interrupted = true; w.over {
 		return
 	}
 	// In flight to the worker, our end of the lifeline stays open for as long as the worker lives.
-	// This may overtake Run's verdict, so it says the same.
-	_ = w.proc.send(verdict{Go: true}, nil, int(w.proc.lifeline.Fd()))
+	_ = w.proc.send(verdict{}, nil, int(w.proc.lifeline.Fd()))
 	w.proc.pool.forget(w.proc)
-}
-
-// interrupt is called with mu held.
-func (w *Worker) interrupt() {
-	select {
-	case <-w.interrupted:
-	default:
-		close(w.interrupted)
-	}
 }

@@ -33,9 +33,6 @@ type Contents struct {
 	// Core is the same for payloads that are likely to share ansible-core's own
 	// files, and is empty for one that has none.
 	Core string
-
-	// Deprecated: Meddles is never set. Workers observe what a module does before an import.
-	Meddles bool
 }
 
 // A Digest stands for a file's content. It is never zero.

@@ -17,15 +17,19 @@ import (
 	"golang.org/x/sync/singleflight"
 
 	"turbod/protocol/ansiballz"
+	"turbod/protocol/room"
 )
 
 // Limits on what is kept while no call uses it.
 const (
 	maxCodes     = 128
-	maxBytes     = 256 << 20
+	maxBytes     = 64 << 20
 	maxAliases   = 4  // zips of one code differ in their timestamps, once per Ansible run
 	flushEvicted = 64 // evictions after which the workers' bytecode cache starts afresh
 )
+
+// bytecodeFactor is the room that a zip takes once workers have compiled it, in its own size.
+const bytecodeFactor = 8
 
 // Code is one set of files with the module to run. Its exported fields never change.
 type Code struct {
@@ -107,7 +111,15 @@ func (s *Store) Release(code *Code) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	code.pins--
-	s.evict()
+	s.evict(maxCodes)
+}
+
+// Empty deletes all that no call uses.
+func (s *Store) Empty() {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.evict(0)
+	s.flushBytecode()
 }
 
 // Close deletes the stored code. No call may be running.
@@ -141,6 +153,9 @@ func (s *Store) add(alias digest, fqn string, contents Contents, zip []byte) (*C
 		code = &Code{Contents: contents, Path: filepath.Join(s.dir, name), size: len(zip)}
 	}
 	if !exists(code.Path) {
+		if err := room.MayWrite(s.dir, bytecodeFactor*len(zip)); err != nil {
+			return nil, err
+		}
 		if err := os.WriteFile(code.Path, zip, 0o600); err != nil {
 			_ = os.Remove(code.Path)
 			return nil, err
@@ -161,8 +176,8 @@ func (s *Store) add(alias digest, fqn string, contents Contents, zip []byte) (*C
 }
 
 // evict removes unused code, least recently used first, until the limits hold.
-func (s *Store) evict() {
-	for len(s.byID) > maxCodes || s.bytes > maxBytes {
+func (s *Store) evict(limit int) {
+	for len(s.byID) > limit || s.bytes > maxBytes {
 		var oldest *Code
 		for _, code := range s.byID {
 			if code.pins == 0 && (oldest == nil || code.lastUsed < oldest.lastUsed) {
@@ -179,10 +194,14 @@ func (s *Store) evict() {
 		s.bytes -= oldest.size
 		_ = os.Remove(oldest.Path)
 		if s.evicted++; s.evicted%flushEvicted == 0 {
-			_ = os.RemoveAll(s.bytecode)
-			_ = os.Mkdir(s.bytecode, 0o700) // workers do without it if they must
+			s.flushBytecode()
 		}
 	}
+}
+
+func (s *Store) flushBytecode() {
+	_ = os.RemoveAll(s.bytecode)
+	_ = os.Mkdir(s.bytecode, 0o700) // workers do without it if they must
 }
 
 func exists(path string) bool {

@@ -47,7 +47,6 @@ type Input struct {
 // A Set is safe for concurrent use.
 type Set struct {
 	notifier *Notifier
-	private  bool // the notifier serves no other set
 
 	mu         sync.Mutex
 	entries    map[Input]*entry

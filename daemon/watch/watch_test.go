@@ -27,16 +27,17 @@ func TestChanged(t *testing.T) {
 				require.NoError(t, os.WriteFile(filepath.Join(dir, name), []byte(text), 0o600))
 			}
 			write("pkg/loaded.py", "old")
-			set := New()
+			notifier := NewNotifier()
+			set := notifier.NewSet()
 			if blind {
-				set.notifier.Close()
+				notifier.Close()
 			}
-			set.Add([]string{dir + "/", dir + "/pkg/loaded.py", dir + "/missing.cfg"}, time.Now())
+			set.Record([]Input{{Kind: Search, Path: dir + "/"}, {Kind: Content, Path: dir + "/pkg/loaded.py"}, {Kind: Content, Path: dir + "/missing.cfg"}}, time.Now())
 			require.Empty(t, set.Changed())
 			time.Sleep(20 * time.Millisecond) // file times may tick that slowly
 			write(written, "new")
 			assert.Equal(t, matters, set.Changed() != "", "%s, without inotify: %v", written, blind)
-			set.Close()
+			notifier.Close()
 		}
 	}
 }
@@ -44,9 +45,10 @@ func TestChanged(t *testing.T) {
 func TestAFileWrittenDuringTheImportHasChanged(t *testing.T) {
 	path := filepath.Join(t.TempDir(), "lib.py")
 	require.NoError(t, os.WriteFile(path, nil, 0o600))
-	set := New()
-	defer set.Close()
-	set.Add([]string{path}, time.Now().Add(-time.Minute))
+	notifier := NewNotifier()
+	defer notifier.Close()
+	set := notifier.NewSet()
+	set.Record([]Input{{Kind: Content, Path: path}}, time.Now().Add(-time.Minute))
 	assert.Equal(t, path, set.Changed())
 }
 

@@ -1,13 +1,14 @@
 // Package agent is the host's end of a link. It stands in for sshd: each command runs as a new
 // session would run it, through the login shell, in the environment that sshd gave the link.
 //
-// It ends when its standard input does.
+// It ends when it is told to, or when its standard input does.
 package agent
 
 import (
 	"errors"
 	"fmt"
 	"io"
+	"runtime/debug"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -15,10 +16,11 @@ import (
 	"turbod/link/wire"
 	"turbod/protocol"
 	"turbod/protocol/inbox"
+	"turbod/protocol/room"
 )
 
-// removalTimeout bounds the wait, at the end, for temporary directories to be removed.
-const removalTimeout = 5 * time.Second
+// tidyTimeout bounds the wait, at the end, for temporary directories to be removed and commands let go.
+const tidyTimeout = 5 * time.Second
 
 type agent struct {
 	login    *login
@@ -34,13 +36,22 @@ type agent struct {
 	standbys map[string]*standby
 }
 
-// Serve runs an agent on in and out. It first prints greeting, as a line.
-func Serve(in io.Reader, out io.Writer, greeting string) error {
+// Serve runs an agent on in and out. It first prints a line that starts with mark, as start.sh does.
+func Serve(in io.Reader, out io.Writer, mark string) error {
+	debug.SetGCPercent(room.GCPercent)
+	exact, err := shedLoginScript()
+	if err != nil {
+		return err
+	}
 	build, err := holdBuild()
 	if err != nil {
 		return err
 	}
 	defer build.release()
+	if err := build.giveBack(); err != nil {
+		_, err = fmt.Fprintf(out, "\n%s refuse %s %v\n", mark, protocol.CodeOf(err), err)
+		return err
+	}
 	login, err := findLogin(build.client())
 	if err != nil {
 		return err
@@ -49,18 +60,19 @@ func Serve(in io.Reader, out io.Writer, greeting string) error {
 	close(a.background)
 	var run string
 	run, a.inbox = relayNotes(a.out)
-	if _, err := fmt.Fprintf(out, "\n%s\n", greeting); err != nil {
+	if _, err := fmt.Fprintf(out, "\n%s hello\n", mark); err != nil {
 		return err
 	}
-	a.out.send(wire.KindHello, wire.Hello{Client: build.client(), Run: run, User: login.user, Home: login.home()}, nil)
-	build.pruneOthers(time.Now())
+	hello := wire.Hello{Client: build.client(), Run: run, User: login.user, Home: login.home(), Once: !exact || login.hasRC()}
+	a.out.send(wire.KindHello, hello, nil)
+	build.pruneOthers(time.Now(), keptBuilds)
 
 	go a.sendHeartbeats()
-	err = a.serve()
-	select {
-	case <-a.background:
-	case <-time.After(removalTimeout):
-	}
+	var end wire.End
+	err = a.serve(&end)
+	a.end(end.Ending)
+	a.out.flush()
+	_ = build.giveBack()
 	if errors.Is(err, io.EOF) {
 		return nil
 	}
@@ -87,7 +99,7 @@ func (a *agent) sendHeartbeats() {
 }
 
 // serve never waits for a job, or for the link to take output.
-func (a *agent) serve() error {
+func (a *agent) serve(end *wire.End) error {
 	conn := protocol.NewConn(struct {
 		io.Reader
 		io.Writer
@@ -97,6 +109,9 @@ func (a *agent) serve() error {
 		frame, err := conn.Read()
 		if err != nil {
 			return err
+		}
+		if frame.Kind == wire.KindEnd {
+			return frame.Decode(end)
 		}
 		if frame.Kind == wire.KindRequest {
 			var request wire.Request
@@ -134,10 +149,8 @@ func (a *agent) start(request *wire.Request) {
 	go func() {
 		defer close(done)
 		<-earlier
-		if request.MakeWay != "" && a.inbox != nil {
-			a.inbox.MakeWay([]byte(request.MakeWay))
-		}
 		result := j.run()
+		j.release()
 		a.mu.Lock()
 		delete(a.jobs, request.ID)
 		a.mu.Unlock()

@@ -43,12 +43,17 @@ func (b *build) client() string { return filepath.Join(b.dir, "turbo-client") }
 
 func (b *build) release() { _ = b.lock.Close() }
 
+// isUploaded reports whether start.sh has made dir.
+func isUploaded(dir string) bool {
+	return strings.Contains(filepath.Base(filepath.Dir(dir)), "turbod-agent")
+}
+
 // pruneOthers removes old builds, and what cut uploads have left.
-func (b *build) pruneOthers(now time.Time) {
-	base := filepath.Dir(b.dir)
-	if !strings.Contains(filepath.Base(base), "turbod-agent") {
+func (b *build) pruneOthers(now time.Time, keep int) {
+	if !isUploaded(b.dir) {
 		return
 	}
+	base := filepath.Dir(b.dir)
 	entries, _ := os.ReadDir(base)
 	var others []fs.FileInfo
 	for _, entry := range entries {
@@ -60,7 +65,7 @@ func (b *build) pruneOthers(now time.Time) {
 	kept := 0
 	for _, other := range others {
 		age, whole := now.Sub(other.ModTime()), !strings.HasPrefix(other.Name(), "upload.")
-		if whole && kept < keptBuilds && age < keptAge {
+		if whole && kept < keep && age < keptAge {
 			kept++
 		} else if age > uploadAge {
 			removeUnused(filepath.Join(base, other.Name()))

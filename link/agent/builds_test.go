@@ -25,7 +25,7 @@ func TestOldBuildsArePrunedUnlessInUse(t *testing.T) {
 	defer running.Close()
 	require.NoError(t, unix.Flock(int(running.Fd()), unix.LOCK_SH))
 
-	(&build{dir: filepath.Join(base, "ours")}).pruneOthers(now)
+	(&build{dir: filepath.Join(base, "ours")}).pruneOthers(now, keptBuilds)
 
 	var left []string
 	entries, _ := os.ReadDir(base)

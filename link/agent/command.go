@@ -53,6 +53,8 @@ func (j *job) runCommand() (status int, err error) {
 	escalate := sync.OnceFunc(func() { close(escalated) })
 	if j.After == "" {
 		escalate()
+	} else {
+		j.emit(nil, false) // the time for a prompt starts
 	}
 	var readers, others sync.WaitGroup
 	others.Go(func() { j.feed(s.ours[0], escalated, ended) })
@@ -60,6 +62,7 @@ func (j *job) runCommand() (status int, err error) {
 		select {
 		case <-j.gone:
 			j.letGo(s)
+			j.release()
 		case <-ended:
 		}
 	})

@@ -4,6 +4,7 @@ import (
 	"errors"
 	"io"
 	"os"
+	"sync"
 	"syscall"
 
 	"turbod/link/wire"
@@ -19,11 +20,14 @@ type job struct {
 	password chan []byte
 	gone     chan struct{} // closed when the task no longer waits
 	runsOn   bool          // set before gone is closed
+	released chan struct{} // closed when its command no longer depends on the agent
+	release  func()
 }
 
 func newJob(request *wire.Request, a *agent) *job {
+	released := make(chan struct{})
 	return &job{
-		Request: request, agent: a,
+		Request: request, agent: a, released: released, release: sync.OnceFunc(func() { close(released) }),
 		unread: make(chan struct{}, wire.Window), password: make(chan []byte, 1), gone: make(chan struct{}),
 	}
 }
@@ -58,7 +62,9 @@ func (j *job) abandoned() bool {
 
 func (j *job) run() wire.Result {
 	result := wire.Result{ID: j.ID}
-	if !j.Background && j.login.changed() {
+	if j.MakeWay != "" {
+		result.InTheWay = j.makeWay(j.Request)
+	} else if !j.Background && j.login.changed() {
 		result.Stale = true
 		return result
 	}

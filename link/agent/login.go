@@ -18,10 +18,13 @@ import (
 	"turbod/protocol/settings"
 )
 
-// sessionFiles can change what the agent itself has inherited, such as its umask, limits and
-// environment. What a login script does otherwise needs no watching: it runs for every command.
+// rcFiles are scripts that sshd itself runs for each session.
+var rcFiles = []string{"~/.ssh/rc", "/etc/ssh/sshrc"}
+
+// sessionFiles can change the environment that sshd gives, whether it admits the user, or what "~"
+// stands for. What a login script does otherwise needs no watching: it runs for every command.
 var sessionFiles = []string{
-	"~/.ssh/environment", "~/.ssh/rc", "/etc/ssh/sshrc",
+	"~/.ssh/environment",
 	"~/.bashrc", "/etc/bash.bashrc", "/etc/bashrc",
 	"~/.zshenv", "/etc/zshenv", "/etc/zsh/zshenv",
 	"~/.cshrc", "~/.tcshrc", "/etc/csh.cshrc",
@@ -76,16 +79,23 @@ func findLogin(client string) (*login, error) {
 			return nil, fmt.Errorf("cannot tell which the login shell is: %w", err)
 		}
 	}
-	home := settings.Lookup(l.env, "HOME")
-	l.dir = cmp.Or(accountHome(l.user), home)
-	for _, path := range append([]string{client}, sessionFiles...) {
-		if rest, ours := strings.CutPrefix(path, "~"); ours {
-			path = home + rest
-		}
-		l.files[path] = stampOf(path)
+	l.dir = cmp.Or(accountHome(l.user), l.expand("~"))
+	for _, path := range slices.Concat([]string{client}, rcFiles, sessionFiles) {
+		l.files[l.expand(path)] = stampOf(l.expand(path))
 	}
 	l.knownHome, l.accounts = l.lookUpHome(), stampOf("/etc/passwd")
 	return l, os.Chdir("/")
+}
+
+func (l *login) expand(path string) string {
+	if rest, ours := strings.CutPrefix(path, "~"); ours {
+		return settings.Lookup(l.env, "HOME") + rest
+	}
+	return path
+}
+
+func (l *login) hasRC() bool {
+	return slices.ContainsFunc(rcFiles, func(path string) bool { return l.files[l.expand(path)].size > 0 })
 }
 
 func sameFile(a, b string) bool { return stampOf(a) == stampOf(b) }
@@ -140,7 +150,13 @@ func (l *login) start(command string, s stdio, term string, extra []*os.File) (*
 			env = append(env, "TERM="+term)
 		}
 	}
+	dir := l.dir
+	if err := unix.Access(dir+"/.", unix.X_OK); err != nil { // in sshd's words
+		why := err.Error()
+		_, _ = fmt.Fprintf(s.theirs[2], "Could not chdir to home directory %s: %s\n", dir, strings.ToUpper(why[:1])+why[1:])
+		dir = "/"
+	}
 	return os.StartProcess(l.shell, []string{filepath.Base(l.shell), "-c", command}, &os.ProcAttr{
-		Dir: l.dir, Env: env, Files: append(s.theirs[:], extra...), Sys: &syscall.SysProcAttr{Setsid: true, Setctty: s.tty != ""},
+		Dir: dir, Env: env, Files: append(s.theirs[:], extra...), Sys: &syscall.SysProcAttr{Setsid: true, Setctty: s.tty != ""},
 	})
 }

@@ -42,11 +42,10 @@ func (j *job) startSession(command string, extra ...*os.File) (s session, err er
 	return s, err
 }
 
-// standBy starts the session that the request announces. If that fails, its command gets a new one.
-func (j *job) standBy() {
+func (j *job) startStandby() *standby {
 	pair, err := socketPair()
 	if err != nil {
-		return
+		return nil
 	}
 	_ = syscall.SetNonblock(pair[0], true)
 	ours, theirs := os.NewFile(uintptr(pair[0]), "standby"), os.NewFile(uintptr(pair[1]), "standby")
@@ -54,9 +53,17 @@ func (j *job) standBy() {
 	_ = theirs.Close()
 	if err != nil {
 		_ = ours.Close()
+		return nil
+	}
+	return &standby{session: started, socket: ours}
+}
+
+// standBy starts the session that the request announces. If that fails, its command gets a new one.
+func (j *job) standBy() {
+	s, token := j.startStandby(), j.Standby.Token
+	if s == nil {
 		return
 	}
-	s, token := &standby{session: started, socket: ours}, j.Standby.Token
 	j.mu.Lock()
 	defer j.mu.Unlock()
 	j.standbys[token] = s
@@ -78,12 +85,15 @@ func (a *agent) takeStandby(token string) *standby {
 	return s
 }
 
-// handOver returns the session that runs the request's command now, if one stood by.
+// handOver returns the session that runs the request's command now, if one could take it over.
 func (j *job) handOver(want *wire.Standby) (_ session, running bool) {
 	if want == nil {
 		return session{}, false
 	}
 	s := j.takeStandby(want.Token)
+	if s == nil && want.Command != "" {
+		s = j.startStandby()
+	}
 	if s == nil {
 		return session{}, false
 	}

@@ -62,24 +62,15 @@ func (p *Packer) Pack(r *Request) []byte {
 }
 
 // taskLines start the lines of a wrapper that differ from task to task.
-var taskLines = []string{"params=", "secrets=", "date_time=", "ANSIBALLZ_PARAMS = ", "zinfo.date_time = ", ansiballz.UpcomingPrefix}
+var taskLines = []string{"params=", "secrets=", "date_time=", "ANSIBALLZ_PARAMS = ", "zinfo.date_time = "}
 
 func (p *Packer) content(text []byte) Content {
 	payload, err := ansiballz.Parse(text)
 	if err != nil || len(payload.Zip) == 0 {
 		return Content{Size: p.literal(text).Size}
 	}
-	zips := [][]byte{payload.Zip}
-	for _, next := range payload.Upcoming {
-		zips = append(zips, next.Zip)
-	}
-	var pieces []Piece
-	for _, encoded := range zips {
-		if before, after, found := bytes.Cut(text, encoded); found {
-			pieces, text = slices.Concat(pieces, p.wrapper(before), []Piece{p.code(encoded, p.archive)}), after
-		}
-	}
-	return Content{Pieces: append(pieces, p.wrapper(text)...)}
+	before, after, _ := bytes.Cut(text, payload.Zip)
+	return Content{Pieces: slices.Concat(p.wrapper(before), []Piece{p.code(payload.Zip, p.archive)}, p.wrapper(after))}
 }
 
 func (p *Packer) wrapper(text []byte) (pieces []Piece) {

@@ -3,7 +3,6 @@ package wire
 import (
 	"archive/zip"
 	"bytes"
-	"fmt"
 	"math/rand/v2"
 	"strings"
 	"testing"
@@ -63,18 +62,6 @@ func TestNoCodeTravelsTwice(t *testing.T) {
 }
 
 // announcing adds the comment by which script announces other's module.
-func announcing(script, other []byte) []byte {
-	next, _ := ansiballz.Parse(other)
-	return fmt.Appendf(script, "%s%s %s\n", ansiballz.UpcomingPrefix, next.FQN, next.Zip)
-}
-
-func TestAnAnnouncedModuleTravelsOnce(t *testing.T) {
-	var p pair
-	p.carry(t, payload("abc", "first"), nil)
-	assert.InDelta(t, fileSize, p.carry(t, announcing(payload("abc", "second"), payload("dab", "")), nil), 2000)
-	assert.Less(t, p.carry(t, payload("dab", "third"), nil), 400)
-}
-
 func TestArgumentsAreNotKept(t *testing.T) {
 	var p pair
 	secret := strings.Repeat("hunter2", 100)
@@ -97,9 +84,6 @@ func TestAFullDictionaryStartsAgain(t *testing.T) {
 func TestAnyContentArrivesUnchanged(t *testing.T) {
 	content := rapid.Custom(func(t *rapid.T) []byte {
 		text := payload(rapid.StringMatching("[a-d]{0,3}").Draw(t, "files"), rapid.StringMatching("[a-z']{0,200}").Draw(t, "params"))
-		if rapid.Bool().Draw(t, "announces") {
-			text = announcing(text, payload("a", ""))
-		}
 		if rapid.Bool().Draw(t, "damaged") {
 			text[rapid.IntRange(0, len(text)-1).Draw(t, "at")] = rapid.SampledFrom([]byte("A/=\r\n'")).Draw(t, "with")
 		}

@@ -13,17 +13,21 @@ import (
 
 // The frames of a link. The numbers are the wire format.
 const (
-	KindAttach  protocol.Kind = 64 // task: an Attach; answered by KindReady or protocol.KindDecline
-	KindReady   protocol.Kind = 65 // helper: a Ready
-	KindHello   protocol.Kind = 66 // agent: a Hello, its first frame
-	KindRequest protocol.Kind = 67 // to the agent: a Request, with its new bytes as data
-	KindInput   protocol.Kind = 68 // to the agent: a Stream, with a password as data
-	KindHangUp  protocol.Kind = 69 // to the agent: a Stream whose task has died
-	KindLeave   protocol.Kind = 70 // to the agent: a Stream that must run on with nobody waiting
-	KindCredit  protocol.Kind = 71 // to the agent: a Stream that may send Window/2 more Outputs
-	KindOutput  protocol.Kind = 72 // agent: an Output, with data
-	KindResult  protocol.Kind = 73 // agent: a Result, the last frame of its request
-	KindList    protocol.Kind = 74 // helper: the links of a run, for "turbod list"
+	KindAttach   protocol.Kind = 64 // task: an Attach; answered by KindReady or protocol.KindDecline
+	KindReady    protocol.Kind = 65 // helper: a Ready
+	KindHello    protocol.Kind = 66 // agent: a Hello, its first frame
+	KindRequest  protocol.Kind = 67 // to the agent: a Request, with its new bytes as data
+	KindInput    protocol.Kind = 68 // to the agent: a Stream, with a password as data
+	KindHangUp   protocol.Kind = 69 // to the agent: a Stream whose ssh would have been killed
+	KindLeave    protocol.Kind = 70 // to the agent: a Stream that must run on with nobody waiting
+	KindCredit   protocol.Kind = 71 // to the agent: a Stream that may send Window/2 more Outputs
+	KindOutput   protocol.Kind = 72 // agent: an Output, with data
+	KindResult   protocol.Kind = 73 // agent: a Result, the last frame of its request
+	KindList     protocol.Kind = 74 // helper: the links of a run, for "turbod list"
+	KindEnd      protocol.Kind = 75 // to the agent: an End, its last frame
+	KindAside    protocol.Kind = 76 // task: an Aside, with the command or payload as data; answered by KindResult
+	KindReset    protocol.Kind = 77 // task: a master has been stopped; answered by KindResult when its links have gone
+	KindSentinel protocol.Kind = 78 // controller: from here on, its sentinel echoes on this connection
 )
 
 // Limits on what an agent sends. docs/security.md lists them for users.
@@ -38,6 +42,8 @@ const (
 	MaxFile = 8 << 20
 	// HeartbeatInterval is how often a busy agent sends protocol.KindWait.
 	HeartbeatInterval = time.Second
+	// StraysTimeout bounds the wait for daemons that no agent can stop. It outlasts the default TTL.
+	StraysTimeout = 20 * time.Second
 )
 
 // SessionCommand is the command of a link's SSH session, which every login shell reads alike. Its
@@ -60,6 +66,8 @@ type SSH struct {
 	Argv []string `json:"argv"`
 	Env  []string `json:"env"`
 	Cwd  string   `json:"cwd"`
+	// ControlDir is where Ansible has its own masters listen.
+	ControlDir string `json:"control_dir"`
 }
 
 // Codes of a Decline that are steps of attaching, and no failure.
@@ -68,12 +76,40 @@ const (
 	CodeNeedConnection = "need_connection"
 )
 
+// An Aside announces what a task is about to do without the link. It holds until its connection closes.
+type Aside struct {
+	Key  string `json:"key"` // as in Attach
+	Host string `json:"host"`
+	// Warm marks a module that will use the link after all, unless the Result says InTheWay.
+	Warm bool `json:"warm"`
+	// Async says that the work may go on after its task, so a link that is in its way stays away.
+	Async bool `json:"async"`
+}
+
+// An End has the agent exit, once what goes with it has gone.
+type End struct {
+	Ending Ending `json:"ending"`
+}
+
+// An Ending says which daemons go with a link. Each includes the ones before.
+type Ending int
+
+// The endings.
+const (
+	EndLink       Ending = iota // none
+	EndSession                  // those of accounts that a later task could remove: all but root and the login user
+	EndLogin                    // all that have served the link
+	EndEverything               // those of earlier links too
+)
+
 // A Hello introduces an agent.
 type Hello struct {
 	Client string `json:"client"` // the path of turbo-client on the host
 	Run    string `json:"run"`    // what calls on the host give as protocol.Call.Run
 	User   string `json:"user"`
 	Home   string `json:"home"` // what "~" and "~User" expand to; empty if only a shell can tell
+	// Once says that the link stands for a new session only once: for one task, and one command.
+	Once bool `json:"once"`
 }
 
 // A Ready is a link's Hello, brought up to date, and what the helper knows besides.
@@ -96,6 +132,7 @@ type Request struct {
 	Term     string  `json:"term,omitempty"`
 	Stdin    Content `json:"stdin,omitempty"`
 	// After is become's mark of success. Stdin is held back until the output has shown it.
+	// An empty Output then tells when the command starts.
 	After string `json:"after,omitempty"`
 	// Scratch is the task's temporary directory, about which the Result tells.
 	Scratch string `json:"scratch,omitempty"`
@@ -104,8 +141,9 @@ type Request struct {
 
 	Fetch string `json:"fetch,omitempty"` // a file to send as output
 
-	// MakeWay is a command or payload that will run without the link; see protocol.KindMakeWay.
+	// MakeWay is a command or payload that is about to run; see Aside, also for Warm.
 	MakeWay string `json:"make_way,omitempty"`
+	Warm    bool   `json:"warm,omitempty"`
 
 	// Background asks for no answer. Later requests wait until this one is done.
 	Background bool `json:"background,omitempty"`
@@ -123,6 +161,7 @@ func (r *Request) Contents() []*Content {
 // A Standby saves the time that a session takes to start. A background request has the agent start
 // Command, which writes a byte to its descriptor 3 and waits. The task's next request may then give
 // a Handover, on which that session does exactly what the request's own Command would.
+// If none stands by, the agent starts Command then, or without one runs the request's own.
 type Standby struct {
 	Token    string `json:"token"`
 	Command  string `json:"command,omitempty"`
@@ -168,6 +207,8 @@ type Result struct {
 	Done  int    `json:"done,omitempty"`
 	// Stale says that nothing was done, because a new session would differ from the agent's.
 	Stale bool `json:"stale,omitempty"`
+	// InTheWay says that MakeWay's work would fail while turbod runs on the host.
+	InTheWay bool `json:"in_the_way,omitempty"`
 	// Removable says that nothing in Scratch can make its removal fail.
 	Removable bool   `json:"removable,omitempty"`
 	Home      string `json:"home,omitempty"` // as in Hello

@@ -26,13 +26,16 @@ var byCode = map[string]string{
 	protocol.CodeUnitBroken:     "Correct the unit: see systemctl --user status 'turbod@*'.",
 	protocol.CodeOverloaded:     "Lower Ansible's forks, or pass large data as files.",
 	protocol.CodeQueueFull:      "Raise TURBO_MAX_WORKERS, or lower Ansible's forks.",
-	protocol.CodeCallerIdentity: "The daemon was started with other groups, privileges or namespaces than the task has. " +
-		"Run turbod stop NS.NAME, so that the next task starts its own. If both kinds of caller are in use, give each its own TURBO_RUNTIME_DIR. " +
-		"Under systemd, remove sandboxing from the unit, and restart the user manager after a change of groups.",
-	protocol.CodeCallerLimits: "The daemon was started with lower limits or priority than the task has. " +
-		"Run turbod stop NS.NAME, so that the next task starts its own, or raise them in the systemd unit.",
-	protocol.CodeOtherService: "A daemon that a systemd service started serves only that service. Give each service its own " +
-		"TURBO_RUNTIME_DIR, or let systemd start the daemon: systemctl --user enable --now turbod@NS.NAME.socket.",
+	protocol.CodeCallerIdentity: "The daemon that systemd or turbod serve started has other groups, privileges or namespaces than the task. " +
+		"Remove sandboxing from its unit, and restart the user manager after a change of groups.",
+	protocol.CodeCallerLimits:      "The task's limits or priority do not suit a daemon. Raise them for its user, or in the daemon's systemd unit.",
+	protocol.CodeLowMemory:         "turbod keeps Pythons only while memory is ample. Give the machine or its cgroup more, or accept the lost speed.",
+	protocol.CodeLowDisk:           "Make room on that file system, or set TURBO_RUNTIME_DIR to a directory on another.",
+	protocol.CodeFirstCall:         "This saves memory, and needs no action. With TURBO_STRICT=1, every first call starts a daemon.",
+	protocol.CodeMadeWay:           "turbod left the host so that the task could unmount a file system. This needs no action.",
+	protocol.CodeCopiedPython:      "Make the virtualenv without --copies.",
+	protocol.CodeNoTerminal:        "Mount /dev/pts, or raise kernel.pty.max.",
+	protocol.CodeTraced:            "sudo's log_subcmds and intercept, and any other tracer, must see the module itself. This needs no action.",
 	protocol.CodePythonStart:       "Check that this interpreter runs in the task's environment and is Python 3.8 or later, or set TURBO_PYTHON.",
 	protocol.CodeWarmUp:            "An import fails or hangs when it is loaded ahead of the call. Run the task with TURBO_MODE=off to see its error.",
 	protocol.CodeUnusualCommand:    "Use sh, bash, dash or ash as Ansible's executable and ansible_shell_executable.",

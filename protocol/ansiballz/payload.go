@@ -31,8 +31,6 @@ type Payload struct {
 	Profile string // the serialisation profile; empty before core 2.19
 	Secrets []byte // a Python list of strings to mask; nil before core 2.22
 	NoFile  uint64 // the soft limit on open files to set; 0 leaves it
-
-	Upcoming []Upcoming
 }
 
 // Collection names the daemon that serves p.
@@ -56,7 +54,7 @@ func IsWrapper(head []byte) bool {
 // Parse takes script apart. Its errors never quote arguments. With any error
 // but ErrNotWrapper the payload is still returned, for whatever names it holds.
 func Parse(script []byte) (*Payload, error) {
-	if !IsWrapper(script) {
+	if script = outOfStub(script); !IsWrapper(script) {
 		return nil, ErrNotWrapper
 	}
 	p := new(Payload)
@@ -65,7 +63,6 @@ func Parse(script []byte) (*Payload, error) {
 		line = bytes.TrimRight(line, " \n")
 		text := bytes.TrimLeft(line, " ")
 		if len(text) == 0 || text[0] == '#' {
-			p.takeUpcoming(line)
 			continue
 		}
 		fixed, err := p.take(text)

@@ -11,7 +11,6 @@ import (
 	"turbod/protocol"
 	"turbod/protocol/dial"
 	"turbod/protocol/rundir"
-	"turbod/protocol/settings"
 )
 
 // maxAttempts bounds how often we find a daemon just as it leaves. Each loss
@@ -28,19 +27,24 @@ type Committed struct {
 	Offer protocol.Offer
 }
 
-// Commit is the plainest way to commit a call.
-func Commit(conn *protocol.Conn) error { return conn.Write(protocol.KindCommit, nil, nil) }
-
 // Negotiate gets a daemon's offer and calls commit on it, or says why the call
 // must run cold, in which case nothing has run.
-func Negotiate(place rundir.Place, set settings.Settings, call protocol.Call, payload []byte, commit func(*protocol.Conn) error) (*Committed, error) {
+func Negotiate(place rundir.Place, how dial.Start, call protocol.Call, payload []byte, commit func(*protocol.Conn) error) (*Committed, error) {
 	if len(payload) > protocol.MaxData {
 		return nil, protocol.Coded(protocol.CodeTooLarge, fmt.Errorf("the payload has %d bytes, over the limit of %d MiB", len(payload), protocol.MaxData>>20))
 	}
 	var err error
+	ownOnly := false // the operator's daemon is of another build
 	for range maxAttempts {
 		var socket *dial.Connection
-		if socket, err = dial.Dial(place, set.TTLOr(dial.NoTTL)); err == nil {
+		if err = nil; !ownOnly {
+			socket, err = dial.Operators(place)
+		}
+		operators := socket != nil
+		if !operators && err == nil {
+			socket, err = dial.Dial(place, how)
+		}
+		if err == nil {
 			conn := protocol.NewConn(socket)
 			var offer protocol.Offer
 			if err = ask(socket, conn, call, payload, &offer); err == nil {
@@ -51,7 +55,9 @@ func Negotiate(place rundir.Place, set settings.Settings, call protocol.Call, pa
 			}
 			_ = socket.Close()
 		}
-		if !errors.Is(err, dial.ErrRetry) {
+		if operators && protocol.CodeOf(err) == protocol.CodeOtherBuild {
+			ownOnly = true
+		} else if !errors.Is(err, dial.ErrRetry) {
 			return nil, err
 		}
 	}
@@ -76,51 +82,46 @@ func ask(socket *dial.Connection, conn *protocol.Conn, call protocol.Call, paylo
 		case err != nil:
 			return fmt.Errorf("%w: %w", dial.ErrRetry, err)
 		case frame.Kind == protocol.KindOffer:
-			_ = frame.Decode(offer) // an older daemon's is empty
+			_ = frame.Decode(offer) // it may be empty
 			return socket.SetDeadline(time.Time{})
 		case frame.Kind == protocol.KindExit:
 			var exit protocol.Exit
 			_ = frame.Decode(&exit) // cancelled is cancelled, whatever the words
 			return fmt.Errorf("%w: %s", ErrCancelled, exit.Error)
 		case frame.Kind == protocol.KindDecline:
-			var decline protocol.Decline
-			if err := frame.Decode(&decline); err != nil {
-				return err
-			}
-			if decline.Retry {
-				return fmt.Errorf("%w: %s", dial.ErrRetry, decline.Reason)
-			}
-			return protocol.Coded(decline.Code, errors.New(decline.Reason))
+			return declined(frame)
 		}
 		_ = socket.SetDeadline(time.Now().Add(protocol.Patience))
 	}
 }
 
-// Await copies the module's output and returns how it ended. There is no way back to cold from here.
-func (c *Committed) Await(stdout, stderr io.Writer) protocol.Exit {
-	exit, err := relay(c.Conn, stdout, stderr)
-	if err != nil {
-		exit.Error = fmt.Sprintf("lost the daemon while the module ran (%v); the outcome is unknown, and the module was not run again", err)
+func declined(frame protocol.Frame) error {
+	var decline protocol.Decline
+	if err := frame.Decode(&decline); err != nil {
+		return err
 	}
-	return exit
+	if decline.Retry {
+		return fmt.Errorf("%w: %s", dial.ErrRetry, decline.Reason)
+	}
+	return protocol.Coded(decline.Code, errors.New(decline.Reason))
 }
 
-func relay(conn *protocol.Conn, stdout, stderr io.Writer) (exit protocol.Exit, err error) {
+// Await returns how the module ended. An error means that the daemon could not start it after all,
+// which is the only way back to cold from here.
+func (c *Committed) Await() (exit protocol.Exit, whyCold error) {
 	for {
-		frame, err := conn.Read()
-		if err != nil {
-			return exit, err
-		}
-		// A reader that has gone loses the output, as it would with Python,
-		// but the module still runs to its end.
-		switch frame.Kind {
-		case protocol.KindStdout:
-			_, _ = stdout.Write(frame.Data)
-		case protocol.KindStderr:
-			_, _ = stderr.Write(frame.Data)
-		case protocol.KindExit:
+		frame, err := c.Read()
+		if err == nil && frame.Kind == protocol.KindExit {
 			err = frame.Decode(&exit)
-			return exit, err
+		}
+		switch {
+		case err != nil:
+			exit.Error = fmt.Sprintf("lost the daemon while the module ran (%v); the outcome is unknown, and the module was not run again", err)
+			return exit, nil
+		case frame.Kind == protocol.KindExit:
+			return exit, nil
+		case frame.Kind == protocol.KindDecline:
+			return exit, declined(frame)
 		}
 	}
 }

@@ -1,5 +1,6 @@
 // Package conflict says what a task may need that an idle daemon could be holding. userdel and
-// usermod refuse an account that has a process, and umount a file system that one has in use.
+// usermod refuse an account that has a process, umount a file system that one has in use, and
+// the kernel a write to a program that one runs.
 //
 // It errs towards a conflict, since that costs only a daemon's next warm-up.
 package conflict
@@ -7,11 +8,9 @@ package conflict
 import (
 	"encoding/json"
 	"os"
-	"path"
 	"slices"
 	"strconv"
 	"strings"
-	"unicode"
 
 	"turbod/protocol/ansiballz"
 )
@@ -20,10 +19,11 @@ import (
 type Needs struct {
 	Accounts []int    // uids that must have no process; never root's
 	Mounts   []string // mount points with nothing in use below them; never the root directory
+	Programs []string // executables that no process may run
 }
 
 // Any reports whether there is something to free.
-func (n Needs) Any() bool { return len(n.Accounts)+len(n.Mounts) > 0 }
+func (n Needs) Any() bool { return len(n.Accounts)+len(n.Mounts)+len(n.Programs) > 0 }
 
 // The system's tables. Neither can hang, as a directory service or a lost file server would.
 var passwdFile, mountsFile = "/etc/passwd", "/proc/self/mounts"
@@ -33,13 +33,19 @@ func Of(work []byte) Needs {
 	if payload, _ := ansiballz.Parse(work); payload != nil {
 		return OfPayload(payload)
 	}
-	return ofCommand(words(string(work)))
+	return ofCommand(string(work), "")
 }
 
-// OfPayload knows the modules user, mount and command, which also runs shell tasks.
+// modules are those that OfPayload knows. command also runs shell tasks.
+var modules = []string{
+	"ansible.builtin.command", "ansible.builtin.user", "ansible.posix.mount",
+	"ansible.builtin.service", "ansible.builtin.systemd", "ansible.builtin.systemd_service",
+}
+
+// OfPayload goes by a module's arguments.
 func OfPayload(p *ansiballz.Payload) (n Needs) {
 	module := p.Module()
-	if module != "ansible.builtin.user" && module != "ansible.builtin.command" && module != "ansible.posix.mount" {
+	if !slices.Contains(modules, module) {
 		return n
 	}
 	var params struct {
@@ -56,34 +62,26 @@ func OfPayload(p *ansiballz.Payload) (n Needs) {
 	}
 	switch state := strings.Join(values("state"), ""); module {
 	case "ansible.builtin.command":
-		return ofCommand(words(strings.Join(values("_raw_params", "cmd", "argv", "stdin"), " ")))
+		return ofCommand(strings.Join(values("_raw_params", "cmd", "argv", "stdin"), " "), strings.Join(values("chdir"), ""))
 	case "ansible.builtin.user":
 		if state == "absent" || params.Args["home"] != nil || params.Args["uid"] != nil {
 			n.Accounts = accounts(values("name", "user"))
 		}
-	default:
+	case "ansible.posix.mount":
 		if state != "present" && state != "absent_from_fstab" { // those only edit fstab
-			n.Mounts = mountPoints(values("path", "name"))
+			n.Mounts = mountPoints(values("path", "name"), false)
+		}
+	default:
+		if state != "" && state != "started" {
+			n.Mounts = mountPoints(unitPaths(strings.Join(values("name", "service", "unit"), " ")), false)
 		}
 	}
 	return n
 }
 
-func ofCommand(words []string) Needs {
-	n := Needs{Accounts: accounts(words)}
-	if slices.ContainsFunc(words, func(word string) bool {
-		return slices.Contains([]string{"umount", "remount", "fusermount", "fusermount3", "systemd-umount"}, path.Base(word))
-	}) {
-		n.Mounts = mountPoints(words)
-	}
-	return n
-}
-
-// words keeps a path whole, so /home/builder does not name the account builder.
-func words(text string) []string {
-	return strings.FieldsFunc(text, func(r rune) bool {
-		return !unicode.IsLetter(r) && !unicode.IsDigit(r) && !strings.ContainsRune("_-./@$+", r)
-	})
+// ofCommand takes the directory in which the command starts, if that is known.
+func ofCommand(command, dir string) Needs {
+	return Needs{Accounts: accounts(words(command)), Mounts: unmounted(command, dir), Programs: overwritten(command, dir)}
 }
 
 // texts returns the strings in a JSON value. From core 2.19, a string may come inside an object.
@@ -113,21 +111,4 @@ func accounts(names []string) (uids []int) {
 		}
 	}
 	return uids
-}
-
-// mountPoints takes paths of mount points or of their devices.
-func mountPoints(paths []string) (points []string) {
-	named := func(field string) bool {
-		return slices.ContainsFunc(paths, func(word string) bool { return path.IsAbs(word) && path.Clean(word) == field })
-	}
-	table, _ := os.ReadFile(mountsFile)
-	for line := range strings.Lines(string(table)) {
-		if fields := strings.Fields(line); len(fields) > 1 {
-			point := strings.ReplaceAll(fields[1], `\040`, " ")
-			if point != "/" && (named(point) || named(fields[0])) && !slices.Contains(points, point) {
-				points = append(points, point)
-			}
-		}
-	}
-	return points
 }

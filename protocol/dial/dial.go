@@ -6,15 +6,15 @@
 package dial
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
-	"io"
 	"io/fs"
 	"os"
-	"strings"
 	"time"
 
 	"turbod/protocol"
+	"turbod/protocol/room"
 	"turbod/protocol/rundir"
 )
 
@@ -23,13 +23,19 @@ const (
 	StartPatience = 5 * time.Second
 
 	lockTimeout = 2 * StartPatience
-	failureAge  = 5 * time.Second // how long a failed start stops others from trying
 	lastLook    = 100 * time.Millisecond
 	maxSpawns   = 3
+	homeSize    = 4 << 20 // what a daemon writes for its first modules
 )
 
-// NoTTL, as Dial's ttl, says that the user has set none.
-const NoTTL time.Duration = -1
+// Start says whether and how Dial starts a daemon.
+type Start struct {
+	TTL *time.Duration // the daemon's own; nil if the user has set none
+	// Eager starts one even for what may be a session's only call.
+	Eager bool
+	// Guest means that the caller is one of the many users whom a play may become.
+	Guest bool
+}
 
 // ErrRetry means that the daemon went away under us and another try may work.
 var ErrRetry = errors.New("the daemon went away")
@@ -54,13 +60,29 @@ func (c *Connection) Close() error {
 	return c.File.Close()
 }
 
-// Dial connects to place's daemon. One that it has to start gets ttl as its own.
-func Dial(place rundir.Place, ttl time.Duration) (*Connection, error) {
+// Operators connects to the daemon that systemd or "turbod serve" offers to every session. It
+// returns nil and no error if there is none.
+func Operators(place rundir.Place) (*Connection, error) {
+	if place.Session = ""; rundir.Check(place.Dir, os.Geteuid()) != nil {
+		return nil, nil // Dial makes it, or explains
+	}
+	c, err := connect(place, nil)
+	if rundir.Absent(err) {
+		return nil, nil
+	}
+	return c, err
+}
+
+// Dial connects to place's daemon, which it starts if there is room for one.
+func Dial(place rundir.Place, how Start) (*Connection, error) {
 	if err := rundir.Ensure(place.Dir); err != nil {
 		return nil, protocol.Coded(protocol.CodeRuntimeDir, retryIfMissing(err))
 	}
 	if c, err := connect(place, nil); !rundir.Absent(err) {
 		return c, err
+	}
+	if err := cmp.Or(room.MayGrow(), room.MayWrite(place.Dir, homeSize)); err != nil {
+		return nil, err
 	}
 	lock, err := rundir.Lock(place.StartLock(), lockTimeout)
 	if err == nil {
@@ -73,7 +95,7 @@ func Dial(place rundir.Place, ttl time.Duration) (*Connection, error) {
 	if err != nil {
 		return nil, protocol.Coded(protocol.CodeRuntimeDir, retryIfMissing(err))
 	}
-	starter, err := start(place, ttl, lock)
+	starter, err := start(place, how, lock)
 	if err != nil {
 		return nil, protocol.Coded(protocol.CodeDaemonStart, err)
 	}
@@ -103,23 +125,23 @@ func retryIfMissing(err error) error {
 	return err
 }
 
-// start spawns the daemon unless that failed a moment ago. The start lock's
-// file remembers a failure, so that a broken daemon costs one try in a while
-// and not one for every task.
-func start(place rundir.Place, ttl time.Duration, lock *os.File) (*os.File, error) {
+// start spawns the daemon, unless that failed a moment ago or would not pay.
+func start(place rundir.Place, how Start, lock *os.File) (*os.File, error) {
 	turbod, err := findDaemon()
 	if err != nil {
 		return nil, protocol.Coded(protocol.CodeNotInstalled, err)
 	}
-	if info, err := lock.Stat(); err == nil && info.Size() > 0 && time.Since(info.ModTime()).Abs() < failureAge {
-		note, _ := io.ReadAll(lock)
-		if reason, ok := strings.CutPrefix(string(note), turbod+"\n"); ok {
-			return nil, errors.New(reason)
-		}
+	earlier, now := readHistory(lock), attempt{Session: place.Session, At: time.Now()}
+	if err := earlier.recentFailure(place.Session, turbod); err != nil {
+		return nil, err
+	}
+	earlier.note(lock, now)
+	if err := earlier.tooSoon(place.Session, how.Guest); err != nil && !how.Eager {
+		return nil, err
 	}
 	var starter *os.File
 	for range maxSpawns {
-		if starter, err = spawn(turbod, place, ttl, lock); !errors.Is(err, errSilent) {
+		if starter, err = spawn(turbod, place, how.TTL, lock); !errors.Is(err, errSilent) {
 			break
 		}
 	}
@@ -127,8 +149,7 @@ func start(place rundir.Place, ttl time.Duration, lock *os.File) (*os.File, erro
 		return starter, err
 	}
 	err = fmt.Errorf("the daemon did not start: %w", err)
-	if lock.Truncate(0) == nil {
-		_, _ = lock.WriteAt([]byte(turbod+"\n"+err.Error()), 0)
-	}
+	now.At, now.Daemon, now.Failure = time.Now(), turbod, err.Error()
+	earlier.note(lock, now)
 	return nil, err
 }

@@ -30,7 +30,7 @@ var errSilent = errors.New("it exited without a word")
 
 // spawn starts turbod, detached, and waits until it listens. The daemon
 // outlives the task, so it gets none of the task's descriptors or environment.
-func spawn(turbod string, place rundir.Place, ttl time.Duration, lock *os.File) (*os.File, error) {
+func spawn(turbod string, place rundir.Place, ttl *time.Duration, lock *os.File) (*os.File, error) {
 	null, err := os.OpenFile(os.DevNull, os.O_RDWR, 0)
 	if err != nil {
 		return nil, err
@@ -43,11 +43,11 @@ func spawn(turbod string, place rundir.Place, ttl time.Duration, lock *os.File) 
 	ours := os.NewFile(uintptr(pair[0]), "readiness")
 
 	argv := []string{turbod, "serve", "--collection", place.Collection}
-	if ttl != NoTTL {
+	if ttl != nil {
 		argv = append(argv, "--ttl", ttl.String())
 	}
 	restore := HideDescriptors()
-	pid, err := syscall.ForkExec(turbod, append(argv, "--spawned"),
+	pid, err := syscall.ForkExec(turbod, append(argv, "--spawned", place.Session),
 		&syscall.ProcAttr{
 			Dir:   "/",
 			Env:   []string{"TURBO_RUNTIME_DIR=" + place.Dir},

@@ -12,6 +12,7 @@ import (
 	"golang.org/x/sys/unix"
 
 	"turbod/protocol"
+	"turbod/protocol/room"
 )
 
 const (
@@ -21,6 +22,8 @@ const (
 	OldSuffix = ".1"
 
 	maxText = 1000
+	// minFree is below the reserve of package room, so that the log can say why turbod has given way.
+	minFree = 12 << 20
 )
 
 // New returns an event of this process, now.
@@ -58,7 +61,7 @@ func AppendIfExists(path string, event protocol.Event) { write(path, event, 0) }
 
 func write(path string, event protocol.Event, create int) {
 	line, err := json.Marshal(event)
-	if err != nil {
+	if err != nil || room.Disk(path).Free < minFree {
 		return
 	}
 	f, err := os.OpenFile(path, os.O_WRONLY|os.O_APPEND|create|unix.O_NOFOLLOW|unix.O_NONBLOCK, 0o600)

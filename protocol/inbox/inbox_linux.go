@@ -14,6 +14,7 @@ import (
 	"golang.org/x/sys/unix"
 
 	"turbod/protocol"
+	"turbod/protocol/conflict"
 )
 
 const (
@@ -40,8 +41,8 @@ type Inbox struct {
 	readers  sync.WaitGroup
 
 	mu        sync.Mutex
-	open      map[*net.UnixConn]struct{}
-	strangers map[*net.UnixConn]*stranger
+	open      map[*net.UnixConn]*peer
+	strangers int // how many of those are other users'
 	closing   bool
 }
 
@@ -52,8 +53,7 @@ func Serve(socket *os.File, run string, handlers Handlers) (*Inbox, error) {
 	if err != nil {
 		return nil, fmt.Errorf("the run's socket: %w", err)
 	}
-	in := &Inbox{run: run, handlers: handlers, accepted: make(chan struct{}), open: map[*net.UnixConn]struct{}{}}
-	in.strangers = map[*net.UnixConn]*stranger{}
+	in := &Inbox{run: run, handlers: handlers, accepted: make(chan struct{}), open: map[*net.UnixConn]*peer{}}
 	var isUnix bool
 	if in.listener, isUnix = listener.(*net.UnixListener); !isUnix {
 		return nil, errors.Join(errors.New("the run's socket is not a Unix socket"), listener.Close())
@@ -110,38 +110,39 @@ func (in *Inbox) accept() {
 
 // admit reports false for the connection with which Close marks the end.
 func (in *Inbox) admit(socket *net.UnixConn) bool {
-	var peer *unix.Ucred
+	from := &peer{uid: -1, pid: -1, closed: make(chan struct{})}
 	if raw, err := socket.SyscallConn(); err == nil {
-		_ = raw.Control(func(fd uintptr) { peer, _ = unix.GetsockoptUcred(int(fd), unix.SOL_SOCKET, unix.SO_PEERCRED) })
+		_ = raw.Control(func(fd uintptr) {
+			if who, err := unix.GetsockoptUcred(int(fd), unix.SOL_SOCKET, unix.SO_PEERCRED); err == nil {
+				from.uid, from.pid = int(who.Uid), int(who.Pid)
+			}
+		})
 	}
-	own := peer != nil && int(peer.Uid) == os.Geteuid()
+	own := from.isOwn()
 	in.mu.Lock()
 	defer in.mu.Unlock()
-	if !own && len(in.strangers) >= maxStrangers {
+	if !own && in.strangers >= maxStrangers {
 		_ = socket.Close()
 		return true
 	}
-	closed := make(chan struct{})
-	if in.open[socket] = struct{}{}; !own {
-		in.strangers[socket] = &stranger{uid: -1, closed: closed}
-		if peer != nil {
-			in.strangers[socket].uid = int(peer.Uid)
-		}
+	if in.open[socket] = from; !own {
+		in.strangers++
 	}
 	in.readers.Go(func() {
-		in.read(socket, own)
+		in.read(socket, from)
 		_ = socket.Close()
 		in.mu.Lock()
 		defer in.mu.Unlock()
-		delete(in.open, socket)
-		delete(in.strangers, socket)
-		close(closed)
+		if delete(in.open, socket); !own {
+			in.strangers--
+		}
+		close(from.closed)
 	})
-	return !in.closing || !own || int(peer.Pid) != os.Getpid()
+	return !in.closing || !own || from.pid != os.Getpid()
 }
 
-func (in *Inbox) read(socket *net.UnixConn, own bool) {
-	conn := protocol.NewConn(socket)
+func (in *Inbox) read(socket *net.UnixConn, from *peer) {
+	conn, own := protocol.NewConn(socket), from.isOwn()
 	if !own {
 		conn.Reserve = func(size int) error {
 			if size > maxNote {
@@ -152,7 +153,7 @@ func (in *Inbox) read(socket *net.UnixConn, own bool) {
 	}
 	frame, err := conn.Read()
 	if err == nil && frame.Kind == protocol.KindMakeWay && own {
-		in.MakeWay(frame.Data)
+		in.makeWay(conflict.Of(frame.Data), from)
 		return
 	}
 	if err == nil && frame.Kind != protocol.KindNote && own && in.handlers.Other != nil {

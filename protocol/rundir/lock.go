@@ -23,6 +23,10 @@ func Lock(path string, timeout time.Duration) (*os.File, error) {
 	if flock(f, unix.LOCK_EX|unix.LOCK_NB) == nil {
 		return f, nil
 	}
+	if timeout == 0 {
+		_ = f.Close()
+		return nil, fmt.Errorf("lock %s: %w", path, ErrLocked)
+	}
 	locked := make(chan error) // unbuffered: exactly one side ends up owning f
 	abandoned := make(chan struct{})
 	go func() {

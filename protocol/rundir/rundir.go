@@ -1,8 +1,8 @@
 // Package rundir is the runtime directory: where it is, whether it is safe,
 // what its files are called, and the locks and sockets among them.
 //
-// Locks are flocks on files that turbod never unlinks. Only the holder of a
-// collection's socket lock binds or unlinks its socket.
+// Locks are flocks. Only the holder of a socket's lock binds or unlinks that socket. The one lock
+// that is ever unlinked is a session's socket lock, by whoever holds both it and the start lock.
 package rundir
 
 import (
@@ -100,22 +100,43 @@ func CheckCollection(name string) error {
 type Place struct {
 	Dir        string
 	Collection string // has passed CheckCollection
+	// Session is inherit.Session of the callers that its daemon serves. It is empty for the
+	// daemon that an operator has started, which serves them all.
+	Session string
 }
 
-// Socket is where the collection's daemon accepts calls.
-func (p Place) Socket() string { return p.path(".sock") }
+// Socket is where the daemon accepts calls.
+func (p Place) Socket() string { return p.sessionPath(".sock") }
 
 // StartLock is held from deciding to start a daemon until it listens.
 func (p Place) StartLock() string { return p.path(".start") }
 
 // SocketLock is held by the daemon that accepts calls.
-func (p Place) SocketLock() string { return p.path(".lock") }
+func (p Place) SocketLock() string { return p.sessionPath(".lock") }
 
 // Log outlives the daemons that write it.
 func (p Place) Log() string { return p.path(".log") }
 
 // HomePrefix starts the name of each daemon's own directory.
-func (p Place) HomePrefix() string { return p.path("@") }
+func (p Place) HomePrefix() string { return p.sessionPath("@") }
+
+// Sibling returns the place of the same collection to which a file belongs.
+func (p Place) Sibling(path string) (_ Place, found bool) {
+	rest, found := strings.CutPrefix(path, p.path(""))
+	end := strings.IndexAny(rest, ".@")
+	if !found || end < 0 || (end > 0 && rest[0] != '+') {
+		return p, false
+	}
+	p.Session = strings.TrimPrefix(rest[:end], "+")
+	return p, true
+}
+
+func (p Place) sessionPath(suffix string) string {
+	if p.Session == "" {
+		return p.path(suffix)
+	}
+	return p.path("+" + p.Session + suffix)
+}
 
 // path shortens a long name, so that a socket's own name always fits an address.
 func (p Place) path(suffix string) string {

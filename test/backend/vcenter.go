@@ -118,6 +118,9 @@ func (v *VCenter) Stats() (VCenterStats, error) {
 // RevokeSessions ends every session, as their expiry would.
 func (v *VCenter) RevokeSessions() error { return v.set("revoke") }
 
+// SetPassword changes the password that a REST login needs, and leaves sessions valid.
+func (v *VCenter) SetPassword(password string) error { return v.set("password=" + password) }
+
 // LimitSessions refuses logins while this many sessions are open. Zero lifts the limit.
 func (v *VCenter) LimitSessions(limit int) error { return v.set("limit=" + strconv.Itoa(limit)) }
 

@@ -36,6 +36,7 @@ func checkWarmingAhead(t *testing.T, env string) {
 	report := p.play(harness.Run, harness.Playbook{Tasks: waitTask(p.warmed("test.edited", "m")+" and "+p.warmed("ansible.builtin", "stat")) + `
 - test.skipped.m: {}
   when: false
+- {dnf: {name: tree}, when: false}
 - copy: {content: "value = 'new'", dest: ` + p.Path(inCollection("edited", helper)) + `}
 - {name: edited, test.edited.m: {}}
 - include_tasks: included.yml
@@ -47,6 +48,9 @@ func checkWarmingAhead(t *testing.T, env string) {
 		calls[daemon.Collection] = daemon.Calls
 	}
 	assert.Equal(t, map[string]int{"ansible.builtin": 3, "test.edited": 1}, calls, "a skipped task's imports ran, or an offer was counted")
+	for _, event := range p.Events(protocol.EventWarmup) {
+		assert.NotContains(t, event.Module, "dnf", "a module of core was imported for a task that is skipped")
+	}
 }
 
 func TestAFileWithATemplatedNameIsWarmedOnceItIsIncluded(t *testing.T) {

@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"maps"
+	"path/filepath"
 	"slices"
 	"strings"
 	"testing"
@@ -18,8 +19,8 @@ import (
 //go:embed testdata/use.py
 var useLookup string
 
-// Every library notes when it was imported, so two tasks with the same time shared one import.
-const born = "import time\nBORN = time.monotonic_ns()\n"
+// Every library notes which process imported it, in a way that the probe does not see.
+const born = "import posix, time\nBORN = posix.readlink('/proc/self')\n"
 
 var unsafeLibraries = map[string]struct{ code, reason string }{
 	"threads": {"import threading\nthreading.Thread(target=time.sleep, args=(60,), daemon=True).start()", "starts a thread"},
@@ -153,4 +154,22 @@ class ActionModule(ActionBase):
 	report := p.play(harness.Run, harness.Playbook{Tasks: both(1) + both(2) + reported + p.judged(2) + both(3) + both(4)})
 	assertShared(t, report, "library", "filter3", "filter4", true)
 	assertShared(t, report, "library", "action3", "action4", true)
+}
+
+func TestALookupsLibraryWithAnUnknownExtensionIsNotShared(t *testing.T) {
+	t.Parallel()
+	p := newLookupProject(t, "old")
+	found, err := filepath.Glob(harness.Env(t, "old").SitePackages() + "/markupsafe/_speedups*.so")
+	require.NoError(t, err)
+	require.Len(t, found, 1)
+	p.Write("lib/unknown/_speedups.so", p.Read(found[0]))
+	p.Write("lib/unknown/__init__.py", born+"from . import _speedups\n")
+	p.Write("lib/known_library.py", born+"import markupsafe._speedups\n")
+	all := "'unknown', 'known_library'"
+	book := harness.Playbook{Tasks: use("first", all) + use("second", all) + reported + p.judged(1) + use("third", all) + use("fourth", all)}
+	report := p.play(harness.Run, book)
+	assertShared(t, report, "known_library", "third", "fourth", true)
+	assertShared(t, report, "unknown", "third", "fourth", false)
+	assert.Contains(t, p.Read("report.json"), "importing unknown loads the compiled extension unknown._speedups")
+	assertStock(t, p.play(harness.Stock, book), report)
 }

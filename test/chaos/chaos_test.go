@@ -44,7 +44,7 @@ func TestChaos(t *testing.T) {
 	t.Logf("CHAOS_SEED=%d CHAOS_CALLS=%d", seed, size)
 	r := &run{Sandbox: harness.NewSandbox(t), t: t}
 	// A name of its own tells its sockets from those of other tests.
-	r.place = rundir.Place{Dir: r.RuntimeDir, Collection: fmt.Sprintf("chaos.run%d", os.Getpid())}
+	r.place = r.Place(fmt.Sprintf("chaos.run%d", os.Getpid()))
 	r.code.Store(&code{})
 	r.edit()
 	harness.Bin(t)

@@ -11,24 +11,24 @@ import (
 	"turbod/test/harness"
 )
 
-// A daemon serves only its own build, so the other's calls run cold until it has gone.
-func TestEachCopesWithTheOthersDaemon(t *testing.T) {
+// A daemon serves only its own build, so each starts its own.
+func TestTwoBuildsDoNotDisturbEachOther(t *testing.T) {
 	bothWays(t, func(t *testing.T, first, second build) {
 		s := newSandbox(t)
-		call := func(b build, word string, environ ...string) {
-			out := b.start(t, s, "echo "+word+" | tee -a ran", environ...).Wait()
+		call := func(b build, word string) {
+			out := b.start(t, s, "echo "+word+" | tee -a ran").Wait()
 			require.Equal(t, word, out.JSON(t)["stdout"], out)
 		}
 		call(first, "one")
-		call(second, "two", "TURBO_STRICT=0")
-		require.Len(t, s.Daemons(), 1)
+		call(second, "two")
+		require.Len(t, s.Daemons(), 2)
 		for _, line := range []string{"list", "inspect ansible.builtin", "logs ansible.builtin", "reload ansible.builtin", "stop ansible.builtin"} {
 			out := second.turbod(s, strings.Fields(line)...)
 			assert.Zero(t, out.Exit, out)
 			assert.Contains(t, out.Stdout, "ansible.builtin", line)
 		}
 
-		// What a killed daemon leaves is the next one's to clear.
+		s.WaitGone()
 		call(first, "three")
 		killed := s.Daemons()[0]
 		killed.Signal(9)
@@ -37,7 +37,6 @@ func TestEachCopesWithTheOthersDaemon(t *testing.T) {
 		assert.Zero(t, first.turbod(s, "kill", "--all").Exit)
 		s.WaitGone()
 		assert.Equal(t, "one\ntwo\nthree\nfour\n", s.Read("ran"))
-		assert.Equal(t, "ansible.builtin.lock\nansible.builtin.log\nansible.builtin.start\n", s.Run(s.Command("ls", s.RuntimeDir)).Stdout)
 	})
 }
 

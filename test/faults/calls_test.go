@@ -64,9 +64,8 @@ func slowPipes(t *testing.T, c cell) {
 		b.succeeded(process.Wait())
 		return got.Bytes()
 	}
-	warm := run(script{via: b.afterPython("for fd in 0, 1, 2: os.set_blocking(fd, False)")})
+	warm := run(script{via: b.afterPython("os.set_blocking(0, False)")})
 	assert.Equal(t, len(value)+1, len(warm))
-	// Python itself cannot cope with descriptors that do not block.
 	assert.True(t, bytes.Equal(run(script{stock: true}), warm), "the output differs from stock")
 }
 

@@ -37,7 +37,10 @@ func (b box) succeed(old harness.Daemon, finish func()) {
 
 func TestFilesDeletedUnderALiveDaemon(t *testing.T) {
 	t.Parallel()
-	for what, name := range map[string]string{"socket": "/acme.demo.sock", "directory": ""} {
+	for _, what := range []string{"socket", "directory"} {
+		file := func(b box) string {
+			return map[string]string{"socket": b.Place("acme.demo").Socket(), "directory": b.RuntimeDir}[what]
+		}
 		t.Run(what+"/busy", func(t *testing.T) {
 			t.Parallel()
 			b := newBox(t)
@@ -45,7 +48,7 @@ func TestFilesDeletedUnderALiveDaemon(t *testing.T) {
 			long := b.start(script{code: held + `; from . import late; print(late.word)`})
 			b.awaitPIDs("held", 1)
 			old := b.daemon()
-			b.remove(b.RuntimeDir + name)
+			b.remove(file(b))
 			b.succeed(old, func() {
 				open()
 				assert.Equal(t, "through\nlate", b.succeeded(long.Wait()))
@@ -55,7 +58,7 @@ func TestFilesDeletedUnderALiveDaemon(t *testing.T) {
 			t.Parallel()
 			b := newBox(t)
 			b.printed(script{})
-			b.remove(b.RuntimeDir + name)
+			b.remove(file(b))
 			b.WaitGone()
 			assert.Empty(t, b.glob("*@*"))
 		})

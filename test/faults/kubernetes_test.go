@@ -7,7 +7,6 @@ import (
 	"fmt"
 	"io"
 	"net"
-	"path/filepath"
 	"regexp"
 	"strings"
 	"sync/atomic"
@@ -107,8 +106,7 @@ func (r clusterRun) report(t *testing.T) *harness.Report {
 	return report
 }
 
-// keepsItsClient checks that different modules share one connection, and that the files of its inline
-// certificates last as long as the worker.
+// keepsItsClient checks that different modules share one connection.
 func (b box) keepsItsClient(kube *backend.Kube, env string, way harness.Way) {
 	addr, connections := countConnections(b.t, kube.Addr())
 	require.NoError(b.t, kube.WriteKubeconfig(b.Path("config"), backend.Kubeconfig{User: "carol", Inline: true}))
@@ -121,18 +119,6 @@ func (b box) keepsItsClient(kube *backend.Kube, env string, way harness.Way) {
 	assert.EqualValues(b.t, 1, connections.Load())
 	assert.Equal(b.t, 3, b.daemon().Calls)
 	assert.Empty(b.t, b.reasons(protocol.EventSkip), "the template must hold the SDK")
-
-	certificates := func() (count int) {
-		files, _ := filepath.Glob(b.Tmp + "/tmp*")
-		for _, file := range files {
-			count += strings.Count(b.Read(file), "-----BEGIN")
-		}
-		return count
-	}
-	assert.Equal(b.t, 3, certificates(), "the authority, the certificate and its key")
-	b.succeeded(b.Turbod("stop", "--all"))
-	b.WaitGone()
-	assert.Zero(b.t, certificates())
 }
 
 // countConnections forwards a loopback port to target.

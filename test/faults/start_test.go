@@ -78,7 +78,7 @@ func (b box) goesCold(s script, reason string) (allowed int) {
 func TestDaemonCannotStart(t *testing.T) {
 	t.Parallel()
 	b := newBox(t)
-	require.NoError(t, os.Mkdir(b.RuntimeDir+"/acme.demo.lock", 0o700))
+	require.NoError(t, os.Mkdir(b.Place("acme.demo").SocketLock(), 0o700))
 	allowed := b.goesCold(script{}, "is a directory")
 	failures := b.reasons(protocol.EventError)
 	assert.NotEmpty(t, failures)
@@ -126,23 +126,24 @@ func TestDaemonKeepsNoPipeOfItsStarter(t *testing.T) {
 	assert.Equal(t, 1, b.daemon().Calls)
 }
 
-func TestChildThatHoldsStdout(t *testing.T) {
+func TestTheCallerWaitsForAChildThatHoldsStdoutAndTheDaemonDoesNot(t *testing.T) {
 	eachMode(t, func(t *testing.T, b box) {
 		open := b.gate("gate")
-		assert.Equal(t, "done", b.printed(script{code: `
+		call := b.start(script{code: `
 if os.fork() == 0:
     mark("child")
     gate("gate")
     os.write(1, b"late" * 100000)
-    mark("survived")
     os._exit(0)
-print("done")`}))
-		assert.True(t, harness.Alive(b.awaitPIDs("child", 1)[0]))
-		assert.Zero(t, b.daemon().Active)
-		next := b.printed(script{code: `print("next")`})
+print("done")`})
+		child := b.awaitPIDs("child", 1)[0]
+		assert.Equal(t, "next", b.printed(script{code: `print("next")`}))
+		b.WaitFor("the module's end", func() bool { return b.daemon().Active == 0 })
+		assert.Zero(t, b.Turbod("stop", "--all").Exit)
+		assert.Empty(t, b.Daemons())
+		assert.True(t, harness.Alive(child))
 		open()
-		b.awaitPIDs("survived", 1)
-		assert.Equal(t, "next", next)
+		assert.Equal(t, "done\n"+strings.Repeat("late", 100000), call.Wait().Stdout)
 	})
 }
 
@@ -152,23 +153,22 @@ func TestOneWarmUpHoweverManyCallsWait(t *testing.T) {
 	open := b.gate("gate")
 	slow := script{code: `print("warm")`, helper: fmt.Sprintf(`
 import fcntl
-with open(%q, "a") as file:
-    file.write("imported\n")
+%s
 with open(%q) as file:
     fcntl.flock(file, fcntl.LOCK_SH)
-`, b.Path("imports"), b.Path("gate"))}
+`, b.CountImport("helper"), b.Path("gate"))}
 	var calls []*harness.Process
 	for range 12 {
 		calls = append(calls, b.start(slow))
 	}
-	b.WaitFor("the import to begin", func() bool { return len(b.marks("imports")) > 0 })
+	b.WaitFor("the import to begin", func() bool { return b.Imports("helper") > 0 })
 	b.WaitFor("all calls to wait", func() bool { d := b.daemon(); return d.Active+d.Queued == len(calls) })
 	assert.Equal(t, "other", b.printed(script{code: `print("other")`}), "a warm-up blocks only its own calls")
 	open()
 	for _, call := range calls {
 		assert.Equal(t, "warm", b.succeeded(call.Wait()))
 	}
-	assert.Len(t, b.marks("imports"), 1)
+	assert.Equal(t, 1, b.Imports("helper"))
 }
 
 // SDKs do both as they load: the first caches the payload's open zip, and the second looks for a
@@ -182,11 +182,10 @@ importlib.metadata.entry_points()
 try:
     compile("(", "<string>", "exec")
 except SyntaxError:
-    with open("imports", "a") as file:
-        file.write("imported\n")`}
+    ` + b.CountImport("helper")}
 	b.printed(call)
 	b.printed(call)
-	assert.Len(t, b.marks("imports"), 1)
+	assert.Equal(t, 1, b.Imports("helper"))
 	assert.Empty(t, b.reasons(protocol.EventSkip))
 }
 

@@ -71,7 +71,7 @@ func TestAnotherUsersRuntimeDirectory(t *testing.T) {
 	b.refusesDirectory(dir, fmt.Sprintf("belongs to uid %d", uid))
 }
 
-// Whichever of two callers starts the daemon, the other runs cold, as itself.
+// Each of two callers runs warm, as itself, whichever comes first.
 func TestCallerWithOtherGroupsOrNamespaces(t *testing.T) {
 	t.Parallel()
 	for trait, c := range map[string]struct{ via, look string }{
@@ -89,13 +89,12 @@ func TestCallerWithOtherGroupsOrNamespaces(t *testing.T) {
 			changed := script{code: plain.code, via: strings.Fields(c.via)}
 			b := newBox(t)
 			ours := b.printed(plain)
-			assert.NotEqual(t, ours, b.printed(changed.lenient()))
-			assert.Contains(t, strings.Join(b.reasons(protocol.EventCold), "\n"), trait)
-			assert.Equal(t, 1, b.daemon().Calls)
+			assert.NotEqual(t, ours, b.printed(changed))
+			assert.Len(t, b.Events(protocol.EventStart), 2)
 
 			b = newBox(t)
 			assert.NotEqual(t, ours, b.printed(changed))
-			assert.Equal(t, ours, b.printed(plain.lenient()))
+			assert.Equal(t, ours, b.printed(plain))
 		})
 	}
 }

@@ -32,7 +32,7 @@ func shellCall(t *testing.T, s *harness.Sandbox, via []string, script string, en
 }
 
 // The cgroups are real, and the test signals their processes as systemd would.
-func TestEndOfOneServiceSparesAnothersModule(t *testing.T) {
+func TestEndOfOneJobSparesAnothersModule(t *testing.T) {
 	t.Parallel()
 	s := harness.NewSandbox(t)
 	cgroup := s.NewCgroup()
@@ -41,27 +41,25 @@ func TestEndOfOneServiceSparesAnothersModule(t *testing.T) {
 		require.NoError(t, os.MkdirAll(cgroup+"/"+unit, 0o755))
 		return []string{"sh", "-c", `echo $$ >"$0/cgroup.procs" && exec "$@"`, cgroup + "/" + unit}
 	}
+	job := append(in("first.scope"), "sleep", "600")
+	s.Start(s.Command(job[0], job[1:]...))
+	s.WaitFor("the first job", func() bool { return s.Read(cgroup+"/first.scope/cgroup.procs") != "" })
 	for range 2 {
-		require.Zero(t, s.Run(shellCall(t, s, in("first.service"), "true")).Exit)
+		require.Zero(t, s.Run(shellCall(t, s, in("first.scope"), "true")).Exit)
 	}
-	require.Equal(t, 2, s.List()[0].Calls, "a service is served by its own daemon")
+	require.Equal(t, 2, s.List()[0].Calls, "a job is served by its own daemon")
 
-	other := s.Start(shellCall(t, s, in("second.service"), "touch began; until [ -e go ]; do sleep 0.05; done", "TURBO_STRICT=0"))
+	other := s.Start(shellCall(t, s, in("second.scope"), "touch began; until [ -e go ]; do sleep 0.05; done"))
 	s.WaitFor("the module", func() bool { _, err := os.Stat(s.Path("began")); return err == nil })
-	for _, word := range strings.Fields(s.Read(cgroup + "/first.service/cgroup.procs")) {
+	for _, word := range strings.Fields(s.Read(cgroup + "/first.scope/cgroup.procs")) {
 		pid, err := strconv.Atoi(word)
 		require.NoError(t, err)
 		_ = syscall.Kill(pid, syscall.SIGTERM) // It may have ended with another.
 	}
-	s.WaitFor("the first service to end", func() bool { return s.Read(cgroup+"/first.service/cgroup.procs") == "" })
+	s.WaitFor("the first job to end", func() bool { return s.Read(cgroup+"/first.scope/cgroup.procs") == "" })
 	s.Write("go", "")
 	assert.EqualValues(t, 0, other.Wait().JSON(t)["rc"])
-	assert.Equal(t, protocol.CodeOtherService, s.Events(protocol.EventCold)[0].Code)
-
-	// A daemon that a login session started outlives any service.
-	for _, unit := range []string{"session.scope", "first.service", "second.service"} {
-		assert.Zero(t, s.Run(shellCall(t, s, in(unit), "true")).Exit, unit)
-	}
+	assert.Empty(t, s.Events(protocol.EventCold), "the second job has a daemon of its own")
 }
 
 func TestInheritableWakeAlarmDoesNotMakeACallCold(t *testing.T) {
@@ -76,7 +74,8 @@ func TestInheritableWakeAlarmDoesNotMakeACallCold(t *testing.T) {
 			out := s.Run(shellCall(t, s, with(capabilities), "true"))
 			assert.Zero(t, out.Exit, out)
 		}
-		assert.Contains(t, s.Run(shellCall(t, s, with("+net_raw"), "true")).Stdout, "capabilities", "any other still counts")
+		out := s.Run(shellCall(t, s, with("+net_raw"), "grep CapInh /proc/self/status"))
+		assert.Contains(t, out.Stdout, "0000000000002000", "any other still counts")
 	}
 }
 
@@ -106,26 +105,20 @@ func TestKernelThatShowsNoUmask(t *testing.T) {
 	assert.Equal(t, 2, s.List()[0].Calls)
 }
 
-func TestTheSameManagersAndKernelOverTheLink(t *testing.T) {
+func TestKernelThatShowsNoUmaskOverTheLink(t *testing.T) {
 	t.Parallel()
 	s := harness.NewSandbox(t)
-	service := s.NewCgroup() + "/first.service"
-	require.NoError(t, os.Mkdir(service, 0o755))
 	m := newMachine(t)
 	m.shell("mkdir /var/hiding")
 	hiding := "#!/bin/sh\numask 027 && cd /var/hiding && " + fmt.Sprintf(hideUmask, "$$") + ` && exec /var/turbod/turbo-client "$@"` + "\n"
 	require.NoError(t, os.WriteFile(m.Path("/var/hiding/turbo-client"), []byte(hiding), 0o755))
-	plays, err := os.ReadFile("testdata/managers.yml")
-	require.NoError(t, err)
 
 	report := s.Play(harness.Playbook{
-		Env: harness.Env(t, "new"), Way: harness.Run, Pipelining: true, Plays: string(plays),
-		Vars: map[string]any{"service": service}, Inventory: m.InventoryLine("web", "root", m.Port),
-		Environ: []string{"TURBO_SSH=1", "ANSIBLE_REMOTE_TMP", "ANSIBLE_PYTHON_INTERPRETER=" + harness.SystemPython, "TURBO_REPORT=" + s.Path("report.json")},
+		Env: harness.Env(t, "new"), Way: harness.Run, Pipelining: true,
+		Tasks:     "- {name: umask, shell: umask, vars: {ansible_python_interpreter: /var/hiding/turbo-client}, environment: {TURBO_PYTHON: /usr/bin/python3}}",
+		Inventory: m.InventoryLine("web", "root", m.Port),
+		Environ:   []string{"TURBO_SSH=1", "ANSIBLE_REMOTE_TMP", "ANSIBLE_PYTHON_INTERPRETER=" + harness.SystemPython},
 	})
-	assert.Equal(t, "alive", report.Task("end that service").Result["stdout"])
-	assert.Contains(t, s.Read("report.json"), protocol.CodeOtherService)
-	assert.Contains(t, report.Task("wake alarm").Result["stdout"], "0000000800000000", "the worker is that daemon's")
 	assert.Equal(t, "0027", report.Task("umask").Result["stdout"])
 	assert.Contains(t, m.shell("ls /var/hiding"), "status.")
 }

@@ -5,7 +5,6 @@ package guest
 import (
 	"fmt"
 	"os"
-	"strings"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
@@ -62,25 +61,14 @@ func TestIdleDaemonsMakeWayForAccountsAndMounts(t *testing.T) {
 	}
 }
 
-func TestRootsDaemonLeavesTmpFreeAndTheReleasesIsStillFound(t *testing.T) {
+func TestRootsDaemonLeavesTmpFree(t *testing.T) {
 	t.Parallel()
-	release := harness.Env(t, "release").Dir
-	m := newMachine(t, release)
+	m := newMachine(t)
 	ping := harness.Env(t, "old").Payload(t, harness.Module{Name: "ansible.builtin.ping"})
 	require.NoError(t, os.WriteFile(m.Path("/var/ping.py"), []byte(ping.Text(nil)), 0o644))
-	m.shell("cp -r " + release + "/bin /var/release")
-	call := func(bin string) {
-		assert.Contains(t, m.shell("TURBO_STRICT=1 TURBO_TTL=10m TURBO_PYTHON=/usr/bin/python3 "+bin+"/turbo-client </var/ping.py"), "pong")
-	}
-	call("/var/turbod")
+	assert.Contains(t, m.shell("TURBO_STRICT=1 TURBO_TTL=10m TURBO_PYTHON=/usr/bin/python3 /var/turbod/turbo-client </var/ping.py"), "pong")
 	m.shell("umount /tmp")
-
-	call("/var/release")
-	listed := m.shell("/var/turbod/turbod list --json")
-	assert.Contains(t, listed, "/run/turbod-0/ansible.builtin.sock")
-	assert.Contains(t, listed, "/tmp/turbod-0/ansible.builtin.sock")
-	assert.Equal(t, 2, strings.Count(m.shell("/var/turbod/turbod list --all-users --json"), ".sock"))
-	assert.Equal(t, 2, strings.Count(m.shell("/var/turbod/turbod stop --all"), "stopped"))
+	assert.Contains(t, m.shell("/var/turbod/turbod stop --all"), "stopped")
 }
 
 func TestIdleDaemonsMakeWayOverTheLink(t *testing.T) {

@@ -11,6 +11,8 @@ import (
 	"sync"
 	"sync/atomic"
 	"time"
+
+	"turbod/protocol/rundir"
 )
 
 const (
@@ -204,4 +206,12 @@ func (s *Sandbox) List() []Daemon {
 		s.t.Fatalf("turbod list --json: %v\n%v", err, out)
 	}
 	return daemons
+}
+
+// Place returns the files of the daemon that a client would start for a collection, if the test ran
+// that client just as it is itself.
+func (s *Sandbox) Place(collection string) rundir.Place {
+	s.t.Helper()
+	session := strings.TrimSpace(s.Run(s.Command(Client(s.t), "--turbod-session")).Stdout)
+	return rundir.Place{Dir: s.RuntimeDir, Collection: collection, Session: session}
 }

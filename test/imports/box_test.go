@@ -54,10 +54,10 @@ func eachPlace(t *testing.T, test func(*testing.T, place)) {
 
 // counted is the start of a source whose imports box.imports counts.
 func (b box) counted(name string) string {
-	return "import os\nwith open('" + b.Path(name+".count") + "', 'a') as file:\n    file.write('.')\n"
+	return "import os\n" + b.CountImport(name)
 }
 
-func (b box) imports(name string) int { return len(b.Read(name + ".count")) }
+func (b box) imports(name string) int { return b.Imports(name) }
 
 // A call runs a tiny module that needs nothing of Ansible.
 type call struct {

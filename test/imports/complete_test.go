@@ -26,7 +26,7 @@ var harmlessCalls = map[string]string{
 	"getuid geteuid getgid getegid":                         "a daemon serves one identity",
 	"prlimit64 sched_getaffinity":                           "limits and CPUs select a base",
 	"sysinfo":                                               "libc's qsort asks for the size of memory",
-	"getpid clock_gettime gettimeofday time":                "a known difference in a library; in a helper, the import is left to each call",
+	"getpid clock_gettime gettimeofday time":                "native code notes its process to notice a fork; Python's own reads are objections",
 	"getrandom":                                             "native code seeds a hash table, or a generator that notices a fork; Python's own draws are objections",
 	"getsockname getpeername":                               "a socket, whose making is checked",
 }
@@ -131,6 +131,7 @@ func TestEverySystemCallOfAnImportIsRecordedOrHarmless(t *testing.T) {
 	for _, modules := range []string{
 		"ansible.module_utils.", "kubernetes kubernetes.dynamic", "boto3", "openstack", "pyVmomi pyVim.connect",
 		"azure.identity", "psycopg", "requests", "cryptography.x509 cryptography.fernet",
+		"aiohttp markupsafe pydantic_core psutil yaml",
 	} {
 		names := strings.Fields(modules)
 		t.Run(names[0], func(t *testing.T) {

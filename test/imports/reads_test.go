@@ -1,6 +1,7 @@
 package imports
 
 import (
+	"maps"
 	"os"
 	"strings"
 	"testing"
@@ -83,20 +84,19 @@ func TestCallsShareAnImportOnlyIfTheyAgreeOnWhatItRead(t *testing.T) {
 }
 
 func TestAnImportThatCannotBeCheckedIsLeftToEachCall(t *testing.T) {
-	rows := []struct {
-		name, source, why string
-		helperOnly        bool
-	}{
-		{"uuid", "import uuid; value = uuid.uuid4()", "draws a random value", false},
-		{"token", "import secrets; value = secrets.token_hex()", "draws a random value", false},
-		{"random", "import random; value = random.random()", "draws a random value", false},
-		{"program", "import subprocess; value = subprocess.getoutput('echo $$')", "runs a program", false},
-		{"native_program", "import ctypes; ctypes.CDLL(None).system(b'true'); value = os.readlink('/proc/self')", "runs a program", false},
-		{"kernel", "value = open('/proc/sys/kernel/random/uuid').read()", "passing state", false},
-		{"time", "from time import time_ns; value = time_ns()", "reads the clock", true},
-		{"date", "import datetime; value = datetime.datetime.now()", "reads the clock", true},
-		{"uuid1", "import uuid; value = uuid.uuid1()", "(in ", true},
-		{"pid", "value = os.getpid()", "reads its process id", true},
+	rows := []struct{ name, source, why string }{
+		{"uuid", "import uuid; value = uuid.uuid4()", "draws a random value"},
+		{"token", "import secrets; value = secrets.token_hex()", "draws a random value"},
+		{"random", "import random; value = random.random()", "draws a random value"},
+		{"program", "import subprocess; value = subprocess.getoutput('echo $$')", "runs a program"},
+		{"native_program", "import ctypes; ctypes.CDLL(None).system(b'true'); value = os.readlink('/proc/self')", "ctypes"},
+		{"kernel", "value = open('/proc/sys/kernel/random/uuid').read()", "passing state"},
+		{"time", "from time import time_ns; value = time_ns()", "reads the clock"},
+		{"date", "import datetime; value = datetime.datetime.now()", "reads the clock"},
+		{"uuid1", "import uuid; value = uuid.uuid1()", "(in "},
+		{"rewrite", "import pathlib; file = pathlib.Path(os.environ['HOME'], 'runs'); value = file.exists() and file.read_text(); file.write_text(f'{value}.')", "changes a file"},
+		{"append", "file = open(os.environ['HOME'] + '/log', 'a'); file.write('.'); value = file.tell(); file.close()", "changes a file"},
+		{"pid", "value = os.getpid()", "reads its process id"},
 	}
 	eachPlace(t, func(t *testing.T, p place) {
 		b := newBox(t)
@@ -105,9 +105,6 @@ func TestAnImportThatCannotBeCheckedIsLeftToEachCall(t *testing.T) {
 			calls[row.name] = b.importing(p, "draws_"+row.name, row.source)
 		}
 		for _, row := range rows {
-			if row.helperOnly && p != helper {
-				continue
-			}
 			seen := map[string]bool{}
 			for range 3 {
 				seen[b.printed(calls[row.name])] = true
@@ -118,6 +115,53 @@ func TestAnImportThatCannotBeCheckedIsLeftToEachCall(t *testing.T) {
 			assert.Contains(t, losses[len(losses)-1], row.why, row.name)
 		}
 	})
+}
+
+func TestWhatAnImportReadsThroughAForeignFunctionIsEachCallsOwn(t *testing.T) {
+	const libc = "import ctypes\nlibc = ctypes.CDLL(None)\n"
+	const getenv = "ctypes.CFUNCTYPE(ctypes.c_char_p, ctypes.c_char_p)"
+	rows := map[string]string{
+		"getenv":    libc + "libc.secure_getenv.restype = ctypes.c_char_p\nvalue = libc.secure_getenv(b'X')",
+		"prototype": libc + "value = " + getenv + "(('getenv', libc))(b'X')",
+		"cast":      libc + "value = ctypes.cast(libc.getenv, " + getenv + ")(b'X')",
+		"environ":   libc + "value = next(entry for entry in ctypes.POINTER(ctypes.c_char_p).in_dll(libc, 'environ') if entry[:2] == b'X=')",
+		"cffi":      "import cffi\nffi = cffi.FFI()\nffi.cdef('char *getenv(char *);')\nvalue = ffi.string(ffi.dlopen(None).getenv(b'X'))",
+	}
+	eachPlace(t, func(t *testing.T, p place) {
+		b := newBox(t)
+		calls := map[string]call{}
+		for name, source := range rows {
+			calls[name] = b.importing(p, "foreign_"+name, source)
+		}
+		for name, c := range calls {
+			for _, item := range []string{"first", "second", "third"} {
+				assert.Contains(t, b.likeStock(c.with("X="+item)), item, name)
+			}
+			assert.Contains(t, strings.Join(b.losses(protocol.CodeImportSkipped), "\n"), "foreign_"+name+")")
+		}
+	})
+}
+
+func TestCoresSELinuxBindingIsSharedButACallThroughItIsNot(t *testing.T) {
+	t.Parallel()
+	b := newBox(t)
+	const binding = `import ctypes
+def _module_setup():
+    global getpid
+    getpid = ctypes.CDLL(None).getpid
+_module_setup()`
+	c := b.importing(helper, "caller", "from ansible.module_utils.compat import selinux\nvalue = selinux.getpid()")
+	maps.Copy(c.files, map[string]string{
+		"ansible/module_utils/basic.py":           "from .compat import selinux",
+		"ansible/module_utils/compat/__init__.py": "",
+		"ansible/module_utils/compat/selinux.py":  binding,
+	})
+	for range 3 {
+		assert.Equal(t, "True", b.printed(c.running("print(source.value == os.getpid())")))
+	}
+	losses := b.losses(protocol.CodeImportSkipped)
+	require.Len(t, losses, 1)
+	assert.Contains(t, losses[0], "caller)")
 }
 
 func TestWhatPrecedesAnUnsafeImportIsNotImportedTwiceForOneCall(t *testing.T) {
@@ -173,10 +217,7 @@ value = os.getenv("X"), os.getcwd(), os.path.exists(os.environ["HOME"] + "/flag"
 			inHelper.name, inHelper.top = "in_helper", "from . import first\n"+plain.top
 			inHelper.files = map[string]string{"first.py": "import os, sys\n" + prepare}
 			late.name, late.top = "late", "def load():\n    import sdk\n    print(sdk.value)"
-			calls := []call{inBody, inBody, late.running("load()"), late.running(prepare + "\nload()"), late.running("load()")}
-			if name != "file" { // A helper's write happens once for each template.
-				calls = append(calls, inHelper, inHelper)
-			}
+			calls := []call{inBody, inBody, late.running("load()"), late.running(prepare + "\nload()"), late.running("load()"), inHelper, inHelper}
 			for i, c := range calls {
 				assert.Equal(t, c.code == "load()", b.likeStock(c) == before, "call %d, of %s", i, c.name)
 			}

@@ -100,7 +100,8 @@ func TestRunnerJobsSeeOnlyTheirOwnCredentials(t *testing.T) {
 	assert.Equal(t, jobs, s.List()[0].Calls)
 }
 
-func TestRunnerCancelEndsOnlyThatJobsCalls(t *testing.T) {
+// From core 2.19 a task has a session of its own, which ansible-runner's SIGKILL does not reach.
+func TestRunnerCancelSparesWhatItWouldInStock(t *testing.T) {
 	t.Parallel()
 	s := runnerSandbox(t)
 	start := func(name string) *harness.Process {
@@ -114,8 +115,15 @@ func TestRunnerCancelEndsOnlyThatJobsCalls(t *testing.T) {
 
 	cancelled.Signal(syscall.SIGTERM) // How AWX and "ansible-runner stop" cancel.
 	assert.NotZero(t, cancelled.Wait().Exit)
-	s.WaitFor("the cancelled job's call to end", func() bool { return !harness.Alive(module) && s.List()[0].Active == 1 })
+
+	stock := s.Start(s.Command(harness.Env(t, "new").Program("ansible-runner"), "run", writeJob(s, "stock", s.Path("release"), 1), "-p", "site.yml"))
+	stockModule := announced(s, "stock.started")
+	stock.Signal(syscall.SIGTERM)
+	assert.NotZero(t, stock.Wait().Exit)
+	assert.True(t, harness.Alive(stockModule))
+	assert.True(t, harness.Alive(module))
 
 	s.Write("release", "")
 	assert.Zero(t, kept.Wait().Exit)
+	s.WaitFor("the modules to finish", func() bool { return !harness.Alive(module) && !harness.Alive(stockModule) && s.List()[0].Active == 0 })
 }

@@ -105,7 +105,7 @@ func (in *installation) finish(call *harness.Process) {
 // awaitSuccessor checks that a daemon of the next build is left, and that each call ran once.
 func (in *installation) awaitSuccessor(old harness.Proc) {
 	in.t.Helper()
-	in.WaitFor("the old daemon to leave", func() bool { return !old.Alive() })
+	in.WaitFor("the old daemon to leave", func() bool { return !old.Alive() && len(in.Daemons()) == 1 })
 	daemons := in.List()
 	require.Len(in.t, daemons, 1)
 	assert.Contains(in.t, succeed(in.t, in.Sandbox, fmt.Sprintf("/proc/%d/exe", daemons[0].PID), "version"), nextBuild)

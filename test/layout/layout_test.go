@@ -32,7 +32,6 @@ var mayImport = map[string][]string{
 	"protocol/ansiballz": {"collection", "protocol"},
 	"daemon/python":      {"collection"},
 	// It only keeps the release's names alive.
-	"collection/launch": {"controller"},
 	// These talk to daemons from outside, of any build.
 	"daemon/ops":    {"daemon/home", "protocol", "reaper"},
 	"daemon/doctor": {"daemon/home", "daemon/ops", "protocol", "reaper"},

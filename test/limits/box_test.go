@@ -40,7 +40,7 @@ func newBox(t testing.TB) *box {
 	s := harness.NewSandbox(t)
 	s.Setenv("TURBO_PYTHON", harness.SystemPython)
 	s.Setenv("TURBO_TTL", "10m")
-	return &box{Sandbox: s, t: t, place: rundir.Place{Dir: s.RuntimeDir, Collection: ansiballz.Builtin}}
+	return &box{Sandbox: s, t: t, place: s.Place(ansiballz.Builtin)}
 }
 
 // command runs argv with payload as its input.
@@ -137,7 +137,7 @@ func (b *box) connect() line {
 }
 
 func (l line) ask(payload []byte, environ ...string) line {
-	call := protocol.Call{Python: harness.SystemPython, Env: l.b.Environ(environ...), Cwd: l.b.Work}
+	call := protocol.Call{Build: protocol.Build(), Python: harness.SystemPython, Env: l.b.Environ(environ...), Cwd: l.b.Work}
 	require.NoError(l.b.t, l.Write(protocol.KindCall, call, payload))
 	return l
 }

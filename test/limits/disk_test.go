@@ -3,7 +3,6 @@
 package limits
 
 import (
-	"fmt"
 	"os"
 	"runtime"
 	"strings"
@@ -28,67 +27,54 @@ func onOwnDisk(t *testing.T) *box {
 	runtime.LockOSThread()
 	require.NoError(t, unix.Unshare(unix.CLONE_NEWNS))
 	require.NoError(t, unix.Mount("", "/", "", unix.MS_REC|unix.MS_PRIVATE, ""))
-	require.NoError(t, unix.Mount("tmpfs", b.RuntimeDir, "tmpfs", 0, "mode=700,size=4m,nr_inodes=1000"))
+	require.NoError(t, unix.Mount("tmpfs", b.RuntimeDir, "tmpfs", 0, "mode=700,size=32m,nr_inodes=1000"))
 	t.Cleanup(func() { assert.NoError(t, unix.Unmount(b.RuntimeDir, unix.MNT_DETACH)) })
 	return b
 }
 
-// fill leaves the disk with so many free pages.
+// fill leaves the disk with so many free KiB.
 func (b *box) fill(free int) {
 	filler := b.RuntimeDir + "/filler"
-	require.ErrorIs(b.t, os.WriteFile(filler, make([]byte, 5<<20), 0o600), unix.ENOSPC)
+	require.ErrorIs(b.t, os.WriteFile(filler, make([]byte, 33<<20), 0o600), unix.ENOSPC)
 	info, err := os.Stat(filler)
 	require.NoError(b.t, err)
-	require.NoError(b.t, os.Truncate(filler, info.Size()-int64(free*os.Getpagesize())))
+	require.NoError(b.t, os.Truncate(filler, info.Size()-int64(free<<10)))
 }
 
 func (b *box) makeReadOnly() {
 	require.NoError(b.t, unix.Mount("", b.RuntimeDir, "", unix.MS_REMOUNT|unix.MS_RDONLY, ""))
 }
 
-// tryUntilWarm gives a fresh disk ever more room, so that ever later writes of a start fail.
-func tryUntilWarm(t *testing.T, prepare func(b *box, room int)) {
-	room := 0
-	for warm := false; !warm && !t.Failed(); room += 1 + room/4 {
-		require.Less(t, room, 200, "no call runs warm")
-		t.Run(fmt.Sprint(room), func(t *testing.T) {
-			b := onOwnDisk(t)
-			prepare(b, room)
-			out := b.start(payload(t), strict).Wait()
-			if warm = out.Exit == 0; !warm {
-				assert.Contains(t, out.Stdout, "no space left on device")
-				b.succeeds(b.start(payload(t)))
-			}
-			b.leavesNothing()
-		})
+func TestANearlyFullDiskAtTheStart(t *testing.T) {
+	t.Parallel()
+	b := onOwnDisk(t)
+	for _, free := range []int{0, 1 << 10, 17 << 10} {
+		b.fill(free)
+		b.runsCold(payload(t), "nearly full")
+		assert.Empty(t, b.Daemons())
 	}
-	assert.Greater(t, room, 1, "the disk was never full")
+	b.fill(24 << 10)
+	b.runsWarm(payload(t))
+	b.leavesNothing()
 }
 
-func TestAFullDiskAtTheStart(t *testing.T) {
+func TestFewInodesAtTheStart(t *testing.T) {
 	t.Parallel()
-	tryUntilWarm(t, (*box).fill)
+	b := onOwnDisk(t)
+	require.NoError(t, unix.Mount("", b.RuntimeDir, "", unix.MS_REMOUNT, "nr_inodes=100"))
+	b.runsCold(payload(t), "nearly full")
+	b.leavesNothing()
 }
 
-func TestNoInodesAtTheStart(t *testing.T) {
-	t.Parallel()
-	tryUntilWarm(t, func(b *box, room int) {
-		require.NoError(b.t, unix.Mount("", b.RuntimeDir, "", unix.MS_REMOUNT, fmt.Sprintf("nr_inodes=%d", 1+room)))
-	})
-}
-
-func TestAFullDiskUnderADaemon(t *testing.T) {
+func TestADaemonGivesWayAsItsDiskFills(t *testing.T) {
 	t.Parallel()
 	b := onOwnDisk(t)
 	release := b.hold()
-	b.fill(0)
-	edited := payload(t, file("edition", strings.Repeat("2", 1<<16)))
-	b.runsWarm(payload(t))
-	b.runsCold(edited, "no space left on device")
+	b.fill(16<<10 + 100)
+	b.runsCold(payload(t, file("edition", strings.Repeat("2", 1<<16))), "nearly full")
 
-	b.fill(100)
-	b.runsWarm(edited)
 	b.fill(0)
+	b.WaitFor("the daemon to drain", func() bool { return b.List()[0].State == "draining" })
 	release()
 	b.leavesNothing()
 }

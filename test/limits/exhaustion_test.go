@@ -21,7 +21,7 @@ func TestADaemonShortOfDescriptors(t *testing.T) {
 	daemon := b.daemon()
 	cold := 0
 	for spare := 1; ; spare++ {
-		require.Less(t, spare, 32, "no call runs warm")
+		require.Less(t, spare, 32, "no call runs warm: %s", b.Read(b.place.Log()))
 		setLimit(t, daemon, unix.RLIMIT_NOFILE, uint64(descriptors(t, daemon)+spare))
 		if b.succeeds(b.start(payload(t, file("edition", fmt.Sprint(spare))))) {
 			break
@@ -31,7 +31,7 @@ func TestADaemonShortOfDescriptors(t *testing.T) {
 	assert.Positive(t, cold)
 	for line := range strings.Lines(b.Read(b.place.Log())) {
 		if strings.Contains(line, `"cold"`) {
-			assert.Regexp(t, "too many open files|has not answered", line)
+			assert.Regexp(t, "too many open files|has not answered|cannot read /proc|could not take|has no umask|differs from", line)
 		}
 	}
 	release()

@@ -71,7 +71,7 @@ func TestFramesPastALimitAreRefused(t *testing.T) {
 		count -= 3 // the map, its key and the array
 		return withField(binary.BigEndian.AppendUint32([]byte{array32}, uint32(count)), bytes.Repeat([]byte{null}, count))
 	}
-	const withinLimits = "not an AnsiballZ payload"
+	const withinLimits = "the client is build"
 	b := capped(t)
 	for name, c := range map[string]struct {
 		frame  []byte

@@ -7,6 +7,7 @@ import (
 	"math/rand/v2"
 	"os"
 	"path/filepath"
+	"strings"
 	"syscall"
 	"testing"
 
@@ -31,6 +32,7 @@ func strangersBox(t *testing.T) *box {
 	for _, dir := range []string{b.RuntimeDir, b.Work} {
 		require.NoError(t, os.Chown(dir, int(b.as.Uid), int(b.as.Gid)))
 	}
+	b.place.Session = strings.TrimSpace(b.Run(b.command(nil, nil, harness.Client(t), "--turbod-session")).Stdout)
 	return b
 }
 
@@ -43,7 +45,7 @@ func (b *box) forbidForks(pid int) {
 func TestAZygoteThatCannotFork(t *testing.T) {
 	t.Parallel()
 	b := strangersBox(t)
-	release := b.hold()
+	b.runsWarm(payload(t))
 	for _, python := range b.Pythons() {
 		if python.Alive() {
 			b.forbidForks(python.PID)
@@ -52,7 +54,7 @@ func TestAZygoteThatCannotFork(t *testing.T) {
 	b.runsCold(payload(t, file("edition", "2")), "fork: Resource temporarily unavailable") // the base
 	b.Setenv("TURBO_MODE", "resident")                                                     // so that no spare will do
 	b.runsCold(payload(t), "fork: Resource temporarily unavailable")                       // the template
-	release()
+	b.Daemons()[0].Signal(syscall.SIGTERM)
 	b.leavesNothing()
 }
 

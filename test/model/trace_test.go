@@ -5,6 +5,8 @@ package model
 import (
 	"archive/zip"
 	"bytes"
+	"fmt"
+	"io"
 	"os"
 	"regexp"
 	"slices"
@@ -21,8 +23,8 @@ import (
 
 // systemCalls names the lines of strace that belong to the protocol. The first match counts.
 var systemCalls = []struct{ actor, name, pattern string }{
-	{"client", "connect", `^connect\(.*demo\.sock".* = 0`},
-	{"client", "connect in vain", `^connect\(.*demo\.sock".* = -1`},
+	{"client", "connect", `^connect\(.*demo\+\w+\.sock".* = 0`},
+	{"client", "connect in vain", `^connect\(.*demo\+\w+\.sock".* = -1`},
 	{"client", "open start lock", `^openat\(.*demo\.start"`},
 	{"client", "lock start lock", `^flock\(.*demo\.start>, LOCK_EX.* = 0`},
 	{"client", "close start lock", `^close\(.*demo\.start>`},
@@ -30,21 +32,21 @@ var systemCalls = []struct{ actor, name, pattern string }{
 	{"client", "read ready", `^read\(.*"ready\\n"`},
 	{"client", "write call", `^write\(\d+<(socket|UNIX).*, "\\1\\1\\0\\0`},
 	{"client", "read offer", `^read\(\d+<(socket|UNIX).*, "\\1\\3\\0\\0`},
-	{"client", "write commit", `^write\(\d+<(socket|UNIX).*, "\\1\\5\\0\\0`},
+	{"client", "write commit", `^sendmsg\(\d+<(socket|UNIX).*="\\1\\5\\0\\0`},
 	{"client", "read exit", `^read\(\d+<(socket|UNIX).*, "\\1\\t\\0\\0`},
 
-	{"daemon", "probe", `^openat\(.*demo\.sock".*O_PATH`},
-	{"daemon", "open lock", `^openat\(.*demo\.lock"`},
-	{"daemon", "lock", `^flock\(.*demo\.lock>, LOCK_EX.* = 0`},
+	{"daemon", "probe", `^openat\(.*demo\+\w+\.sock".*O_PATH`},
+	{"daemon", "open lock", `^openat\(.*demo\+\w+\.lock"`},
+	{"daemon", "lock", `^flock\(.*demo\+\w+\.lock>, LOCK_EX.* = 0`},
 	// The daemon's watcher looks too, at any time, but not through the directory's descriptor.
-	{"daemon", "stat lock", `^newfstatat\(.*"/proc/self/fd/\d+/acme\.demo\.lock"`},
-	{"daemon", "stat socket", `^newfstatat\(.*"/proc/self/fd/\d+/acme\.demo\.sock"`},
-	{"daemon", "unlink", `^unlink(at)?\(.*demo\.sock"`},
-	{"daemon", "bind", `^bind\(.*demo\.sock"`},
-	{"daemon", "listen", `^listen\(.*demo\.sock"`},
+	{"daemon", "stat lock", `^newfstatat\(.*"/proc/self/fd/\d+/acme\.demo\+\w+\.lock"`},
+	{"daemon", "stat socket", `^newfstatat\(.*"/proc/self/fd/\d+/acme\.demo\+\w+\.sock"`},
+	{"daemon", "unlink", `^unlink(at)?\(.*demo\+\w+\.sock"`},
+	{"daemon", "bind", `^bind\(.*demo\+\w+\.sock"`},
+	{"daemon", "listen", `^listen\(.*demo\+\w+\.sock"`},
 	{"daemon", "write ready", `^write\(3<.*"ready\\n"`},
 	{"daemon", "close start lock", `^close\(.*demo\.start>`},
-	{"daemon", "close lock", `^close\(.*demo\.lock>`},
+	{"daemon", "close lock", `^close\(.*demo\+\w+\.lock>`},
 }
 
 // stepCalls gives the ways in which a step of the model may show. Any other step is silent.
@@ -124,19 +126,41 @@ func payload(t *testing.T) []byte {
 	return ansiballz.Wrap(strings.ReplaceAll(modules, "/", ".")+"quit", archive.Bytes(), "{}")
 }
 
-// traceCall makes a call under strace. wait returns each actor's calls, once the client has ended,
-// and any daemon that it started.
-func traceCall(t *testing.T, s *harness.Sandbox, name, ttl string) (wait func() map[string][]string) {
-	cmd := s.Command("strace", "--follow-forks", "--decode-pids=comm", "--decode-fds=socket,path", "--status=successful,failed", "-o", s.Path(name),
-		"--trace=connect,bind,listen,flock,close,read,write,openat,newfstatat,unlinkat,?unlink,clone,clone3", harness.Client(t))
-	cmd.Env = s.Environ("TURBO_STRICT=1", "TURBO_PYTHON="+harness.SystemPython, "TURBO_TTL="+ttl)
-	cmd.Stdin = bytes.NewReader(payload(t))
-	tracer := s.Start(cmd)
-	return func() map[string][]string {
-		out := tracer.Wait()
-		require.Zero(t, out.Exit, out)
-		return readTrace(s.Read(name))
-	}
+// A tracedShell makes calls under one strace, since callers under different tracers share no daemon.
+type tracedShell struct {
+	*harness.Sandbox
+	t      *testing.T
+	input  io.WriteCloser
+	tracer *harness.Process
+}
+
+func startTracedShell(t *testing.T) tracedShell {
+	s := harness.NewSandbox(t)
+	s.Write("payload", string(payload(t)))
+	cmd := s.Command("strace", "--follow-forks", "--decode-pids=comm", "--decode-fds=socket,path", "--status=successful,failed", "-o", s.Path("trace"),
+		"--trace=connect,bind,listen,flock,close,read,write,sendmsg,openat,newfstatat,unlinkat,?unlink,clone,clone3", "sh", "-e")
+	cmd.Env = s.Environ("TURBO_STRICT=1", "TURBO_PYTHON="+harness.SystemPython)
+	input, err := cmd.StdinPipe()
+	require.NoError(t, err)
+	return tracedShell{s, t, input, s.Start(cmd)}
+}
+
+// call returns the length that the trace had before the call, and the client's system calls.
+func (s tracedShell) call(name, ttl string) (start int, calls []string) {
+	s.WaitFor("the trace", func() bool { return s.Read("trace") != "" })
+	start = len(s.Read("trace"))
+	_, err := fmt.Fprintf(s.input, "TURBO_TTL=%s %s < payload; echo done > %s\n", ttl, harness.Client(s.t), name)
+	require.NoError(s.t, err)
+	s.WaitFor("the call", func() bool { return s.Read(name) != "" })
+	return start, readTrace(s.Read("trace")[start:])["client"]
+}
+
+// end waits for the daemon to exit, and returns its system calls from start on.
+func (s tracedShell) end(start int) []string {
+	require.NoError(s.t, s.input.Close())
+	out := s.tracer.Wait()
+	require.Zero(s.t, out.Exit, out)
+	return readTrace(s.Read("trace")[start:])["daemon"]
 }
 
 func readTrace(text string) map[string][]string {
@@ -161,7 +185,7 @@ func readTrace(text string) map[string][]string {
 
 func TestACallOnTwoLinesOfTheTraceCounts(t *testing.T) {
 	t.Parallel()
-	calls := readTrace(`7<turbo-client> connect(5<UNIX-STREAM:[1]>, {sun_path="acme.demo.sock"}, 38 <unfinished ...>
+	calls := readTrace(`7<turbo-client> connect(5<UNIX-STREAM:[1]>, {sun_path="acme.demo+0a.sock"}, 38 <unfinished ...>
 )                = -1 ENOENT (No such file or directory)
 7<turbo-client> read(9<UNIX-STREAM:[2->3]>,  <unfinished ...>
 "ready\n", 4096) = 6
@@ -171,39 +195,37 @@ func TestACallOnTwoLinesOfTheTraceCounts(t *testing.T) {
 
 func TestRealProgramsTakeTheModelsSteps(t *testing.T) {
 	t.Parallel()
-	check := func(t *testing.T, calls map[string][]string) {
-		assert.True(t, allows("client", calls["client"], "has its result"), "the client: %q", calls["client"])
-		assert.True(t, allows("daemon", calls["daemon"], "exits"), "the daemon: %q", calls["daemon"])
+	check := func(t *testing.T, client, daemon []string) {
+		assert.True(t, allows("client", client, "has its result"), "the client: %q", client)
+		assert.True(t, allows("daemon", daemon, "exits"), "the daemon: %q", daemon)
 	}
 	t.Run("exit at the deadline", func(t *testing.T) {
-		calls := traceCall(t, harness.NewSandbox(t), "trace", "0")()
-		check(t, calls)
+		s := startTracedShell(t)
+		start, client := s.call("only", "0")
+		daemon := s.end(start)
+		check(t, client, daemon)
 
 		// The check itself must notice an unlock that comes before the unlink, or a missing lock.
-		daemon := slices.Clone(calls["daemon"])
 		slices.Reverse(daemon[len(daemon)-2:])
 		assert.False(t, allows("daemon", daemon, "exits"))
-		unlocked := slices.DeleteFunc(calls["client"], func(name string) bool { return name == "lock start lock" })
+		unlocked := slices.DeleteFunc(client, func(name string) bool { return name == "lock start lock" })
 		assert.False(t, allows("client", unlocked, "has its result"))
 	})
-	for name, end := range map[string]func(s *harness.Sandbox){
-		"stop":           func(s *harness.Sandbox) { s.Turbod("stop", "--all") },
-		"deleted socket": func(s *harness.Sandbox) { _ = os.Remove(s.RuntimeDir + "/acme.demo.sock") },
+	for name, end := range map[string]func(s tracedShell){
+		"stop":           func(s tracedShell) { s.Turbod("stop", "--all") },
+		"deleted socket": func(s tracedShell) { _ = os.Remove(s.List()[0].Socket) },
 	} {
 		t.Run(name+", after a start over a stale socket", func(t *testing.T) {
-			s := harness.NewSandbox(t)
-			called := func() bool { return len(s.List()) == 1 && s.List()[0].Calls == 1 && s.List()[0].Active == 0 }
-			killed := traceCall(t, s, "killed", "10m")
-			s.WaitFor("the first call", called)
+			s := startTracedShell(t)
+			s.call("killed", "10m")
 			s.Daemons()[0].Signal(syscall.SIGKILL)
-			killed()
+			s.WaitFor("the daemon's end", func() bool { return len(s.Daemons()) == 0 })
 
-			starter := traceCall(t, s, "starter", "10m")
-			s.WaitFor("the call", called)
-			second := traceCall(t, s, "second", "10m")()["client"]
+			start, starter := s.call("starter", "10m")
+			_, second := s.call("second", "10m")
 			assert.True(t, allows("client", second, "has its result"), "a second client: %q", second)
 			end(s)
-			check(t, starter())
+			check(t, starter, s.end(start))
 		})
 	}
 }

@@ -54,7 +54,7 @@ func TestASilentDaemonIsUnresponsive(t *testing.T) {
 	assert.Empty(t, s.Daemons())
 }
 
-func TestAnIdleActivatedDaemonNeverWakes(t *testing.T) {
+func TestAnIdleActivatedDaemonSeldomWakes(t *testing.T) {
 	t.Parallel()
 	s := newSandbox(t)
 	startManager(t, s, serveDemo)
@@ -68,9 +68,10 @@ func TestAnIdleActivatedDaemonNeverWakes(t *testing.T) {
 		}
 		return counts
 	}
-	s.WaitFor("three seconds of sleep", func() bool {
+	// It looks at the free memory after a second for each 2 GiB of it.
+	s.WaitFor("a second of sleep", func() bool {
 		before := wakings()
-		time.Sleep(3 * time.Second)
+		time.Sleep(time.Second)
 		return slices.Equal(before, wakings())
 	})
 }

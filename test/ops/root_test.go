@@ -36,4 +36,5 @@ func bootMachine(t *testing.T, s *harness.Sandbox) {
 	s.Write("bin/as-root", enter+env+`"$@"`)
 	s.Write("bin/as-nobody", enter+"setpriv --reuid 65534 --regid 65534 --clear-groups "+env+`HOME=/run/home XDG_RUNTIME_DIR=/run/user/65534 "$@"`)
 	s.Setenv("PATH", s.Path("bin")+":/usr/bin:/bin")
+	s.Start(s.Command("sh", s.Path("bin/as-root"), "sleep", "3600")) // stands for the login shell, without which daemons leave
 }

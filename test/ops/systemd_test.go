@@ -110,7 +110,6 @@ func TestAnAutoStartedDaemonGivesWay(t *testing.T) {
 	s := newSandbox(t)
 	long := startProbe(t, s, map[string]string{"hold": "long"})
 	s.WaitFor("the call", func() bool { return s.Read("long.pid") != "" })
-	require.NoError(t, os.Remove(s.RuntimeDir+"/acme.demo.sock")) // as systemd does before it binds
 	m := startManager(t, s, serveDemo)
 	probeSucceeds(t, s)
 	list := s.List()

@@ -218,7 +218,7 @@ func TestABadAgentFailsOnlyItsOwnHost(t *testing.T) {
 			s.Write(s.host.Path(fmt.Sprint(dir, "/result", id)), frame(wire.KindResult, wire.Result{ID: id}))
 		}
 		s.Write(s.host.Path(dir+"/bad_agent.py"), badAgent)
-		s.Write(s.host.Path(dir+"/turbod"), "#!/bin/sh\ncd "+dir+`; echo "$2"; exec `+harness.SystemPython+" bad_agent.py\n")
+		s.Write(s.host.Path(dir+"/turbod"), "#!/bin/sh\ncd "+dir+`; echo "$2 hello"; exec `+harness.SystemPython+" bad_agent.py\n")
 		// The stand-in must have the real agent's size, or it would be replaced.
 		s.shell(fmt.Sprintf("cp %s/turbo-client %s; truncate -r %[1]s/turbod %[2]s/turbod; chown -R %s %s", genuine, dir, user, base))
 		book.Inventory += s.line(user, user)

@@ -4,6 +4,7 @@ package remote
 
 import (
 	"fmt"
+	"slices"
 	"strconv"
 	"syscall"
 	"testing"
@@ -91,14 +92,7 @@ func TestSilenceIsJudgedBySSHAlone(t *testing.T) {
 func TestNothingOfALinkOutlivesItsRun(t *testing.T) {
 	t.Parallel()
 	for name, end := range map[string]func(*site, *harness.Process){
-		"Ctrl-C": func(_ *site, run *harness.Process) { _ = syscall.Kill(-run.PID, syscall.SIGINT) },
-		"a killed controller": func(s *site, run *harness.Process) {
-			for _, p := range s.onController("bin/ansible-playbook") {
-				if p.Parent == run.PID { // its task's fork lives on
-					p.Signal(syscall.SIGKILL)
-				}
-			}
-		},
+		"Ctrl-C":          func(_ *site, run *harness.Process) { _ = syscall.Kill(-run.PID, syscall.SIGINT) },
 		"a killed helper": func(s *site, _ *harness.Process) { s.onController(helperWords)[0].Signal(syscall.SIGKILL) },
 	} {
 		t.Run(name, func(t *testing.T) {
@@ -118,6 +112,69 @@ func TestNothingOfALinkOutlivesItsRun(t *testing.T) {
 			}
 		})
 	}
+}
+
+// Stock's module dies with its ssh, which only a signal to that one's process group kills.
+func TestAModuleEndsWithAnsibleOnlyIfItWouldInStock(t *testing.T) {
+	controller := func(s *site, run *harness.Process) (main harness.Proc, forks []harness.Proc) {
+		all := slices.DeleteFunc(s.onController("bin/ansible-playbook"), func(p harness.Proc) bool { return p.Args[1] == "run" })
+		main = all[slices.IndexFunc(all, func(p harness.Proc) bool { return p.Parent == run.PID || p.PID == run.PID })]
+		return main, slices.DeleteFunc(all, func(p harness.Proc) bool { return p.Parent != main.PID })
+	}
+	eachCore(t, func(t *testing.T, env harness.Environment) {
+		ownGroups := env.Core >= 19
+		s := newSite(t, true)
+		for _, c := range []struct {
+			name     string
+			end      func(*harness.Process)
+			finishes bool
+		}{
+			{"KILL to the controller", func(run *harness.Process) { main, _ := controller(s, run); main.Signal(syscall.SIGKILL) }, true},
+			{"TERM to the controller", func(run *harness.Process) { main, _ := controller(s, run); main.Signal(syscall.SIGTERM) }, !ownGroups},
+			{"KILL to the group", func(run *harness.Process) { _ = syscall.Kill(-run.PID, syscall.SIGKILL) }, ownGroups},
+			{"KILL to the task and the controller", func(run *harness.Process) {
+				main, forks := controller(s, run)
+				for _, p := range append(forks, main) {
+					p.Signal(syscall.SIGKILL)
+				}
+			}, true},
+		} {
+			s.shell("rm -f /var/tmp/began /var/tmp/go /var/tmp/finished")
+			run, _ := s.start(harness.Playbook{
+				Env: env, Tasks: `- shell: "cd /var/tmp; touch began; until [ -e go ]; do sleep 0.05; done; touch finished"`,
+			})
+			s.await(s.host.Path("/var/tmp/began"))
+			_, forks := controller(s, run)
+			c.end(run)
+			if !c.finishes {
+				s.WaitFor("the hang-up after "+c.name, func() bool { return len(s.onHost("touch began")) == 0 })
+			} else {
+				time.Sleep(time.Second) // for a hang-up that must not come
+				s.shell("touch /var/tmp/go")
+				s.WaitFor("the module to finish after "+c.name, func() bool { return s.shell("find /var/tmp -name finished") != "" })
+			}
+			s.awaitNoLinks()
+			for _, fork := range forks { // as in stock, one may wait for ever to report to its controller
+				fork.Signal(syscall.SIGKILL)
+			}
+			<-run.Done()
+		}
+	})
+}
+
+func TestACommandIsSentAgainIfReconnectionRetriesAsks(t *testing.T) {
+	t.Parallel()
+	_, played := asStock(t, func(s *site) *harness.Report {
+		_, wait := s.start(harness.Playbook{Inventory: s.line("web", "deploy", "ansible_ssh_retries=1"), Tasks: `
+- ping:
+- {name: cut, shell: "if mkdir /var/tmp/began; then sleep 600; fi; echo again", vars: {volatile: [stderr, stderr_lines]}}
+- {name: after, ping: }
+`})
+		s.await(s.host.Path("/var/tmp/began"))
+		s.proxy.Cut()
+		return wait()
+	})
+	assert.Equal(t, "again", played.Task("cut").Result["stdout"])
 }
 
 // The quick size has room for fewer links than hosts.

@@ -158,7 +158,10 @@ func TestConnectingIsLeftToAnsiblesSSH(t *testing.T) {
 			assert.Equal(t, result.Host == "forwarding", result.Result["stdout"] == "The agent has no identities.", result.Host)
 		}
 		r := s.report()
-		assert.Equal(t, 3, r.CallsWarm)
+		for _, host := range []string{"jump", "password", "forwarding"} {
+			assert.Equal(t, "link", r.Hosts[host].Route, host)
+		}
+		assert.GreaterOrEqual(t, r.CallsWarm, 2, "of three logins in a row, the last may wait for its second call: %+v", r.Cold)
 		assert.Contains(t, r.Hosts["no_persist"].Reason, "ControlPersist")
 		assert.Contains(t, r.Hosts["terminal"].Reason, "terminal")
 	})

@@ -47,7 +47,7 @@ func TestEverydayTasksGiveStocksResults(t *testing.T) {
 		for _, left := range played.All("nothing is left") {
 			assert.Empty(t, strings.TrimSpace(left.Result["stdout"].(string)), left.Host)
 		}
-		assert.Equal(t, 4*3, s.host.Sessions(), "for each host: one to connect, the link, and raw")
+		assert.Equal(t, 4*4, s.host.Sessions(), "for each host: one to connect, the link, a trial of MaxSessions, and raw")
 		s.awaitNoLinks()
 	})
 }

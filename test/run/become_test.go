@@ -36,8 +36,6 @@ const becoming = `
       shell: "{{ probe }}"
       become_method: su
       become_flags: -s /bin/sh
-      # PAM may give su higher limits than sudo, which sudo's daemon could not grant.
-      environment: {TURBO_RUNTIME_DIR: "{{ sandbox }}/nobody/su"}
     - {name: async, shell: "{{ probe }}", async: 120, poll: 1}
 `
 
@@ -74,7 +72,7 @@ func TestBackendsBecomeUserWhoCannotRunTheClient(t *testing.T) {
 		s := harness.NewSandbox(t)
 		require.NoError(t, os.Mkdir(s.Path("private"), 0o700))
 		require.NoError(t, exec.Command("cp", harness.Turbod(t), harness.Client(t), s.Path("private")).Run())
-		assert.Regexp(t, `^turbod: 0 calls warm, \d+ cold \(\d+: the become user cannot run turbo-client\)$`,
+		assert.Regexp(t, `^turbod: 0 calls warm, \d+ cold \(\d+: the task's user cannot run turbo-client\)$`,
 			playBecoming(t, s, env, s.Path("private/turbod"), "TURBO_STRICT"))
 	})
 }

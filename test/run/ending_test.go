@@ -1,12 +1,16 @@
 package run
 
 import (
+	"cmp"
 	"fmt"
+	"os"
 	"os/exec"
 	"slices"
+	"strconv"
 	"strings"
 	"syscall"
 	"testing"
+	"time"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
@@ -40,19 +44,64 @@ func TestInterruptLetsTheModuleCleanUp(t *testing.T) {
 	s.WaitFor("the clean-up", func() bool { return s.Read("ran") == "started\ncleaned\n" })
 }
 
-// This is how ansible-runner cancels a job.
-func TestKillingTheControllerEndsItsCalls(t *testing.T) {
+// ansible-runner cancels a job by killing its process group, which from core 2.19 holds no task.
+func TestAModuleOutlivesItsControllerJustWhenAColdOneWould(t *testing.T) {
 	t.Parallel()
-	s, process := startLingering(t, harness.Env(t, "new"))
-	require.NoError(t, syscall.Kill(-process.PID, syscall.SIGKILL))
-	s.WaitFor("the call to end", func() bool {
-		for _, proc := range s.Processes() {
-			if strings.Contains(strings.Join(proc.Args, " "), "# lingering") {
-				return false
-			}
+	for _, c := range []struct {
+		env    string
+		signal syscall.Signal
+		group  bool
+		want   string
+	}{
+		{"old", syscall.SIGKILL, false, "finished"}, {"old", syscall.SIGTERM, false, "finished"}, {"old", syscall.SIGKILL, true, "killed"},
+		{"new", syscall.SIGKILL, true, "finished"}, {"new", syscall.SIGTERM, false, "killed"},
+	} {
+		for _, way := range []harness.Way{harness.Stock, harness.Run} {
+			t.Run(fmt.Sprint(c.env, " ", c.signal, " group=", c.group, " ", way), func(t *testing.T) {
+				t.Parallel()
+				s := harness.NewSandbox(t)
+				cmd, _ := s.PlayCommand(harness.Playbook{Env: harness.Env(t, c.env), Way: way, Tasks: `
+- shell: read go; echo $$ > pid; until [ -e go ]; do sleep 0.05; done; echo finished > ran
+  args: {stdin: go}`})
+				cmd.SysProcAttr, cmd.Stdout, cmd.Stderr = &syscall.SysProcAttr{Setsid: true}, null(t), null(t)
+				process := s.Start(cmd)
+				s.WaitFor("the module to start", func() bool { return strings.HasSuffix(s.Read("pid"), "\n") })
+				shell, _ := strconv.Atoi(strings.TrimSpace(s.Read("pid")))
+				target := -process.PID
+				if !c.group {
+					target = controllerOf(s, process.PID)
+				}
+				require.NoError(t, syscall.Kill(target, c.signal))
+				if process.Wait(); c.want == "finished" {
+					time.Sleep(time.Second) // for a wrong kill to arrive
+					s.Write("go", "")
+				}
+				s.WaitFor("the module's end", func() bool { return !harness.Alive(shell) })
+				assert.Equal(t, c.want, cmp.Or(strings.TrimSpace(s.Read("ran")), "killed"))
+				for _, left := range s.Processes() { // a task's fork may wait for ever to hand in its result
+					left.Signal(syscall.SIGKILL)
+				}
+			})
 		}
-		return true
-	})
+	}
+}
+
+func null(t *testing.T) *os.File {
+	file, err := os.OpenFile(os.DevNull, os.O_WRONLY, 0)
+	require.NoError(t, err)
+	t.Cleanup(func() { _ = file.Close() })
+	return file
+}
+
+// controllerOf returns ansible-playbook's main process, which is command or its child.
+func controllerOf(s *harness.Sandbox, command int) int {
+	for _, p := range s.Processes() {
+		if (p.PID == command || p.Parent == command) && len(p.Args) > 1 && strings.HasSuffix(p.Args[1], "/ansible-playbook") &&
+			(p.PID == command) == strings.Contains(s.Read(fmt.Sprintf("/proc/%d/cmdline", command)), "python") {
+			return p.PID
+		}
+	}
+	return command
 }
 
 func TestALostDaemonFailsTheTaskWithoutASecondRun(t *testing.T) {
@@ -71,8 +120,8 @@ func TestALostDaemonFailsTheTaskWithoutASecondRun(t *testing.T) {
 	s.Run(s.Command("sh", "-c", ": <> gate"))
 }
 
-// onEveryRoute runs test for a call that goes straight to the socket, and for
-// the two ways in which a shell starts the client.
+// onEveryRoute runs test for a call whose client the hook starts, and for
+// the two ways in which a shell does.
 func onEveryRoute(t *testing.T, env harness.Environment, test func(*testing.T, harness.Playbook)) {
 	t.Helper()
 	for name, book := range map[string]harness.Playbook{

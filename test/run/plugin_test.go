@@ -119,7 +119,7 @@ AnsibleModule({}).exit_json(python=sys.executable)
 		assert.Equal(t, env.Python, report.Task("delegated").Result["python"])
 		assert.Contains(t, report.Task("bad setting").Result["msg"], "TURBO_TTL is not valid")
 		assert.Equal(t, 5, calls(s))
-		assert.Regexp(t, `^(--turbod-start\n)+$`, s.Read("starts"), "a client only starts daemons")
+		assert.Regexp(t, `^(--turbod-started\n)+$`, s.Read("starts"), "the hook starts each client itself")
 		if env.Core >= 19 { // older discovery runs a script
 			assert.Equal(t, strings.Count(report.Stdout, "> EXEC /bin/sh"), strings.Count(report.Stdout, "> no shell was started"))
 		}
@@ -218,22 +218,5 @@ func TestAUsersOwnLocalPluginStillWins(t *testing.T) {
 		s.Write("links/local.py", s.Read("links/far.py"))
 		out := s.Turbod("run", env.Program("ansible"), "localhost", "-m", "ping")
 		assert.Contains(t, out.Stdout, "from afar", out)
-	})
-}
-
-func TestASystemWithoutPrctlRunsCold(t *testing.T) {
-	t.Parallel()
-	onBothCores(t, func(t *testing.T, env harness.Environment) {
-		s := harness.NewSandbox(t)
-		s.Setenv("PYTHONPATH", s.Work)
-		s.Write("sitecustomize.py", `import ctypes
-find = ctypes.CDLL.__getitem__
-ctypes.CDLL.__getitem__ = lambda library, name: find(library, name.replace("prctl", "missing"))
-`)
-		out := s.Turbod("run", env.Program("ansible"), "localhost", "-m", "ping")
-		assert.Contains(t, out.Stdout, "pong", out)
-		assert.Empty(t, s.Daemons())
-		require.Len(t, s.Events("cold"), 1)
-		assert.Equal(t, "unsupported_system", s.Events("cold")[0].Code)
 	})
 }

@@ -153,6 +153,14 @@ func TestAssumedRoles(t *testing.T) {
 		}
 	})
 
+	t.Run("a write to IAM has the role assumed again", func(t *testing.T) {
+		succeed(t, s, call("iam_user", harness.Args{"profile": "work", "name": "new", "state": "present", "wait": false}))
+		front.assumed()
+		whoAmI("work")
+		whoAmI("work")
+		assert.Len(t, front.assumed(), 1)
+	})
+
 	t.Run("a stopped server fails the task, and a restarted one serves it", func(t *testing.T) {
 		moto.Stop()
 		assert.Contains(t, s.Call(call("aws_caller_info", harness.Args{"profile": "work"})).String(), "502")

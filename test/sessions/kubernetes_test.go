@@ -44,6 +44,8 @@ func TestKubernetes(t *testing.T) {
 		run(t, "only known plugins are kept unless asked", "new", true, cluster.settingChoosesThePlugins)
 		run(t, "forgotten connections", "new", true, cluster.forgottenConnectionsCostNoTask)
 		run(t, "collections that borrow the helper", "new", true, cluster.borrowersRunResident)
+		run(t, "inline keys are on no disk after a task", "new", true, cluster.inlineKeysStayInMemory)
+		run(t, "inline keys are on no disk after a task of an old collection", "old", true, cluster.inlineKeysStayInMemory)
 		run(t, "discovery is current for each identity", "old", true, cluster.discoveryIsCurrent)
 	})
 	run(t, "a refused token is replaced", "new", false, cluster.refusedTokenIsReplaced)
@@ -100,6 +102,55 @@ func userIn(result map[string]any) any {
 func (c cluster) whoAmI(kubeconfig string, environ ...string) any {
 	c.t.Helper()
 	return userIn(succeed(c.t, c.Sandbox, c.apply(kubeconfig, review, environ...)))
+}
+
+func (c cluster) inlinePair(kubeconfig string) (certificate, key string) {
+	var config struct {
+		Users []struct{ User map[string][]byte }
+	}
+	require.NoError(c.t, json.Unmarshal([]byte(c.Read(kubeconfig)), &config))
+	return string(config.Users[0].User["client-certificate-data"]), string(config.Users[0].User["client-key-data"])
+}
+
+func (c cluster) inlineKeysStayInMemory() {
+	balancer := balance(c.t, c.eks.Addr())
+	inline := c.kubeconfig("inline", backend.Kubeconfig{User: "carol", Inline: true, Addr: balancer.Addr()})
+	read := harness.Call{
+		Payload: c.env.Payload(c.t, harness.Module{Name: "kubernetes.core.k8s_info"}),
+		Args:    harness.Args{"kubeconfig": inline, "kind": "Namespace", "name": "default"},
+	}
+	daveCertificate, daveKey := c.inlinePair(c.kubeconfig("dave", backend.Kubeconfig{User: "dave", Inline: true}))
+	certificate, key := c.inlinePair(inline)
+	secrets := []string{certificate, key, daveCertificate, daveKey, c.Read(c.eks.CAFile)}
+	task := func() harness.Output {
+		out := c.Call(read)
+		require.Zero(c.t, out.Exit, out)
+		for _, secret := range secrets {
+			assertSecretStaysInMemory(c.t, c.Sandbox, secret)
+		}
+		return out
+	}
+	c.WaitFor("a connection to be reused", func() bool {
+		before := balancer.Connections()
+		task()
+		return balancer.Connections() == before
+	})
+	balancer.Forget(false) // The kept client needs its key again.
+	warm := task()
+	read.Stock = true
+	assert.Empty(c.t, harness.DiffCalls(c.Call(read), warm))
+	read.Stock = false
+
+	// This plugin gives dave's certificate.
+	answer, err := json.Marshal(harness.Args{"apiVersion": "client.authentication.k8s.io/v1beta1", "kind": "ExecCredential", "status": harness.Args{
+		"clientCertificateData": daveCertificate, "clientKeyData": daveKey,
+	}})
+	require.NoError(c.t, err)
+	plugin := c.kubeconfig("plugin", backend.Kubeconfig{Exec: []string{"cat", c.Write("answer", string(answer))}})
+	assert.Equal(c.t, "dave", c.whoAmI(plugin))
+	assert.Equal(c.t, "carol", c.whoAmI(inline))
+	task()
+	assert.Len(c.t, residents(c.t, c.Sandbox), 1)
 }
 
 func (c cluster) twentyTasksRunThePluginOnce() {

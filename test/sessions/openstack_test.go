@@ -6,7 +6,10 @@ import (
 	"encoding/json"
 	"fmt"
 	"net/http"
+	"net/http/httptest"
+	"slices"
 	"strings"
+	"sync"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
@@ -35,6 +38,8 @@ func TestOpenStack(t *testing.T) {
 		{"twenty tasks make one login", cloud.twentyTasksMakeOneLogin},
 		{"each task has the identity that its files give now", cloud.identityFollowsTheFiles},
 		{"a token is validated before use", cloud.tokenIsValidated},
+		{"a service that caches tokens sees a grant and a revocation", cloud.cachingServiceSeesChanges},
+		{"a rename or a new rule for logins takes effect", cloud.renameTakesEffect},
 		{"a log shows the login and no later task", cloud.logIsOneTasks},
 		{"forgotten connections and a restart", cloud.serverTroubleGivesTheColdResult},
 	} {
@@ -157,13 +162,80 @@ func (c cloud) tokenIsValidated() {
 	assert.Equal(c.t, logins+1, c.keystone.Logins())
 	assert.Equal(c.t, posts+1, c.keystone.Requests("POST /v3/groups"))
 
-	// A kept token comes with today's catalog.
+	// Services keep the catalog with the token, so a new one takes a login.
 	moved := balance(c.t, c.keystone.FrontAddr())
 	require.NoError(c.t, c.keystone.Advertise(moved.Addr()))
 	succeed(c.t, c.Sandbox, c.call("identity_group", harness.Args{"name": "after-revocation"}))
 	assert.NotZero(c.t, moved.Connections())
-	assert.Equal(c.t, logins+1, c.keystone.Logins())
+	assert.Equal(c.t, logins+2, c.keystone.Logins())
 	require.NoError(c.t, c.keystone.Advertise(c.keystone.FrontAddr()))
+}
+
+// startCachingNeutron lists one network for each role that a token had when it was first seen,
+// which is what keystonemiddleware tells a service.
+func (c cloud) startCachingNeutron() string {
+	var networks sync.Map
+	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		w.Header().Set("Content-Type", "application/json")
+		if !strings.HasSuffix(r.URL.Path, "/networks") {
+			_, _ = fmt.Fprintf(w, `{"versions": [{"id": "v2.0", "status": "CURRENT", "links": [{"rel": "self", "href": "http://%s/v2.0"}]}]}`, r.Host)
+			return
+		}
+		var answer struct {
+			Token struct{ Roles []map[string]any }
+		}
+		token := r.Header.Get("X-Auth-Token")
+		assert.NoError(c.t, c.keystone.Do(http.MethodGet, "/v3/auth/tokens", token, "", &answer))
+		roles := answer.Token.Roles
+		slices.SortFunc(roles, func(a, b map[string]any) int { return strings.Compare(a["name"].(string), b["name"].(string)) })
+		first, _ := networks.LoadOrStore(token, roles)
+		_ = json.NewEncoder(w).Encode(map[string]any{"networks": first})
+	}))
+	c.t.Cleanup(server.Close)
+	return server.URL
+}
+
+func (c cloud) cachingServiceSeesChanges() {
+	var made struct{ Role struct{ ID string } }
+	var found struct{ Projects []struct{ ID string } }
+	require.NoError(c.t, c.keystone.Do(http.MethodPost, "/v3/roles", "", `{"role": {"name": "auditor"}}`, &made))
+	require.NoError(c.t, c.keystone.Do(http.MethodGet, "/v3/projects?name=admin", "", "", &found))
+	grant := fmt.Sprintf("/v3/projects/%s/users/%s/roles/%s", found.Projects[0].ID, c.addUser("carol"), made.Role.ID)
+	carol := c.keystone.Cloud(c.keystone.FrontAddr(), "carol", "carol")
+	carol["network_endpoint_override"] = c.startCachingNeutron()
+	list := c.call("networks_info", harness.Args{"cloud": carol})
+	assert.NotContains(c.t, fmt.Sprint(succeed(c.t, c.Sandbox, list)), "auditor")
+
+	for _, method := range []string{http.MethodPut, http.MethodDelete} {
+		require.NoError(c.t, c.keystone.Do(method, grant, "", "", nil))
+		warm := c.Call(list)
+		assert.Equal(c.t, method == http.MethodPut, strings.Contains(warm.Stdout, "auditor"), warm)
+		stock := list
+		stock.Stock = true
+		assert.Empty(c.t, harness.DiffCalls(c.Call(stock), warm))
+	}
+	c.WaitFor("a token to be kept again", func() bool {
+		logins := c.keystone.Logins()
+		c.Call(list)
+		return c.keystone.Logins() == logins
+	})
+}
+
+func (c cloud) renameTakesEffect() {
+	for user, change := range map[string]string{
+		"dave": `{"name": "david"}`,
+		"erin": `{"options": {"multi_factor_auth_rules": [["password", "token"]]}}`,
+	} {
+		id := c.addUser(user)
+		args := harness.Args{"cloud": c.keystone.Cloud(c.keystone.FrontAddr(), user, user)}
+		require.Equal(c.t, c.token(args), c.token(args))
+		require.NoError(c.t, c.keystone.Do(http.MethodPatch, "/v3/users/"+id, "", `{"user": `+change+`}`, nil))
+		stock := c.call("auth", args)
+		stock.Stock = true
+		warm := c.Call(c.call("auth", args))
+		assert.NotZero(c.t, warm.Exit, user)
+		assert.Equal(c.t, c.Call(stock).Exit, warm.Exit, user)
+	}
 }
 
 func (c cloud) logIsOneTasks() {
@@ -189,11 +261,6 @@ func (c cloud) serverTroubleGivesTheColdResult() {
 	assert.Equal(c.t, posts+2, c.keystone.Requests("POST /v3/groups"))
 	assert.Equal(c.t, logins, c.keystone.Logins())
 
-	id := c.addUser("bob")
-	c.writeClouds("clouds.yaml", "bob", "bob")
-	c.token(harness.Args{})
-	require.NoError(c.t, c.keystone.Do(http.MethodPatch, "/v3/users/"+id, "", `{"user": {"name": "robert"}}`, nil))
-
 	c.keystone.Stop()
 	call := c.call("auth", args)
 	warm := c.Call(call)
@@ -204,6 +271,4 @@ func (c cloud) serverTroubleGivesTheColdResult() {
 	user, err := c.keystone.UserOf(c.token(args))
 	require.NoError(c.t, err)
 	assert.Equal(c.t, "admin", user)
-	// Keystone honours the token of a renamed user. With its cache gone, it also tells the new name.
-	assert.Contains(c.t, c.Call(c.call("auth", harness.Args{})).String(), "HTTP 401")
 }

@@ -158,6 +158,9 @@ func (s *sessions) control(w http.ResponseWriter, r *http.Request) {
 	if query.Has("revoke") {
 		clear(s.users)
 	}
+	if query.Has("password") {
+		s.password = query.Get("password")
+	}
 	if limit, err := strconv.Atoi(query.Get("limit")); err == nil {
 		s.limit = limit
 	}

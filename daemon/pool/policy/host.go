@@ -27,6 +27,7 @@ type Call struct {
 	Mode          settings.Mode
 	SessionMaxAge time.Duration
 	MaxMemory     uint64 // 0 means no limit
+	KeepAll       bool   // the user has asked for Pythons to stay, whether or not they have paid yet
 
 	Request any // the host's own
 }
@@ -35,6 +36,8 @@ type Call struct {
 type Host interface {
 	// Start starts an interpreter in the call's surroundings, and does not wait for it.
 	Start(*Call) (Process, error)
+	// MayGrow returns why the machine has no room for another warm-up, or nil.
+	MayGrow() error
 	Log(protocol.Event)
 }
 

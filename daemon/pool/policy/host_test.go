@@ -37,6 +37,7 @@ type world struct {
 	mu        sync.Mutex
 	processes []*pretence
 	events    []protocol.Event
+	noRoom    error
 }
 
 // inWorld runs test on a fake clock, and checks that Close leaves no process.
@@ -60,7 +61,7 @@ func callOf(name string, env ...string) *Call {
 	call := &Call{
 		Interpreter: "python", Surroundings: &Surroundings{Env: map[string]string{}}, Module: name,
 		Code: &store.Contents{ID: name, Imports: map[string]bool{"sdk": true}},
-		Mode: settings.Auto, SessionMaxAge: time.Hour,
+		Mode: settings.Auto, SessionMaxAge: time.Hour, KeepAll: true,
 	}
 	for _, entry := range env {
 		name, value, _ := strings.Cut(entry, "=")
@@ -112,6 +113,8 @@ func (w *world) codes() (codes []string) {
 func (w *world) Log(event protocol.Event) {
 	w.locked(func() { w.events = append(w.events, event) })
 }
+
+func (w *world) MayGrow() error { return w.noRoom }
 
 func (w *world) Start(call *Call) (Process, error) {
 	return w.spawn(&pretence{role: Base.String(), call: call}), nil

@@ -16,6 +16,7 @@ type lesson struct {
 	badGuesses []string // and those of its calls that do
 	noCore     bool     // one of them is what the wrapper imports
 	noGuesses  bool     // it changes what an import depends on, and then makes that import
+	uses       int      // see usesOf
 	forked     bool     // no adapter recognises it
 }
 

@@ -2,6 +2,7 @@ package policy
 
 import (
 	"cmp"
+	"math"
 	"slices"
 	"time"
 
@@ -67,6 +68,17 @@ func (p *Pool) audit() {
 		p.logDegraded(origin{run: run}, protocol.CodeMemoryLimit,
 			"idle Python processes held more than TURBO_MAX_MEMORY (%d MiB), so the least recently used were retired", limit>>20)
 	}
+}
+
+// Shed retires a share of the idle processes, least recently used first, and reports whether there were any.
+func (p *Pool) Shed(share float64) (shed bool) {
+	p.do(func() {
+		idlers := p.idlers()
+		for _, i := range idlers[:int(math.Ceil(share*float64(len(idlers))))] {
+			shed = i.evict() || shed
+		}
+	})
+	return shed
 }
 
 func (p *Pool) idlers() (idlers []*idler) {

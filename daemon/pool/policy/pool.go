@@ -17,6 +17,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"time"
 
 	"turbod/protocol"
 	"turbod/protocol/settings"
@@ -36,6 +37,8 @@ type Pool struct {
 	lessons   map[lessonKey]*lesson
 	libraries map[any]*libraries // by interpreter
 	memory    memory
+	keepAll   bool // of the latest call
+	expiry    *time.Timer
 	clock     uint64 // counts uses
 }
 
@@ -50,6 +53,8 @@ func New(host Host) *Pool {
 		host: host, actions: make(chan action), closed: make(chan struct{}),
 		lessons: map[lessonKey]*lesson{}, libraries: map[any]*libraries{},
 	}
+	p.expiry = time.AfterFunc(time.Hour, func() { p.do(p.expire) })
+	p.expiry.Stop()
 	go p.own()
 	return p
 }

@@ -68,6 +68,7 @@ func TestAChangeRetiresOnlyWhatDependedOnIt(t *testing.T) {
 func TestAnOutdatedAnswerStartsTheCallAfresh(t *testing.T) {
 	inWorld(t, func(t *testing.T, w *world) {
 		old := w.run(callOf("a")).parent
+		w.run(callOf("a"))
 		w.settle()
 		spare := w.living(protocol.RoleSpare)[0]
 		w.locked(func() { spare.refusal.Outdated = "os.uname" })
@@ -171,15 +172,69 @@ func TestAFailedWarmUpIsNotRepeatedAtOnce(t *testing.T) {
 	})
 }
 
-func TestAnAbandonedOfferLeavesASpare(t *testing.T) {
+func TestAZygoteStaysForAsLongAsItHasEarned(t *testing.T) {
 	inWorld(t, func(t *testing.T, w *world) {
-		worker, err := w.Acquire(t.Context(), callOf("a"))
+		const cost = 100 * time.Millisecond
+		byDefault := func(name string) *Call {
+			call := callOf(name, "OWN="+name)
+			call.KeepAll = false
+			return call
+		}
+		w.modules["a"] = module{takes: cost}
+		w.modules["logs in"] = module{report: Report{Resident: true}}
+		offered, err := w.Acquire(t.Context(), byDefault("ahead"))
 		require.NoError(t, err)
-		worker.Abandon(true)
-		synctest.Wait()
+		offered.Abandon(true)
+		resident := w.run(byDefault("logs in"))
+
+		for _, tenure := range []time.Duration{2 * cost, 16 * cost, 64 * cost, 256 * cost} {
+			template := w.run(byDefault("a")).parent
+			time.Sleep(tenure - time.Millisecond)
+			assert.True(t, template.Alive(), tenure)
+			time.Sleep(2 * time.Millisecond)
+			assert.False(t, template.Alive(), tenure)
+		}
+		w.run(byDefault("a"))
+		proven := w.run(byDefault("a")).parent
+		time.Sleep(30 * time.Minute)
+		assert.ElementsMatch(t, []*pretence{offered.Process.(*pretence).parent, resident.parent, proven}, w.living("template"))
+		assert.Empty(t, w.codes())
+	})
+}
+
+func TestOnlyTheLatestModulesThatRanTwiceHaveSpares(t *testing.T) {
+	inWorld(t, func(t *testing.T, w *world) {
+		for _, name := range []string{"a", "a", "b", "b", "c", "c", "once"} {
+			w.run(callOf(name))
+			w.settle()
+		}
 		spares := w.living(protocol.RoleSpare)
-		require.Len(t, spares, 1)
-		assert.Same(t, spares[0], w.run(callOf("a")))
+		require.Len(t, spares, maxSpares)
+		assert.Same(t, spares[0], w.run(callOf("b")))
+		assert.Same(t, spares[1], w.run(callOf("c")))
+	})
+}
+
+func TestWithoutRoomNothingIsWarmedAndWhatIsWarmStillServes(t *testing.T) {
+	inWorld(t, func(t *testing.T, w *world) {
+		warm := w.run(callOf("a")).parent
+		w.noRoom = errors.New("no room")
+		assert.Same(t, warm, w.run(callOf("a")).parent)
+		_, err := w.Acquire(t.Context(), callOf("b"))
+		assert.ErrorIs(t, err, w.noRoom)
+	})
+}
+
+func TestSheddingTakesTheLeastRecentlyUsedAndNoRunningCall(t *testing.T) {
+	inWorld(t, func(t *testing.T, w *world) {
+		w.run(callOf("a"))
+		running := w.begin(callOf("b"))
+		assert.True(t, w.Shed(0.3))
+		assert.Equal(t, []*pretence{running.Process.(*pretence).parent}, w.living("template"))
+		assert.True(t, w.Shed(1))
+		assert.Equal(t, []*pretence{running.Process.(*pretence)}, w.living(""))
+		assert.False(t, w.Shed(1))
+		running.End(Outcome{})
 	})
 }
 
@@ -220,7 +275,7 @@ func TestTheMemoryLimitEvictsTheLeastRecentlyUsedAndNoRunningCall(t *testing.T) 
 		}
 		running := w.begin(limited("long"))
 		templates := map[string]*pretence{}
-		for _, name := range []string{"a", "b", "c", "a"} {
+		for _, name := range []string{"a", "b", "c", "b", "c", "a"} {
 			templates[name] = w.run(limited(name)).parent
 		}
 		w.settle()
@@ -281,7 +336,7 @@ func (w *world) act(random *rand.Rand, call *Call) {
 	}
 	ctx, cancel := context.WithTimeout(w.t.Context(), pause())
 	defer cancel()
-	call.MaxMemory = 6 * processSize
+	call.MaxMemory, call.KeepAll = 6*processSize, false
 	worker, err := w.Acquire(ctx, call)
 	if err != nil {
 		assert.ErrorIs(w.t, err, context.DeadlineExceeded)

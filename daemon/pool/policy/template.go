@@ -1,9 +1,9 @@
 package policy
 
 import (
+	"cmp"
 	"context"
 	"slices"
-	"time"
 
 	"turbod/protocol"
 )
@@ -12,7 +12,6 @@ import (
 type template struct {
 	spare   Process // a forked worker, made ahead of time; may be nil
 	sparing bool    // one is being made
-	lastEnd time.Time
 
 	late     []string      // what its calls imported that it lacks
 	lateFrom *Surroundings // those of the last such call
@@ -99,9 +98,9 @@ func (p *Pool) noteImports(t *zygote, call *Call, imports []string) {
 	t.lateFrom = call.Surroundings
 }
 
-// addSpare forks t's next worker in the background. The owner runs it.
+// addSpare forks t's next worker in the background, once its code has run twice. The owner runs it.
 func (p *Pool) addSpare(t *zygote) {
-	if t.state != ready || t.sparing || (t.spare != nil && t.spare.Alive()) {
+	if t.state != ready || t.sparing || (t.spare != nil && t.spare.Alive()) || *p.usesOf(t) < 2 {
 		return
 	}
 	t.sparing = true
@@ -111,6 +110,11 @@ func (p *Pool) addSpare(t *zygote) {
 			if t.sparing = false; err == nil {
 				t.spare = spare
 				t.letGo()
+			}
+			spared := slices.DeleteFunc(slices.Clone(p.zygotes), func(z *zygote) bool { return z.spare == nil })
+			slices.SortFunc(spared, func(a, b *zygote) int { return cmp.Compare(b.lastUsed, a.lastUsed) })
+			for _, older := range spared[min(maxSpares, len(spared)):] {
+				older.dropSpare()
 			}
 		})
 		if err != nil && isLasting(err) {

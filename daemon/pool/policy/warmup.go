@@ -41,6 +41,9 @@ func (s *search) build(ctx context.Context, z *zygote) (*zygote, error) {
 
 // plan returns the zygote from which to fork one of this kind, for the caller to release.
 func (s *search) plan(ctx context.Context, kind Kind) (parent *zygote, order Order, err error) {
+	if err := s.host.MayGrow(); err != nil {
+		return nil, order, err
+	}
 	var learned lesson
 	var several bool
 	s.do(func() {
@@ -81,6 +84,9 @@ func (s *search) begin(z, parent *zygote, order Order) {
 		z.parent, z.process = parent, process
 		if parent != nil {
 			z.guessed = maps.Clone(parent.guessed)
+			if parent.kind != Template {
+				*s.usesOf(parent)++
+			}
 		}
 		for _, name := range order.Guesses {
 			if z.guessed == nil {
@@ -198,7 +204,7 @@ func (p *Pool) finish(z *zygote, report Report, err error) {
 
 // succeed retires z's parent if z is of its kind, and serves all the calls that it did.
 func (p *Pool) succeed(z *zygote) {
-	if z.parent.spare != nil {
+	if z.lastEnd = z.parent.lastEnd; z.parent.spare != nil {
 		p.addSpare(z)
 	}
 	if z.parent.kind == z.kind && !z.report.Reads.exceeds(z.parent.report.Reads) {

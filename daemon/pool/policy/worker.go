@@ -43,11 +43,10 @@ func (w *Worker) HasAdapter() bool { return w.from.report.Resident }
 
 // Begin says that the call has been committed.
 func (w *Worker) Begin() {
-	if w.calls++; w.resident {
-		return
-	}
+	w.calls++
 	w.pool.do(func() {
-		if time.Since(w.from.lastEnd) < 2*spareDelay { // calls come too fast for the next worker to wait
+		*w.pool.usesOf(w.from)++
+		if !w.resident && time.Since(w.from.lastEnd) < 2*spareDelay { // calls come too fast for the next worker to wait
 			w.pool.addSpare(w.from)
 		}
 	})
@@ -67,7 +66,7 @@ func (w *Worker) End(outcome Outcome) {
 		p.do(func() {
 			p.noteImports(w.from, call, outcome.Imports)
 			p.auditSoon(call)
-			w.from.lastEnd = time.Now()
+			p.rest(w.from, call)
 			time.AfterFunc(spareDelay, func() { p.do(func() { p.addSpare(w.from) }) })
 		})
 	} else if outcome.Retire != "" {
@@ -79,15 +78,13 @@ func (w *Worker) End(outcome Outcome) {
 	}
 }
 
-// Abandon gives the worker back unused. That is how a module is warmed ahead of
-// its task, so a worker is left ready for it. intact says that this one still answers.
+// Abandon gives the worker back unused, which is how a module is warmed ahead of its task. intact
+// says that it still answers.
 func (w *Worker) Abandon(intact bool) {
 	if w.resident && intact {
 		w.keep()
-		return
-	}
-	if w.dispose(""); !w.resident && !w.HasAdapter() {
-		w.pool.do(func() { w.pool.addSpare(w.from) })
+	} else {
+		w.dispose("")
 	}
 }
 

@@ -1,7 +1,9 @@
 package policy
 
 import (
+	"errors"
 	"slices"
+	"syscall"
 	"time"
 
 	"turbod/daemon/store"
@@ -53,8 +55,9 @@ type zygote struct {
 	state     zygoteState
 	users     int // calls that wait for it or are being prepared from it
 	lastUsed  uint64
-	handedOut bool // its process became a worker
-	successor bool // a zygote that serves the same calls is ready already
+	lastEnd   time.Time // of a call that it was used for
+	handedOut bool      // its process became a worker
+	successor bool      // a zygote that serves the same calls is ready already
 
 	template
 }
@@ -149,7 +152,7 @@ func (z *zygote) holdsFilesOf(code *store.Contents) bool {
 func (p *Pool) sweep() {
 	for i := len(p.zygotes) - 1; i >= 0; i-- {
 		z := p.zygotes[i]
-		if (z.state == ready && !z.process.Alive()) || (z.state == failed && time.Since(z.ended) > FailureAge) {
+		if (z.state == ready && !z.process.Alive()) || z.mayBeTriedAgain() {
 			p.retire(z)
 		}
 	}
@@ -184,4 +187,9 @@ func (p *Pool) trim(newcomer *zygote) (evicted bool) {
 		keep(maxVariants, func(z *zygote) bool { return z.subject == newcomer.subject })
 	}
 	return evicted
+}
+
+// mayBeTriedAgain does not wait after a want of descriptors, which the end of any call relieves.
+func (z *zygote) mayBeTriedAgain() bool {
+	return z.state == failed && (time.Since(z.ended) > FailureAge || errors.Is(z.err, syscall.EMFILE))
 }

@@ -12,7 +12,7 @@ import signal
 import sys
 from typing import Any
 
-from . import bytecode, inputs, inspector, surroundings, turbo_mode
+from . import bytecode, inputs, inspector, surroundings, terminal, turbo_mode
 from .channel import Channel, Message
 from .importer import IMPORTER
 from .payload import TURBO_MODULE
@@ -32,6 +32,7 @@ class Call:
         self.fqn: str = fields["fqn"]
         self.zip = os.fsdecode(bytes.fromhex(fields["zip"]))
         self.forced: bool = fields["forced"]  # TURBO_MODE=resident
+        self.era: str = fields["era"]
         bytecode.keep_as_told(fields)
         self._fields = fields
         self._params = request.data
@@ -42,13 +43,9 @@ class Call:
 
         enter is False in a process that has had the caller's surroundings from its start.
         """
-        stdout, stderr, directory = self._fds
         try:
             if enter:
-                surroundings.enter(self._fields, directory, again)
-            terminal = self._fields["terminal"]
-            _connect_streams(stdout, stdout if terminal else stderr)
-            _buffer_as_python_would(terminal)
+                surroundings.enter(self._fields, self._fds[0], again)
         except OSError as error:
             channel.send({"error": f"cannot take on the caller's surroundings: {error.strerror}"})
             return False
@@ -63,6 +60,7 @@ class Call:
         if order is None or not order.fields["go"]:
             return False
         channel.endanger_group(True)
+        _connect_streams(order)
         return True
 
     def discard(self) -> None:
@@ -129,19 +127,23 @@ class Call:
         )
 
 
-def _buffer_as_python_would(terminal: bool) -> None:
-    for stream, on_pipe in _STREAMS:
-        wanted = on_pipe or (terminal and not stream.write_through)
-        if not stream.closed and stream.line_buffering != wanted:
-            stream.reconfigure(line_buffering=wanted)
-
-
-def _connect_streams(stdout: int, stderr: int) -> None:
-    stdin, writer = os.pipe()
-    os.close(writer)
-    for target, fd in enumerate((stdin, stdout, stderr)):
+def _connect_streams(verdict: Message) -> None:
+    """The module gets its caller's own, so whoever reads them waits for just what they would cold."""
+    for target, fd in enumerate(verdict.fds[:3]):
         os.dup2(fd, target)
-    os.close(stdin)
+        os.close(fd)
+    if verdict.fields["terminal"]:
+        terminal.attach(verdict.fds[3], verdict.fields["hang_up"])
+    for stream, on_pipe in _STREAMS:
+        if not stream.closed:
+            wanted = on_pipe or (stream.isatty() and not stream.write_through)
+            if stream.line_buffering != wanted:
+                stream.reconfigure(line_buffering=wanted)
+    split = verdict.fields["stdout"]
+    for fd, printed in ((1, verdict.data[:split]), (2, verdict.data[split:])):
+        with contextlib.suppress(OSError):
+            while printed:
+                printed = printed[os.write(fd, printed) :]
 
 
 def _status(code: object) -> int:

@@ -40,11 +40,10 @@ class Channel:
     current: Channel | None = None
 
     def __init__(self, socket_fd: int, lifeline: int) -> None:
-        self._socket = socket.socket(socket.AF_UNIX, socket.SOCK_STREAM, 0, _park(socket_fd))
+        self._socket = socket.socket(socket.AF_UNIX, socket.SOCK_STREAM, 0, park(socket_fd))
         self._socket.setblocking(True)  # whatever default timeout a library has set
-        self._lifeline = _park(lifeline)
+        self._lifeline = park(lifeline)
         self._pid = os.getpid()
-        self.has_forked = False
         self.endanger_group(False)
         fcntl.fcntl(self._lifeline, _F_SETSIG, signal.SIGKILL)
         fcntl.fcntl(self._lifeline, fcntl.F_SETFL, os.O_ASYNC)
@@ -80,6 +79,9 @@ class Channel:
         except (EOFError, ConnectionError):
             return None
 
+    def stop_receiving(self) -> None:
+        self._socket.shutdown(socket.SHUT_RD)
+
     def _read(self, size: int) -> bytes:
         chunks = []
         while size:
@@ -88,11 +90,6 @@ class Channel:
                 raise EOFError
             size -= len(chunks[-1])
         return b"".join(chunks)
-
-    @classmethod
-    def note_fork(cls) -> None:
-        if cls.current is not None:
-            cls.current.has_forked = True
 
     @classmethod
     def drop(cls) -> None:
@@ -111,7 +108,7 @@ def pack(fields: dict[str, Any], data: bytes = b"") -> bytes:
     return _HEADER.pack(len(text), len(data)) + text + data
 
 
-def _park(fd: int) -> int:
+def park(fd: int) -> int:
     try:
         parked: int = fcntl.fcntl(fd, fcntl.F_DUPFD_CLOEXEC, _PARKED)
     except OSError:  # a low limit on open files
@@ -121,4 +118,4 @@ def _park(fd: int) -> int:
     return parked
 
 
-os.register_at_fork(after_in_parent=Channel.note_fork, after_in_child=Channel.drop)
+os.register_at_fork(after_in_child=Channel.drop)

@@ -12,7 +12,7 @@ import sys
 import threading
 from typing import Any, NoReturn
 
-from . import native
+from . import native, terminal
 from .channel import Channel
 
 _FLUSH_FAILED = 120  # Python's status when stdout cannot be flushed
@@ -55,11 +55,23 @@ def report(channel: Channel, status: int, fields: dict[str, Any], data: bytes = 
     """Tell the daemon that the call is over, unless only our exit can."""
     if channel.inherited or status < 0:
         leave(status)
+    release_streams()
+    terminal.detach(last_call=fields.get("retire") != "")
     try:
         channel.endanger_group(False)
-        channel.send({"code": status, "forked": channel.has_forked, **fields}, data)
+        channel.send({"code": status, **fields}, data)
     except OSError:  # the module closed our descriptors
         leave(status)
+
+
+def release_streams() -> None:
+    """Ansible waits until nobody holds them."""
+    with contextlib.suppress(OSError):
+        null = os.open(os.devnull, os.O_RDWR)
+        for fd in (0, 1, 2):
+            os.dup2(null, fd)
+        if null > 2:
+            os.close(null)
 
 
 def leave(status: int) -> NoReturn:

@@ -6,7 +6,7 @@ import gc
 import sys
 from typing import NoReturn
 
-from . import ending, guesses, preload, surroundings
+from . import ending, guesses, preload, surroundings, terminal
 from .call import Call
 from .channel import Channel
 from .prefault import PageList
@@ -37,4 +37,5 @@ def serve(channel: Channel, pages: PageList | None) -> NoReturn:
     ending.report(channel, status, {"imports": imports, "wrong_guess": guesses.wrong})
     if pages:
         pages.record()
+    terminal.linger()
     ending.leave(status)

@@ -10,9 +10,9 @@ import importlib.machinery
 import sys
 from typing import Iterable
 
-from . import inputs, recorder, surroundings
+from . import inputs, recorder, second_load, surroundings
 from .payload import is_payload_code
-from .recorder import Read, Recorder, hooks
+from .recorder import Read, Recorder, extensions, hooks
 
 # Set once code has asked for a module that it would have imported differently. The daemon then
 # makes no more guesses for that code.
@@ -58,10 +58,15 @@ def _claim(names: list[str]) -> None:
     _unclaimed.difference_update(claimed)  # now, in case the checks import anything
     moved = _moved(claimed)
     outdated = moved | {name for name in claimed if _read_differently(name)}
+    # Which variables native code read cannot be seen, so any change counts.
+    readers = set(filter(extensions.reads_variables, claimed))
+    if readers and surroundings.environment_changed():
+        for name in readers:
+            second_load.arrange(name)
+        outdated, moved = outdated | readers, moved | readers
     if outdated:
         _unclaimed.update(claimed)
         _forget(outdated, moved)
-    # What native code read cannot be seen, and it cannot be loaded twice.
     native = surroundings.environment_changed() and _native_packages(claimed)
     wrong = wrong or bool(outdated or native)
 
@@ -101,7 +106,7 @@ def _moved(names: set[str]) -> set[str]:
     return {name for name in names if not _is_stdlib(name) and _top(name) not in staying}
 
 
-def _forget(outdated: set[str], moved: set[str]) -> None:
+def _forget(outdated: set[str], even_if_native: set[str]) -> None:
     """Unload the outdated modules and the unclaimed ones that used them, so that they load afresh."""
     users = outdated
     while users:
@@ -113,7 +118,7 @@ def _forget(outdated: set[str], moved: set[str]) -> None:
         }
     _unclaimed.difference_update(outdated)
     for name in outdated:
-        if name in moved or not _is_native(name):
+        if name in even_if_native or not _is_native(name):
             module = sys.modules.pop(name, None)
             package, _, member = name.rpartition(".")
             members = getattr(sys.modules.get(package), "__dict__", {})

@@ -27,6 +27,12 @@ def flush_c_streams() -> None:
         _fflush(None)
 
 
+def release_free_memory() -> None:
+    """glibc keeps what the compiler has used. musl gives it back by itself."""
+    if hasattr(_libc, "malloc_trim"):
+        _libc.malloc_trim(0)
+
+
 def advise(address: int, length: int, advice: int) -> None:
     if _libc is not None:
         _madvise(address, length, advice)

@@ -2,16 +2,16 @@
 
 from __future__ import annotations
 
-import contextlib
 import gc
 import os
+import signal
 import sys
 import threading
 from typing import NoReturn
 
-from . import adapters, ending, guesses, import_effects, inputs, native, surroundings
+from . import adapters, ending, guesses, import_effects, inputs, native, oom, surroundings, terminal
 from .call import Call
-from .channel import Channel
+from .channel import Channel, Message
 from .exit_hooks import ExitHooks
 from .importer import IMPORTER
 from .payload import Payload
@@ -27,6 +27,7 @@ def serve(channel: Channel) -> NoReturn:
             pass
     finally:
         worker.close()
+    terminal.linger()
     ending.leave(0)
 
 
@@ -46,7 +47,7 @@ class _Resident:
     def serve_one(self) -> bool:
         """Serve the next request. Return False to retire."""
         self._baseline.restore()  # while nobody waits
-        request = self._channel.receive()
+        request = self._await_request()
         if request is None or "go" in request.fields:  # the second is a detached call's
             return False
         call = Call(request)
@@ -66,10 +67,19 @@ class _Resident:
 
         IMPORTER.show(payload)
         if not call.accept(self._channel, again=True):
-            _release_streams()
             return True
         import_effects.replay(payload.files)
         return self._run(call, payload)
+
+    def _await_request(self) -> Message | None:
+        """TERM, as at the end of a job, retires an idle worker in order: it logs out and cleans up."""
+        handler = signal.signal(signal.SIGTERM, lambda *_: self._channel.stop_receiving())
+        signal.pthread_sigmask(signal.SIG_UNBLOCK, [signal.SIGTERM])
+        oom.while_idle()
+        request = self._channel.receive()
+        if request is not None:
+            signal.signal(signal.SIGTERM, handler or signal.SIG_DFL)
+        return request
 
     def _payload(self, call: Call) -> Payload:
         if call.zip not in self._payloads:
@@ -80,12 +90,14 @@ class _Resident:
 
     def _run(self, call: Call, payload: Payload) -> bool:
         self._hooks.call_packages = adapters.call_hooks(payload)
-        with self._adapters.around(payload, call.forced) as trouble:
+        with self._adapters.around(payload, call.forced, call.era) as trouble:
             status = call.run(replay_output=payload is self._first)
             if self._channel.inherited:
                 ending.join_threads()
                 self._hooks.run()
                 ending.leave(ending.flush_files(status))
+        if status:  # a retry may be waiting for a change that only a new login shows
+            self._adapters.doubt_logins()
         retire = trouble.reason
         if threading.active_count() > 1:
             ending.join_threads()
@@ -93,7 +105,6 @@ class _Resident:
         self._hooks.run()
         status = ending.flush_files(status)
         retire = retire or self._leftovers()
-        _release_streams()
 
         files = b""
         if len(sys.modules) != self._module_count:
@@ -126,17 +137,8 @@ class _Resident:
 
     def close(self) -> None:
         """Log out and run the remaining exit hooks. The daemon kills us if this is slow."""
-        _release_streams()
+        ending.release_streams()
         self._adapters.close()
         ending.run_exit_hooks()
         gc.unfreeze()
         ending.flush_files(0)
-
-
-def _release_streams() -> None:
-    with contextlib.suppress(OSError):
-        null = os.open(os.devnull, os.O_RDWR)
-        for fd in (0, 1, 2):
-            os.dup2(null, fd)
-        if null > 2:
-            os.close(null)

@@ -1,15 +1,16 @@
-"""Takes on a caller's environment, directory and umask, as if Python had been started with them."""
+"""Takes on a caller's environment, directory, umask, OOM score and signal mask."""
 
 from __future__ import annotations
 
 import contextlib
 import os
+import signal
 import sys
 import tempfile
 import time
 from typing import Any, Dict, Iterator, Optional
 
-from . import native
+from . import native, oom
 from .importer import IMPORTER
 from .recorder.reads import environ
 
@@ -50,6 +51,8 @@ def enter(fields: dict[str, Any], directory: int, again: bool = False) -> None:
         # After become, a task can sit in a directory that it may not enter. This one is as useless to it.
         os.chdir(os.path.join(IMPORTER.home, "unreadable"))
     os.umask(fields["umask"])
+    oom.as_caller(fields["oom_score"])
+    signal.pthread_sigmask(signal.SIG_SETMASK, signals_in(fields["blocked"]))
     block = bytes.fromhex(fields["env"])
     if again or block != _block:
         _block = block
@@ -58,6 +61,10 @@ def enter(fields: dict[str, Any], directory: int, again: bool = False) -> None:
         time.tzset()
     _entered = dict(environ)
     _renew_standard_library()
+
+
+def signals_in(bits: int) -> list[int]:
+    return [number + 1 for number in range(bits.bit_length()) if bits >> number & 1]
 
 
 def set_environment(variables: dict[bytes, bytes]) -> None:

@@ -18,6 +18,8 @@ from . import (
     events,
     forked,
     inputs,
+    native,
+    oom,
     preload,
     randomness,
     resident,
@@ -55,8 +57,8 @@ def _begin(started_with: list[str]) -> Stage | None:
     channel = Channel(_SOCKET_FD, _LIFELINE_FD)
     IMPORTER.home = os.path.dirname(os.path.dirname(sys.argv[0])) + "/"
     IMPORTER.bytecode_dir = IMPORTER.home + "bytecode"
-    while len(sys.argv) > 1:  # the signals that the caller ignores
-        signal.signal(int(sys.argv.pop()), signal.SIG_IGN)
+    for number in surroundings.signals_in(int(sys.argv.pop())):  # those that the caller ignores
+        signal.signal(number, signal.SIG_IGN)
     _load_locale()
     randomness.track()
     try:
@@ -84,7 +86,10 @@ def _serve(channel: Channel) -> Stage | None:
     """Fork until the daemon hangs up. In each child, return what it does next."""
     pages, renew_randomness = PageList(), randomness.for_forks()
     os.chdir("/")  # so as to keep no mount busy
+    signal.pthread_sigmask(signal.SIG_SETMASK, ())
+    oom.while_idle()
     gc.freeze()  # a collection in a child would otherwise copy every page
+    native.release_free_memory()
     with _child_alarm() as alarm:
         while True:
             ready, _, _ = select.select([channel, alarm], [], [])
@@ -114,7 +119,7 @@ def _fork(fds: list[int]) -> bool:
 
 
 def _become(order: dict[str, Any], fds: list[int], pages: PageList) -> Stage | None:
-    os.setpgid(0, 0)
+    os.setsid()  # it can then take a terminal, and its parent's end never sends it a hang-up
     channel = Channel(*fds[:2])
     channel.send({"pid": os.getpid()})
     if order["role"] == "forked":
@@ -138,6 +143,8 @@ def _warm(channel: Channel, order: dict[str, Any], directory: int) -> Stage | No
     except Unsafe as error:
         unsafe = error
     else:
+        # The standard library alone is too quick to import to be worth another zygote's memory.
+        libraries = [name for name in libraries if not inputs.is_stdlib(inputs.origin_of(name))]
         fields = {"reads": inputs.keys(), "imports": libraries, "resident": _has_adapter()}
         if order["role"] == "base":
             fields.update(used=list(IMPORTER.used()), missed=IMPORTER.missed())

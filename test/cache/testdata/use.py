@@ -1,4 +1,4 @@
-"""A lookup that imports the libraries that it is given, and returns when each was imported."""
+"""A lookup that imports the libraries that it is given, and returns who imported each."""
 
 import importlib
 import os

@@ -69,9 +69,13 @@ class Active:
 
     def __init__(self) -> None:
         self._made: dict[type[Adapter], Adapter] = {}
+        self._eras: dict[Adapter, str] = {}  # in which each made its logins; see protocol.Call
+
+    def doubt_logins(self) -> None:
+        self._eras.clear()
 
     @contextlib.contextmanager
-    def around(self, payload: Payload, forced: bool) -> Iterator[Trouble]:
+    def around(self, payload: Payload, forced: bool, era: str) -> Iterator[Trouble]:
         trouble = Trouble()
         for kind in _recognising(payload):
             if kind not in self._made:
@@ -80,6 +84,9 @@ class Active:
         for adapter in adapters:
             with trouble.catching(type(adapter)):
                 adapter.before_call(payload)
+                if self._eras.get(adapter) != era:
+                    adapter.forget_logins()
+                    self._eras[adapter] = era
         yield trouble
         for adapter in reversed(adapters):
             with trouble.catching(type(adapter)):

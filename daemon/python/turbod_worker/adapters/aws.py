@@ -58,6 +58,10 @@ class Aws(Adapter):
             _install()
             self._roles = self._roles or AssumedRoles()
 
+    def forget_logins(self) -> None:
+        if self._roles is not None:
+            self._roles.forget()
+
     def after_call(self) -> None:
         if self._roles is None:
             return

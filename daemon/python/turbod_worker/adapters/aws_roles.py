@@ -22,6 +22,10 @@ _REFUSALS = frozenset(
     """.split()  # the answer to a HEAD has no body, so botocore gives its status as its code
 )
 
+# A write to one of these can change who may assume a role, or the tags that its sessions get.
+_GOVERNING = ("iam", "organizations")
+_READS = ("Get", "List", "Describe", "Simulate")
+
 
 class _Loan:
     """Kept credentials that this call has been given."""
@@ -44,6 +48,7 @@ class AssumedRoles:
         self._tokens = tokens.Tokens()
         self._loans: dict[str, _Loan] = {}  # by session token
         self._fetched: set[str] = set()  # by this call, and so beyond doubt
+        self._governed = False  # this call has written to a governing service
         with self._patches.guard():
             botocore: Any = importlib.import_module("botocore")
             credentials, wrap = botocore.credentials, self._patches.wrap
@@ -57,6 +62,12 @@ class AssumedRoles:
     def after_call(self) -> None:
         self._loans.clear()
         self._fetched.clear()
+        if self._governed:
+            self._governed = False
+            self.forget()
+
+    def forget(self) -> None:
+        self._tokens.clear()
 
     def _by_keys(self, original: Original, fetcher: Any) -> Any:
         source = fetcher._source_credentials
@@ -123,7 +134,9 @@ class AssumedRoles:
             token=loan.renewed["SessionToken"],
         )
 
-    def _make_request(self, original: Original, _endpoint: Any, _model: Any, request: Any) -> Any:
+    def _make_request(self, original: Original, _endpoint: Any, model: Any, request: Any) -> Any:
+        if model.service_model.service_name in _GOVERNING and not model.name.startswith(_READS):
+            self._governed = True
         # A loan may be made while the request is signed, or be doubted by another thread's.
         doubted = sum(loan.doubted for loan in list(self._loans.values()))
         http, parsed = outcome = original()

@@ -33,6 +33,9 @@ class Adapter:
     def before_call(self, payload: Payload) -> None:
         """Clear what the last call must not pass on. The task's environment and directory are in place."""
 
+    def forget_logins(self) -> None:
+        """Drop each login that a server could have changed unseen. It follows before_call."""
+
     def after_call(self) -> None:
         """Tidy up while the caller still waits. Leave no thread running."""
 

@@ -5,7 +5,6 @@ from __future__ import annotations
 import copy
 import importlib
 import io
-import os
 import sys
 from typing import Any
 
@@ -13,6 +12,7 @@ from ..payload import Payload
 from . import stamps
 from .base import Adapter
 from .connections import Urllib3Connections
+from .kubernetes_files import InlineFiles
 from .kubernetes_tokens import ExecTokens
 from .patches import Original, Patches
 
@@ -60,6 +60,7 @@ class KubernetesCore(Adapter):
         self._patches = Patches("Kubernetes clients")
         self._connections = Urllib3Connections()
         self._tokens: ExecTokens | None = None
+        self._inline: InlineFiles | None = None
         self._pool: dict[Any, Any] = {}
         self._files: dict[Any, str] = {}  # each kept client's discovery cache
         self._discovery: dict[str, object] = {}  # their states when the last call began
@@ -70,7 +71,7 @@ class KubernetesCore(Adapter):
             return  # the module reports it
         self._forget_identity()
         if self._tokens is None:
-            self._tokens = ExecTokens()
+            self._tokens, self._inline = ExecTokens(), InlineFiles()
             self._connections.install()
             self._pool = helper._pool
             self._patches.wrap(helper, "_configuration_digest", self._key)
@@ -85,6 +86,10 @@ class KubernetesCore(Adapter):
             if self._discovery[path] is None or self._discovery[path] != before.get(path):
                 del self._pool[key]
 
+    def forget_logins(self) -> None:
+        if self._tokens is not None:
+            self._tokens.forget()
+
     def after_call(self) -> None:
         self._connections.collect()
         if self._tokens is not None:
@@ -96,6 +101,8 @@ class KubernetesCore(Adapter):
                 self._files = {key: _discovery_file(client) for key, client in newest}
         for key in self._pool.keys() - self._files.keys():
             del self._pool[key]
+        if self._inline is not None:  # a client's key names its files
+            self._inline.after_call(lambda path: any(repr(path) in key for key in self._pool))
 
     def _key(self, original: Original, configuration: Any, **headers: Any) -> str:
         settings = [getattr(configuration, name, None) for name in _IDENTITY]
@@ -112,10 +119,6 @@ class KubernetesCore(Adapter):
         library = sys.modules.get("kubernetes.client")
         if library is not None:
             library.Configuration.set_default(None)
-        # Inline certificates are written to files once. Write again any that someone has cleaned up.
-        files = getattr(sys.modules.get("kubernetes.config.kube_config"), "_temp_files", {})
-        for content in [content for content, path in files.items() if not os.path.exists(path)]:
-            del files[content]
         # Old releases have a second pool, with a key that we do not extend.
         old_factory = getattr(sys.modules.get(_UTILS + ".common"), "get_api_client", None)
         getattr(old_factory, "_pool", {}).clear()

@@ -47,6 +47,9 @@ class ExecTokens:
         self._renewed.clear()
         self._fetched.clear()
 
+    def forget(self) -> None:
+        self._tokens.clear()
+
     def _run(self, original: Original, provider: Any, previous_response: Any = None) -> Any:
         cwd = os.path.abspath(getattr(provider, "cwd", None) or ".")
         command = exec_plugins.Command(list(map(str, provider.args)), dict(provider.env), cwd)

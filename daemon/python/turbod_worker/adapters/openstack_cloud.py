@@ -1,12 +1,13 @@
 """openstack.cloud: lends each task the Keystone token that an earlier one got in the same way.
 
-Every task still reads clouds.yaml and builds its own connection object. Keystone validates the
-token before each use, and its answer holds the catalog and the roles as they are now.
+Every task still reads clouds.yaml and builds its own connection object. Before each use of a
+token, Keystone must confirm that a new one would say the same.
 """
 
 from __future__ import annotations
 
 import contextlib
+import copy
 import importlib
 import os
 import sys
@@ -14,14 +15,15 @@ from typing import Any
 
 from .. import events
 from ..payload import Payload
-from . import stamps, tokens
+from . import keystone_check, stamps, tokens
 from .base import Adapter
 from .connections import Urllib3Connections
 from .patches import Original, Patches
 
 _HELPER = "ansible_collections.openstack.cloud.plugins.module_utils.openstack"
 # These hold all of their secret in their attributes. A one-time password, say, does not qualify.
-_METHODS = ("PasswordMethod", "ApplicationCredentialMethod", "TokenMethod")
+# Nor does another token, whose revocation leaves those that were made from it valid.
+_METHODS = ("PasswordMethod", "ApplicationCredentialMethod")
 _PLUGIN_STATE = ("auth_ref", "auth_methods", "_lock", "_discovery_cache")
 # Those that enable_logging, in openstacksdk's _log.py, gives handlers.
 _LOGGERS = """
@@ -67,6 +69,9 @@ class OpenstackCloud(Adapter):
         loggers = map(sys.modules["logging"].getLogger, _LOGGERS)
         self._loggers = [(logger, logger.level, list(logger.handlers)) for logger in loggers]
 
+    def forget_logins(self) -> None:
+        self._tokens.clear()
+
     def after_call(self) -> None:
         self._served.clear()
         self._connections.collect()
@@ -88,15 +93,14 @@ class OpenstackCloud(Adapter):
         again = any(plugin is served for served in self._served)
         self._served.append(plugin)
         kept = None if again or _is_logged() else self._tokens.get(key)
-        current = kept and _validate(plugin, session, kept)
-        if current:
+        if kept and keystone_check.is_as_new(plugin, session, kept):
             events.login_reused()
-            return current
+            return copy.deepcopy(kept)
         self._tokens.forget(key)
         access = original()
         events.login_made()
         if key is not None:
-            self._tokens.keep(key, access, access.expires.timestamp())
+            self._tokens.keep(key, copy.deepcopy(access), access.expires.timestamp())
         return access
 
 
@@ -142,32 +146,3 @@ def _key(plugin: Any, session: Any) -> object:
     settings = {name: value for name, value in vars(plugin).items() if name not in _PLUGIN_STATE}
     certificate = session.cert if isinstance(session.cert, tuple) else [session.cert]
     return repr((methods, settings)), stamps.of_contents(filter(None, certificate))
-
-
-def _validate(plugin: Any, session: Any, kept: Any) -> Any:
-    """Return the kept token with what Keystone says of it now, or None if a login is needed."""
-    root = plugin.auth_url.rstrip("/")
-    url = f"{root if root.endswith('v3') else root + '/v3'}/auth/tokens"
-    headers = {"X-Auth-Token": kept.auth_token, "X-Subject-Token": kept.auth_token}
-    library: Any = sys.modules["keystoneauth1"]
-    # The login that follows reports a server that cannot be reached.
-    with contextlib.suppress(library.exceptions.ClientException, ValueError):
-        response = session.get(
-            url if plugin.include_catalog else url + "?nocatalog",
-            headers={"Accept": "application/json", **headers},
-            authenticated=False,
-            raise_exc=False,
-            log=False,
-        )
-        if response.status_code == 200:
-            current = library.access.create(body=response.json(), auth_token=kept.auth_token)
-            # The task asks by name, and a name may have passed to another user or project.
-            return current if _names(current) == _names(kept) else None
-        if response.status_code == 403:
-            events.degraded("token_not_kept", "Keystone does not let a token validate itself")
-    return None
-
-
-def _names(access: Any) -> object:
-    user = access.username, access.user_domain_name
-    return user, access.project_name, access.project_domain_name, access.domain_name

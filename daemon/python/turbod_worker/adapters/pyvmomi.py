@@ -82,6 +82,10 @@ class Pyvmomi(Adapter):
         self._ended = [self._sessions.pop(key) for key in ended]
         _log_out(self._ended)
 
+    def forget_logins(self) -> None:
+        self.close()
+        self._sessions.clear()
+
     def close(self) -> None:
         _log_out(list(self._sessions.values()))
 

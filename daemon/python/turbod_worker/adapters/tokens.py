@@ -34,5 +34,8 @@ class Tokens:
         if len(self._kept) > _MAX_KEPT:
             del self._kept[next(iter(self._kept))]
 
+    def clear(self) -> None:
+        self._kept.clear()
+
     def forget(self, key: object) -> None:
         self._kept.pop(key, None)

@@ -48,6 +48,10 @@ class VmwareRest(Adapter):
             if hasattr(urls, "make_context"):
                 Patches("TLS contexts").wrap(urls, "make_context", self._context)
 
+    def forget_logins(self) -> None:
+        self.close()
+        self._sessions.clear()
+
     def close(self) -> None:
         for kept in reversed(self._sessions.values()):
             _log_out(kept)

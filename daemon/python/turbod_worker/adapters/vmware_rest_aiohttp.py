@@ -56,6 +56,10 @@ class VmwareRestAiohttp(Adapter):
         if self._patches.broken:
             raise RuntimeError("only the worker's exit can close this call's session")
 
+    def forget_logins(self) -> None:
+        self.close()
+        self._sessions.clear()
+
     def close(self) -> None:
         loop = event_loop.lend()
         for task in [loop.create_task(kept.end()) for kept in self._sessions.values()]:

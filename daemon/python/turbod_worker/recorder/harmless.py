@@ -8,7 +8,9 @@ from typing import NamedTuple
 
 from .reads import DIRECTORY, ENVIRONMENT, PATHS, VARIABLE
 
-OBJECTION = "objection"  # excused like a kind of read
+# These are excused like kinds of read.
+OBJECTION = "objection"
+BINDING = "binding"  # of a native function, through ctypes
 
 
 class Excuse(NamedTuple):
@@ -20,6 +22,8 @@ class Excuse(NamedTuple):
 
 _UNSEEN = frozenset((OBJECTION,))
 _BUT_VARIABLES = _UNSEEN | PATHS | {DIRECTORY, ENVIRONMENT}
+_BINDS = frozenset((BINDING,))
+_ONLY_BINDS = "it calls none of the functions that it looks up, and another import's calls are seen"
 _UNTIL_REBOOT = "the answer holds until the machine restarts"
 
 _EXCUSES = (
@@ -44,6 +48,11 @@ _EXCUSES = (
     Excuse("urllib3.util.connection", "_has_ipv6", _UNSEEN, "it only binds a socket to ::1"),
     Excuse("psutil", "<module>", _UNSEEN, "it keeps CPU times to subtract from later ones"),
     Excuse("psutil._pslinux", "<module>", _UNSEEN, "it counts the columns of /proc/stat"),
+    Excuse("logging", "<module>", _UNSEEN, "its start time only offsets relativeCreated in a log"),
+    Excuse("dateutil.parser._parser", "__init__", _UNSEEN, "the year only picks a century"),
+    Excuse("ansible.module_utils.compat.selinux", "_module_setup", _BINDS, _ONLY_BINDS),
+    Excuse("ansible.module_utils.compat.selinux", "<module>", _BINDS, "its files are watched"),
+    Excuse("ctypes.util", "<module>", _BINDS, _ONLY_BINDS),
     Excuse("turbod_worker.bytecode", "compiled", _BUT_VARIABLES, "a cache, named by content"),
 )
 _BY_FUNCTION: dict[str, list[Excuse]] = {}

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import builtins
+import gc
 import importlib.util
 import operator
 import sys
@@ -21,7 +22,7 @@ class Patches:
 
     def set(self, owner: object, name: str, value: object) -> None:
         self._made.append((owner, name, vars(owner).get(name, _ABSENT), value))
-        setattr(owner, name, value)
+        _assign(owner, name, value)
 
     def undo(self) -> None:
         """Put back each attribute, unless other code has replaced it in turn."""
@@ -32,7 +33,17 @@ class Patches:
             if original is _ABSENT:
                 delattr(owner, name)
             else:
-                setattr(owner, name, original)
+                _assign(owner, name, original)
+
+
+def _assign(owner: object, name: str, value: object) -> None:
+    try:
+        setattr(owner, name, value)
+    except TypeError:
+        # A builtin class refuses, but its dict does not. Python's cache of lookups holds no
+        # reference, and is the only one that remembers a class method.
+        gc.get_referents(vars(owner))[0][name] = value
+        (getattr(sys, "_clear_internal_caches", None) or sys._clear_type_cache)()
 
 
 class Spy:
@@ -63,6 +74,21 @@ class Spy:
 
     def __reduce__(self) -> tuple[Any, ...]:
         return operator.getitem, ((self.__wrapped__,), 0)
+
+
+class _ClassMethodSpy:
+    def __init__(self, real: Any, tell: Callable[..., None]) -> None:
+        self._real, self._tell = real, tell
+
+    def __get__(self, instance: object, owner: type | None = None) -> Spy:
+        return Spy(self._real.__get__(instance, owner), self._tell)
+
+
+def before_class_method(
+    patches: Patches, owner: type, name: str, tell: Callable[..., None]
+) -> None:
+    """Tell of each call of a builtin class's class method."""
+    patches.set(owner, name, _ClassMethodSpy(vars(owner)[name], tell))
 
 
 def around_loads(patches: Patches, context: Callable[[str], ContextManager[object]]) -> None:

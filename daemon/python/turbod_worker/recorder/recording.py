@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import _imp
 import _random
 import _thread
 import contextlib
@@ -11,10 +12,11 @@ import random
 import resource
 import socket
 import sys
-from types import FrameType
+import time
+from types import CodeType, FrameType
 from typing import Any, Callable, Iterator
 
-from . import harmless, hooks, reads
+from . import extensions, harmless, hooks, reads
 from .reads import CONTENT, EXISTENCE, LISTING, MODULES, WRITTEN, Read
 
 _RUNS_PROGRAM = "runs a program"
@@ -22,6 +24,9 @@ _USES_NETWORK = "uses the network"
 _DRAWS_RANDOM = "draws a random value"
 _READS_SYSTEM = "reads the system's passing state"
 _MAKES_TEMPORARY = "makes a temporary file"  # the first worker to exit would delete it
+_CHANGES_FILE = "changes a file"
+_READS_CLOCK = "reads the clock"
+_CALLS_NATIVE = "uses native code through ctypes or cffi"  # which can read anything, unseen
 
 _OBJECTIONS = {
     **dict.fromkeys(
@@ -34,23 +39,28 @@ _OBJECTIONS = {
     ),
     **dict.fromkeys("tempfile.mkstemp tempfile.mkdtemp".split(), _MAKES_TEMPORARY),
 }
+_CHANGES = """os.rename os.link os.symlink os.truncate os.chmod os.chown os.utime os.setxattr
+    os.removexattr""".split()
 _OBJECTING_FUNCTIONS = (
     (os, "urandom getrandom", _DRAWS_RANDOM),
     (random, "_urandom", _DRAWS_RANDOM),
     (os, "statvfs getloadavg", _READS_SYSTEM),
     (socket, "if_nameindex if_nametoindex if_indextoname", _READS_SYSTEM),
+    (os, "mkfifo mknod", _CHANGES_FILE),
+    (os, "getpid getppid getpgrp getpgid getsid", "reads its process id"),
+    (os, "times", _READS_CLOCK),
+    (time, "time time_ns monotonic monotonic_ns perf_counter perf_counter_ns", _READS_CLOCK),
+    (time, "clock_gettime clock_gettime_ns", _READS_CLOCK),
 )
-# Builtins by qualified name, for the profiler: a spy cannot stand in for datetime.now.
+# Builtins by qualified name, for the profiler: their modules load too late for a spy.
 _VOLATILE = {
-    **dict.fromkeys(
-        """time time_ns monotonic monotonic_ns perf_counter perf_counter_ns clock_gettime
-        clock_gettime_ns localtime gmtime ctime asctime strftime times
-        datetime.now datetime.utcnow datetime.today date.today""".split(),
-        "reads the clock",
-    ),
     **dict.fromkeys("generate_time_safe RAND_bytes".split(), _DRAWS_RANDOM),
-    **dict.fromkeys("getpid getppid getpgrp getpgid getsid".split(), "reads its process id"),
+    **dict.fromkeys("load_library FFI.dlopen".split(), _CALLS_NATIVE),
 }
+# The profiler would slow an SDK's import by half, so it follows only those of a library's modules
+# that have one of the first names at their top level, and one of the second anywhere.
+_VOLATILE_OWNERS = frozenset("uuid ssl cffi _cffi_backend ffi dlopen".split())
+_VOLATILE_NAMES = frozenset("uuid1 RAND_bytes dlopen load_library".split())
 # The functions that call stat only to learn what kind of thing a path is.
 _ASKS_EXISTENCE = frozenset(
     """exists lexists isdir isfile islink ismount realpath _joinrealpath resolve is_dir is_file
@@ -58,19 +68,21 @@ _ASKS_EXISTENCE = frozenset(
 )
 _ASKS_MODULES = ("importlib.metadata", "importlib_metadata", "pkgutil", "pkg_resources")
 _IMPORT_SYSTEM = ("importlib._bootstrap_external", "_frozen_importlib_external")
+_CHANGED = "changed"  # like a kind of path, but no record can stand in for it
 _PSEUDO_FILES = ("/proc/", "/sys/", "/dev/")
 
 
 class Recorder:
     """Records the imports that run inside its `with` block. One may be active at a time.
 
-    ignore holds the prefixes of paths that are left out. A module for which per_call is true may
-    not read the clock or its pid either. With trace, needs is filled in. Without existence, questions
-    of whether an absolute path is there are left out.
+    ignore holds the prefixes of paths that are left out. A module for which per_call is true is
+    always profiled. With trace, needs is filled in. Without existence, questions of
+    whether an absolute path is there are left out.
     """
 
     active: Recorder | None = None
     _hooked = False
+    _bound: set[type] = set()  # the classes of the native functions whose binding was excused
 
     def __init__(
         self,
@@ -130,9 +142,23 @@ class Recorder:
             spy(sys.modules[module], name, Recorder._saw_question, (module, name))
         for owner, names, why in _OBJECTING_FUNCTIONS:
             spy(owner, names, Recorder._object, why)
+        spy(time, "localtime gmtime ctime asctime", Recorder._saw_conversion, 0)
+        spy(time, "strftime", Recorder._saw_conversion, 1)
+        spy(_imp, "create_dynamic", Recorder._saw_extension)
+        for functions in Recorder._bound:
+            self._spy_on_methods(functions, "__call__", Recorder._saw_native_call)
         self._spy_on_methods(os._Environ, "__getitem__", Recorder._saw_variable)
         self._spy_on_methods(os._Environ, "__iter__ __len__ __repr__", Recorder._saw_walk)
         self._spy_on_ssl()
+        self._spy_on_dates()
+
+    def _spy_on_dates(self) -> None:
+        """These ask the kernel for the time directly."""
+        module = sys.modules.get("_datetime")
+        if module is not None:
+            tell = functools.partial(_tell, Recorder._object, (_READS_CLOCK,))
+            for owner, name in (("datetime", "now"), ("datetime", "utcnow"), ("date", "today")):
+                hooks.before_class_method(self._patches, getattr(module, owner), name, tell)
 
     def _spy_on_ssl(self) -> None:
         """OpenSSL opens files where no audit hook sees it."""
@@ -165,11 +191,13 @@ class Recorder:
         try:
             yield
         finally:
-            if inner is not outer:
+            if inner is not outer or sys.getprofile() is _profile:
                 sys.setprofile(outer)
             self._loading.remove(name)
             if name == "ssl":
                 self._spy_on_ssl()
+            elif name == "_datetime":
+                self._spy_on_dates()
 
     def _need(self, names: list[str]) -> None:
         self.needs.setdefault(self._loading[-1], set()).update(names)
@@ -195,6 +223,31 @@ class Recorder:
             self.objection = self.objection or why + place
         elif why == _RUNS_PROGRAM:
             self._child_excused = True
+
+    def _saw_conversion(self, frame: FrameType, place: int, /, *args: Any) -> None:
+        if len(args) <= place or args[place] is None:  # with no time given, it takes the present
+            self._object(frame, _READS_CLOCK)
+
+    def _saw_code(self, _: FrameType, code: object) -> None:
+        """The end of the module's load stops the profiler."""
+        if isinstance(code, CodeType) and self._loading[-1]:
+            if not _VOLATILE_OWNERS.isdisjoint(code.co_names) and _names_volatile(code):
+                sys.setprofile(_profile)
+
+    def _saw_extension(self, frame: FrameType, spec: Any, *_: Any) -> None:
+        if not extensions.is_shareable(spec.name, spec.origin):
+            self._object(frame, f"loads the compiled extension {spec.name}")
+
+    def _saw_symbol(self, frame: FrameType, library: Any, *_: Any) -> None:
+        """A symbol can be read, or cast and then called, without any further event."""
+        if not harmless.excused(harmless.BINDING, frame):
+            self._saw_native_call(frame)
+        elif library._FuncPtr not in Recorder._bound:
+            Recorder._bound.add(library._FuncPtr)
+            self._spy_on_methods(library._FuncPtr, "__call__", Recorder._saw_native_call)
+
+    def _saw_native_call(self, frame: FrameType, /, *_: Any, **__: Any) -> None:
+        self._object(frame, _CALLS_NATIVE)
 
     def _saw_question(self, frame: FrameType, key: object, /, *args: Any, **named: Any) -> None:
         self._note(frame, reads.SYSTEM, (key, (*args, *named.values())))
@@ -226,7 +279,9 @@ class Recorder:
             path = os.path.join(start, path)
         if path.startswith(self._ignore) or harmless.is_fixed_file(path):
             return
-        if not path.startswith(_PSEUDO_FILES) or path.startswith("/dev/shm/"):
+        if kind == _CHANGED:
+            self._object(frame, _CHANGES_FILE)
+        elif not path.startswith(_PSEUDO_FILES) or path.startswith("/dev/shm/"):
             self._keep((kind, path))
         elif kind in (CONTENT, LISTING):
             self._object(frame, _DRAWS_RANDOM if path.endswith("random") else _READS_SYSTEM)
@@ -251,12 +306,12 @@ class Recorder:
             if path.startswith("/") and not path.startswith(self._ignore):
                 self._keep((CONTENT, path))
                 return
-        writes = flags & (os.O_WRONLY | os.O_EXCL | os.O_TRUNC)
-        self._saw_path(frame, WRITTEN if writes else CONTENT, path)
+        writes = flags & (os.O_WRONLY | os.O_RDWR | os.O_CREAT | os.O_TRUNC)
+        self._saw_path(frame, _CHANGED if writes else CONTENT, path)
 
-    def _saw_write(self, frame: FrameType, path: Any, *_: Any) -> None:
+    def _saw_write(self, frame: FrameType, kind: str, path: Any, *_: Any) -> None:
         if _module_of(frame) not in _IMPORT_SYSTEM:
-            self._saw_path(frame, WRITTEN, path)
+            self._saw_path(frame, kind, path)
 
     def _saw_listing(self, frame: FrameType, entries_too: bool, path: Any) -> None:
         module = _module_of(frame)
@@ -270,6 +325,8 @@ class Recorder:
                 self._saw_path(frame, CONTENT, os.path.join(path or ".", name))
 
     def _saw_library(self, frame: FrameType, name: Any) -> None:
+        if name and not harmless.excused(harmless.BINDING, frame):
+            self._saw_native_call(frame)  # its constructors
         if name and "/" in os.fsdecode(name):  # otherwise /etc/ld.so.cache decides
             self._saw_path(frame, CONTENT, name)
 
@@ -305,12 +362,15 @@ _AUDITED: dict[str, tuple[Callable[..., None], tuple[Any, ...]]] = {
     "os.getxattr": (Recorder._saw_path, (CONTENT,)),
     "os.listxattr": (Recorder._saw_path, (CONTENT,)),
     "os.chdir": (Recorder._saw_path, (EXISTENCE,)),
-    "os.mkdir": (Recorder._saw_write, ()),
-    "os.remove": (Recorder._saw_write, ()),
-    "os.rename": (Recorder._saw_write, ()),
+    # Done again, these do nothing until the path comes or goes.
+    **dict.fromkeys(("os.mkdir", "os.rmdir", "os.remove"), (Recorder._saw_write, (WRITTEN,))),
+    **dict.fromkeys(_CHANGES, (Recorder._saw_write, (_CHANGED,))),
+    "exec": (Recorder._saw_code, ()),
     "os.putenv": (Recorder._saw_setting, ()),
     "os.unsetenv": (Recorder._saw_setting, ()),
     "ctypes.dlopen": (Recorder._saw_library, ()),
+    "ctypes.dlsym": (Recorder._saw_symbol, ()),
+    "ctypes.dlsym/handle": (Recorder._saw_native_call, ()),
     "sqlite3.connect": (Recorder._saw_database, ()),
     "socket.getaddrinfo": (Recorder._saw_lookup, ()),
     "socket.gethostname": (lambda self, frame: self._saw_question(frame, ("os", "uname")), ()),
@@ -355,6 +415,11 @@ def _profile(frame: FrameType, event: str, function: Any) -> None:
         why = _DRAWS_RANDOM if function.__name__ in ("random", "getrandbits") else None
     if why:
         recorder._object(frame, why)
+
+
+def _names_volatile(code: CodeType) -> bool:
+    inner = (each for each in code.co_consts if isinstance(each, CodeType))
+    return not _VOLATILE_NAMES.isdisjoint(code.co_names) or any(map(_names_volatile, inner))
 
 
 def _module_of(frame: FrameType) -> str:

@@ -22,9 +22,9 @@ class ModuleCall(NamedTuple):
     command: Command  # inside any become wrapper
     argv: list[str]  # the interpreter and its arguments, without a leading /usr/bin/env
     payload: bytes
+    path: str  # the payload's on the host; empty if it comes on stdin
     is_async: bool
-    # Puts another script in the command's place inside the become wrapper. None without become.
-    become: Callable[[str], str] | None
+    become: bool
 
     @property
     def variables(self) -> dict[str, str]:
@@ -56,12 +56,13 @@ def classify(
     if stdin and not payloads.is_payload(stdin):
         return None
 
-    script, become = line.script if line else "", None
-    if become_marker and become_marker in script:
-        script, become = commands.inside_become(script, become_marker) or ("", None)
+    script = line.script if line else ""
+    become = bool(become_marker) and become_marker in script
+    if become:
+        script = commands.inside_become(script, become_marker)
     command = Command.parse(script)
     if line is None or command is None:
-        payload = stdin or _first_payload(_PAYLOAD_PATH.findall(text), read_payload)
+        payload = stdin or _first_payload(_PAYLOAD_PATH.findall(text), read_payload)[1]
         if payload is None:
             return None
         variables = commands.guess_settings(text)
@@ -73,15 +74,19 @@ def classify(
     if argv[0] == "/usr/bin/env" and len(argv) > 1 and argv[1].startswith("python"):
         argv = argv[1:]
     is_async = len(argv) > 5 and os.path.basename(argv[1]) == "async_wrapper.py"
-    payload = stdin or _first_payload(argv[4:6] if is_async else argv[-1:], read_payload)
+    paths = argv[4:6] if is_async else argv[-1:]
+    path, payload = ("", stdin) if stdin else _first_payload(paths, read_payload)
     if payload is None or not (stdin or payloads.is_run_by(payload, command.argv[0])):
         return None
     if not is_async and len(argv) != (1 if stdin else 2):
         reason = "the interpreter has arguments"
         return OddCall(payload, command.variables, "interpreter_arguments", reason)
-    return ModuleCall(line, command, argv, payload, is_async, become)
+    return ModuleCall(line, command, argv, payload, path, is_async, become)
 
 
-def _first_payload(paths: list[str], read_payload: ReadPayload) -> bytes | None:
-    named = (path for path in paths if os.path.isabs(path) and "/AnsiballZ_" in path)
-    return next(filter(None, map(read_payload, named)), None)
+def _first_payload(paths: list[str], read_payload: ReadPayload) -> tuple[str, bytes | None]:
+    for path in paths:
+        payload = read_payload(path) if os.path.isabs(path) and "/AnsiballZ_" in path else None
+        if payload:
+            return path, payload
+    return "", None

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import re
 import shlex
-from typing import Callable, NamedTuple, Tuple
+from typing import NamedTuple, Tuple
 
 Result = Tuple[int, bytes, bytes]  # exit status, stdout, stderr
 
@@ -68,31 +68,20 @@ class Command(NamedTuple):
             position = word.end()
         return command if command.argv else None
 
-    def text(self) -> str:
-        words = [f"{name}={shlex.quote(value)}" for name, value in self.variables.items()]
-        return " ".join(words + [shlex.quote(word) for word in self.argv])
 
-
-def inside_become(text: str, marker: str) -> tuple[str, Callable[[str], str]] | None:
-    """Finds the script that a become plugin wrapped, and how to wrap another in its place.
+def inside_become(text: str, marker: str) -> str:
+    """Returns the script that a become plugin wrapped, or "".
 
     Every such plugin quotes `echo MARKER ; SCRIPT`, once or several times.
     """
     opening = f"echo {marker} ; "
     if text.startswith(opening):
-        return text[len(opening) :], lambda script: opening + script
+        return text[len(opening) :]
     try:
         words = [word for word in shlex.split(text) if marker in word]
     except ValueError:
-        return None
-    if len(words) != 1:
-        return None
-    before, found, after = text.partition(shlex.quote(words[0]))
-    inner = inside_become(words[0], marker) if found and words[0] != text else None
-    if inner is None:
-        return None
-    script, wrap = inner
-    return script, lambda other: before + shlex.quote(wrap(other)) + after
+        return ""
+    return inside_become(words[0], marker) if len(words) == 1 and words[0] != text else ""
 
 
 def guess_settings(text: str) -> dict[str, str]:

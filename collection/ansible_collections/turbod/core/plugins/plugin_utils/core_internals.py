@@ -34,6 +34,8 @@ _first_scan_is_short = False
 # From core 2.19 a host is unreachable if become does not answer in time.
 _RELEASE = tuple(map(int, __version__.split(".")[:2]))
 BECOME_TIMEOUT_ERROR = AnsibleConnectionFailure if _RELEASE >= (2, 19) else AnsibleError
+# Before that, a task's fork stays in the controller's process group.
+TASKS_SHARE_GROUP = _RELEASE < (2, 19)
 
 
 def runs_tasks() -> bool:
@@ -248,6 +250,19 @@ def before_each_callback(observe: Callable[[str, tuple[Any, ...]], None]) -> Non
         return send(self, method_name, *args, **kwargs)
 
     manager.send_callback = send_callback
+
+
+def before_each_lookup(observe: Callable[[str], None]) -> None:
+    """Whoever is about to run a lookup passes it a templar."""
+    get = loader.lookup_loader.get
+
+    @functools.wraps(get)
+    def observed(name: str, *args: Any, **kwargs: Any) -> Any:
+        if "templar" in kwargs:
+            observe(name)
+        return get(name, *args, **kwargs)
+
+    loader.lookup_loader.get = observed
 
 
 def play_of(task: Any) -> Any:

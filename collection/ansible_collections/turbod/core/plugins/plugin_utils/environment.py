@@ -1,4 +1,4 @@
-"""The environment that a module would have had after Ansible's two shells.
+"""The environment and signals that a module would have had after Ansible's two shells.
 
 Shells differ in what they add and drop, so the real ones are asked, once in the controller.
 """
@@ -14,12 +14,14 @@ import ansible.constants as C
 from .classify import ModuleCall
 from .commands import SLEEP, Command, ShellLine
 
-_PROBE = "/bin/cat /proc/self/environ"
+_PROBE = "/bin/cat /proc/self/environ /proc/self/status"
+_BLOCKED = re.compile(rb"\nSigBlk:\s*([0-9a-f]+)")
 # Assignments to these are not simply passed on by every shell.
 _SPECIAL = re.compile(r"BASH.*|E?UID|GROUPS|PPID|SHELLOPTS|SHLVL|OPTIND|LINENO|RANDOM|SECONDS|_")
 
 _asked_under: dict[bytes, bytes] = {}
 _answers: dict[tuple[str, str], dict[bytes, bytes] | None] = {}
+_keeps_mask: dict[str, bool] = {}  # by shell: whether it passes blocked signals on
 
 
 def run_in_shell(text: str) -> subprocess.CompletedProcess[bytes]:
@@ -37,10 +39,20 @@ def _ask(line: ShellLine) -> dict[bytes, bytes] | None:
         done = run_in_shell(line.running(_PROBE))
     except (OSError, IndexError):
         return None
-    entries = [entry.partition(b"=") for entry in done.stdout.split(b"\0")]
-    if done.returncode or done.stderr or entries.pop() != (b"", b"", b""):
+    *entries, status = done.stdout.split(b"\0")
+    if done.returncode or done.stderr or not status.startswith(b"Name:"):
         return None  # the shell had something to say
-    return {name: value for name, _, value in entries}
+    blocked = _BLOCKED.search(status)
+    _keeps_mask[line.shell] = bool(blocked and int(blocked[1], 16))
+    return {name: value for name, _, value in (entry.partition(b"=") for entry in entries)}
+
+
+def signals(line: ShellLine) -> str:
+    """Returns the lines of its status that give the blocked and ignored signals, for a briefing."""
+    with open("/proc/self/status") as file:
+        status = file.read()
+    own = status[status.find("SigBlk:") : status.find("SigCgt:")]
+    return own if _keeps_mask.get(line.shell) else own + "SigBlk: 0"
 
 
 def _inherited(line: ShellLine) -> dict[bytes, bytes] | None:
@@ -82,6 +94,8 @@ def foreseen(python: str, variables: dict[str, str], cwd: str) -> dict[bytes, by
 
 
 def _of(line: ShellLine, command: Command, cwd: str) -> dict[bytes, bytes] | None:
+    if os.path.dirname(line.shell) not in ("/bin", "/usr/bin"):  # a user's wrapper may do anything
+        return None
     inherited = _inherited(line)
     if inherited is None or any(map(is_special, command.variables)):
         return None

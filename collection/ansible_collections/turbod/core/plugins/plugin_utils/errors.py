@@ -13,7 +13,3 @@ class Cold(Exception):
 
 class Failure(Exception):
     """The task must fail with this message, and the module must not run again."""
-
-    def __init__(self, message: str, stdout: bytes = b"", stderr: bytes = b"") -> None:
-        super().__init__(message)
-        self.output = stdout, stderr

@@ -43,6 +43,7 @@ class Escalation(Output):
         self._complaint = ""
 
     def take(self, stream: int, data: bytes) -> bytes | None:
+        """Empty data says that the command has yet to start, or does so now."""
         if self._succeeded:
             return super().take(stream, data)
         self._silent_seconds = 0

@@ -24,7 +24,7 @@ class Transport(Protocol):
         """Returns None to leave the chore to the builtin plugin."""
 
     def run_warm(self, call: ModuleCall, chosen: settings.Settings) -> Result:
-        """Raises Cold only if nothing ran. Whoever commits the call counts it as warm."""
+        """Raises Cold only if nothing ran. Once it has started, the client or the stub counts it."""
 
     def log_cold(self, call: ModuleCall | OddCall, why: Cold) -> None:
         """Records why for `turbod logs` and `turbod doctor`, if it can."""
@@ -38,8 +38,7 @@ def execute(work: Work, transport: Transport) -> Result:
     try:
         return _call(work, transport)
     except (Failure, settings.Invalid) as failure:
-        stdout, stderr = getattr(failure, "output", (b"", b""))
-        return 1, stdout + f"\n{failed_result(str(failure))}\n".encode(), stderr
+        return 1, f"\n{failed_result(str(failure))}\n".encode(), b""
 
 
 def _call(call: ModuleCall | OddCall, transport: Transport) -> Result:

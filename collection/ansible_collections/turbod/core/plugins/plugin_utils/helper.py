@@ -13,7 +13,7 @@ import socket
 import subprocess
 from typing import Iterator
 
-from . import lifeline, run, wire
+from . import core_internals, hang_up, run, wire
 
 _EXIT_TIMEOUT = 5  # seconds for its summary
 _BACKLOG = 4096
@@ -32,7 +32,7 @@ def run_name() -> str:
 def start() -> None:
     """Does not wait: the socket is made here, so it takes connections at once."""
     global _name, _reported
-    if not run.TURBOD or not lifeline.is_supported():
+    if not run.TURBOD or not run.is_supported_system():
         return
     name = f"turbod-run-{os.urandom(12).hex()}/{os.urandom(12).hex()}"
     handover = json.dumps({**run.HANDOVER, "run": name})
@@ -53,6 +53,8 @@ def start() -> None:
     os.register_at_fork(after_in_child=pipe.close)
     atexit.register(_stop, process, pipe)
     _name, _reported = name, run.is_reported()
+    if run.SSH and core_internals.TASKS_SHARE_GROUP:
+        hang_up.post_sentinel(connect)
 
 
 def connect() -> socket.socket:

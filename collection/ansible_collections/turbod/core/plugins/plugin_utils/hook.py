@@ -11,7 +11,18 @@ from typing import Any
 
 from ansible.errors import AnsibleError
 
-from . import bypass, core_internals, helper, local, own_collections, run, settings, ssh, warmup
+from . import (
+    bypass,
+    core_internals,
+    eras,
+    helper,
+    local,
+    own_collections,
+    run,
+    settings,
+    ssh,
+    warmup,
+)
 
 FIRST_SCAN_IS_REPEATED = core_internals.FIRST_SCAN_IS_REPEATED
 complete_first_scan = core_internals.complete_first_scan
@@ -40,6 +51,8 @@ def install(found_in: str) -> None:
         core_internals.when_builtin_connection_loads("ssh", ssh.wrap)
     with helper.optional("noticing tasks that bypass turbod"):
         core_internals.before_each_module(bypass.check)
+    with helper.optional("noticing lookups that act"):
+        core_internals.before_each_lookup(eras.on_lookup)
     if not is_main:
         return
     with helper.optional("adding turbod's collections"):
@@ -61,6 +74,7 @@ def local_plugin(module_name: str, found_in: str) -> tuple[type, str]:
 
 def _on_event(name: str, args: tuple[Any, ...]) -> None:
     """Runs in the main process. Ansible forks a task just after its event."""
+    eras.on_event(name, args)
     if name == "v2_playbook_on_play_start":
         _start_play(args[0])
     elif name in ("v2_playbook_on_task_start", "v2_playbook_on_handler_task_start"):

@@ -7,11 +7,12 @@ import os
 from typing import Any, Callable, NamedTuple, Protocol
 
 from ansible.errors import AnsibleError
+from ansible.utils.path import unfrackpath
 
-from . import helper, wire
+from . import hang_up, helper, wire
 from .errors import Cold
 
-ATTACH, READY, _, REQUEST, INPUT, _, LEAVE, _, _, RESULT = range(64, 74)
+ATTACH, READY, _, REQUEST, INPUT, HANG_UP, LEAVE, _, _, RESULT, _, _, ASIDE, RESET = range(64, 78)
 MAX_FILE = 8 << 20
 # The helper speaks every second, however slow the host is. This much silence means that it is stuck.
 _HELPER_TIMEOUT = 30
@@ -23,6 +24,13 @@ class Closed(Exception):
 
 class Lost(Exception):
     """The request was sent, and its outcome is unknown."""
+
+
+class InTheWay(Exception):
+    """Nothing was done, and the host must be left to the builtin plugin. That is no failure."""
+
+    code = "made_way"
+    reason = "a task unmounts a file system that turbod would keep busy"
 
 
 class Reader(Protocol):
@@ -41,13 +49,14 @@ class Target(NamedTuple):
     key: bytes  # stands for all the connection options
     name: str  # in the inventory
     ssh_command: Callable[[], list[bytes]]
+    control_dir: str
     # Runs a command that does nothing. Passwords, host keys, retries and their errors are then the
     # builtin plugin's, which words a failure differently for a command that has input.
     connect: Callable[[bool], None]
 
 
 class Link:
-    """Raises Cold if the host can have no link."""
+    """Raises Cold if the host can have no link, and InTheWay if it must not."""
 
     def __init__(self, target: Target, has_input: bool) -> None:
         try:
@@ -63,30 +72,21 @@ class Link:
     def _attach(self, target: Target, has_input: bool) -> dict[str, Any]:
         want: dict[str, Any] = {"key": target.key, "host": target.name}
         while True:
-            kind, answer = self._ask(want)
+            kind, answer = _ask(self._peer, wire.frame(ATTACH, wire.pack(want)))
             if kind == READY:
                 return answer
             code = answer.get("code", "other")
             if code == "need_command" and "ssh" not in want:
                 env = list(map(b"=".join, os.environb.items()))
                 want["ssh"] = {"argv": target.ssh_command(), "env": env, "cwd": os.getcwd()}
+                want["ssh"]["control_dir"] = unfrackpath(target.control_dir)
             elif code == "need_connection" and "connected" not in want:
                 target.connect(has_input)
                 want["connected"] = True
+            elif code == InTheWay.code:
+                raise InTheWay
             else:
                 raise Cold(code, answer.get("reason", ""))
-
-    def _ask(self, want: dict[str, Any]) -> tuple[int, dict[str, Any]]:
-        try:
-            self._peer.socket.settimeout(wire.ANSWER_TIMEOUT)
-            self._peer.send(wire.frame(ATTACH, wire.pack(want)))
-            kind = wire.WAIT
-            while kind == wire.WAIT:
-                kind, body, _ = self._peer.read()
-            self._peer.socket.settimeout(_HELPER_TIMEOUT)
-            return kind, wire.fields(body)
-        except (OSError, EOFError, wire.ProtocolError):
-            raise _no_helper() from None
 
     def send(self, request: dict[str, Any], contents: list[bytes]) -> None:
         """Commits a request, unless it raises Closed or Cold."""
@@ -99,12 +99,14 @@ class Link:
     def wait(self, reader: Reader) -> dict[str, Any]:
         """Returns the request's result. After any exception, this object is of no more use."""
         try:
-            return self._wait(reader)
+            with hang_up.on_signal(lambda: self._peer.try_send(wire.frame(HANG_UP))):
+                return self._wait(reader)
         except (OSError, EOFError, wire.ProtocolError):
+            self._peer.try_send(wire.frame(HANG_UP))
             raise Lost("turbod's helper process has ended or stopped") from None
         except BaseException as error:
-            if _is_timeout(error):  # with ssh, the command would run on
-                self._peer.try_send(wire.frame(LEAVE))
+            # After a timeout, ssh and its command would run on.
+            self._peer.try_send(wire.frame(LEAVE if _is_timeout(error) else HANG_UP))
             raise
 
     def _wait(self, reader: Reader) -> dict[str, Any]:
@@ -124,9 +126,39 @@ class Link:
                 raise Lost(wire.fields(body).get("error", ""))
 
     def close(self) -> None:
-        """Hangs up on a command that still runs."""
         with contextlib.suppress(OSError), self._peer:
             pass
+
+
+def step_aside(
+    target: Target, work: bytes, until: contextlib.ExitStack, warm: bool, is_async: bool = False
+) -> bool:
+    """Clears the way for work; see wire.Aside. Returns whether the host must be without a link."""
+    want = {"key": target.key, "host": target.name, "warm": warm, "async": is_async}
+    with contextlib.suppress(OSError, Cold):  # without the helper, no link is left
+        peer = until.enter_context(wire.Peer(helper.connect()))
+        _, answer = _ask(peer, wire.frame(ASIDE, wire.pack(want), len(work)) + work)
+        return bool(answer.get("in_the_way"))
+    return False
+
+
+def end_stopped_logins() -> None:
+    """Returns when nothing of turbod's is left of the logins whose masters have been stopped."""
+    with contextlib.suppress(OSError, Cold), wire.Peer(helper.connect()) as peer:
+        _ask(peer, wire.frame(RESET))
+
+
+def _ask(peer: wire.Peer, question: bytes) -> tuple[int, dict[str, Any]]:
+    try:
+        peer.socket.settimeout(wire.ANSWER_TIMEOUT)
+        peer.send(question)
+        kind = wire.WAIT
+        while kind == wire.WAIT:
+            kind, body, _ = peer.read()
+        peer.socket.settimeout(_HELPER_TIMEOUT)
+        return kind, wire.fields(body)
+    except (OSError, EOFError, wire.ProtocolError):
+        raise _no_helper() from None
 
 
 def _is_timeout(error: BaseException) -> bool:

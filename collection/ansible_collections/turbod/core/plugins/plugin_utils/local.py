@@ -13,19 +13,18 @@ from typing import Any, Callable
 from ansible.utils.display import Display
 
 from . import (
+    briefing,
     chores,
     core_internals,
     direct,
     environment,
     executor,
     helper,
-    lifeline,
     make_way,
     payloads,
     run,
-    rundir,
     settings,
-    through_client,
+    stub,
     warmup,
 )
 from .classify import ModuleCall, OddCall, classify
@@ -69,13 +68,14 @@ def serves(connection: object) -> bool:
 
 
 class _Local:
-    """One command for this machine. A call goes to the daemon's socket, unless it needs a shell."""
+    """One command for this machine. A call starts the client, or a stub if it needs a shell."""
 
     def __init__(
         self, connection: Any, stock: Callable[..., Result], text: Any, stdin: Any, sudoable: bool
     ) -> None:
         self._connection, self._text, self._sudoable = connection, text, sudoable
-        self._in_shell = functools.partial(stock, connection, in_data=stdin, sudoable=sudoable)
+        self._stdin = stdin
+        self._in_shell = functools.partial(stock, connection, text, sudoable=sudoable)
         self._marker = getattr(connection.become, "success", "") or ""
         self._work = classify(text, stdin, sudoable, self._marker, payloads.read)
 
@@ -84,7 +84,7 @@ class _Local:
 
     def run_stock(self) -> Result:
         make_way.locally(make_way.subject(self._work, self._text, self._sudoable, self._marker))
-        return self._in_shell(self._text)
+        return self._in_shell(in_data=self._stdin)
 
     def run_chore(self, chore: chores.Chore) -> Result | None:
         output = chores.perform(chore)
@@ -94,25 +94,25 @@ class _Local:
         return 0, os.fsencode(output), b""
 
     def run_warm(self, call: ModuleCall, chosen: settings.Settings) -> Result:
-        if not lifeline.is_supported():
+        if not run.is_supported_system():
             raise Cold("unsupported_system", "turbod cannot run on this system")
         if not run.CLIENT:
             display.warning("turbo-client is not on PATH or in TURBO_CLIENT, so tasks run cold")
             raise Cold("not_installed", "turbo-client was not found")
-        python = self._interpreter(call)
-        if python is None:
-            return self.run_stock()  # Ansible explains the shell's error
-        lifeline.attach()
-        if run.is_client(python):  # it knows how to find the real one
-            return self._run_in_shell(call, chosen, client=python, python="")
-        env = None if call.become or call.is_async else environment.of(call, self._cwd)
-        if env is None:
-            return self._run_in_shell(call, chosen, client=run.CLIENT, python=python)
+        told = briefing.of(call, helper.run_name(), _settings_for_become(call))
+        python = None if call.become or call.is_async else self._interpreter(call)
+        env = environment.of(call, self._cwd) if python else None
+        if python is None or env is None:
+            return self._run_in_shell(
+                call, stub.wrap(call.payload, run.CLIENT, told, chosen.strict)
+            )
 
-        place = rundir.locate(chosen.runtime_dir, self._cwd)
-        request = direct.Request(place, python, env, self._cwd, call.payload, warmup.compiled_dir())
+        told.update(TURBO_RUN_PYTHON=python, TURBO_RUN_COMPILED=warmup.compiled_dir())
+        told.update(TURBO_RUN_SIGNALS=environment.signals(call.line))
+        env.update((os.fsencode(name), os.fsencode(value)) for name, value in told.items())
         warmup.calling(python, call.variables, self._cwd)
-        status, stdout, stderr = direct.call(request, self._committed)
+        self._announce("turbod")
+        status, stdout, stderr = direct.call(call.argv[1:], env, self._cwd, self._stdin)
         if status < 0:  # shells report a death by signal in their own ways, so stage one for them
             victim = shlex.quote(f"ulimit -c 0; kill -{-status} $$")
             staged = environment.run_in_shell(call.line.running(f"/bin/sh -c {victim}"))
@@ -136,35 +136,28 @@ class _Local:
         return os.fsdecode(self._connection.cwd or os.getcwd())
 
     def _interpreter(self, call: ModuleCall) -> str | None:
-        """Returns None if there is none. Under become, only that user's shell can tell."""
+        """Returns None if there is none, or if it is a client, which knows how to find the real one."""
         python = call.argv[0]
-        if call.become:
-            return os.path.join(self._cwd, python) if "/" in python else python
         if "/" not in python:
             python = shutil.which(python, path=settings.lookup("PATH", call.variables)) or ""
         python = os.path.join(self._cwd, python)
-        return python if os.path.isfile(python) and os.access(python, os.X_OK) else None
+        is_real = (
+            os.path.isfile(python) and os.access(python, os.X_OK) and not run.is_client(python)
+        )
+        return python if is_real else None
 
-    def _run_in_shell(
-        self, call: ModuleCall, chosen: settings.Settings, client: str, python: str
-    ) -> Result:
-        link = through_client.async_link(call)
+    def _run_in_shell(self, call: ModuleCall, script: bytes) -> Result:
+        if not call.path:
+            return self._in_shell(in_data=script)
         try:
-            if link:
-                os.symlink(client, link)
-        except OSError:
-            raise Cold("client_unreachable", "the task's directory is not writable") from None
-        variables = _settings_for_become(call) if call.become else {}
-        told = through_client.Client(client, python, helper.run_name(), variables)
-        status, stdout, stderr = self._in_shell(through_client.rewrite(call, told, chosen.strict))
-        stderr, ran_cold = through_client.take_unreachable(stderr)
-        if ran_cold:
-            helper.note("cold", code="client_unreachable", reason=through_client.UNREACHABLE)
-        return status, stdout, stderr
-
-    def _committed(self) -> None:
-        helper.note("warm")
-        self._announce("turbod")
+            with open(call.path, "r+b") as file:  # the same file, which has its permissions by now
+                file.write(script)
+        except OSError as error:
+            with contextlib.suppress(OSError), open(call.path, "r+b") as file:
+                file.write(call.payload)
+                file.truncate()
+            raise Cold("client_unreachable", f"write the task's file: {error.strerror}") from None
+        return self._in_shell(in_data=self._stdin)
 
     def _announce(self, how: str) -> None:
         """Logs what the builtin plugin would have."""
@@ -175,7 +168,9 @@ class _Local:
 
 def _settings_for_become(call: ModuleCall) -> dict[str, str]:
     """The shell's runtime directory applies only if the become user turns out to be us."""
-    variables = through_client.forwarded_settings()
+    if not call.become:
+        return {}
+    variables = briefing.forwarded_settings()
     if "TURBO_RUNTIME_DIR" in os.environ and "TURBO_RUNTIME_DIR" not in call.variables:
         variables["TURBO_RUNTIME_DIR"] = os.environ["TURBO_RUNTIME_DIR"]
         variables["TURBO_RUN_OWNER"] = str(os.geteuid())

@@ -1,12 +1,14 @@
-"""Keeps a become user's idle daemon from failing a command such as `userdel builder`.
+"""Keeps turbod from failing a command such as `userdel builder` or `umount /var/tmp`.
 
 A daemon sees to that for the calls that it serves. This is for `raw`, `script` and cold calls.
+Package conflict judges the words; all that happens here is a choice of what to show it.
 """
 
 from __future__ import annotations
 
 import contextlib
 import os
+import re
 import socket
 from typing import Any
 
@@ -15,13 +17,25 @@ from .classify import ModuleCall, OddCall, Work
 from .errors import Cold
 
 _MAKE_WAY = 33
+_MAX_SCRIPT = 256 << 10
+_UPLOAD = re.compile(rb"""/[^\s'"]*/ansible-tmp-[\d.-]+/[^\s'"]+""")
+
+
+def may_unmount(work: bytes) -> bool:
+    """See conflict.MayUnmount."""
+    return b"mount" in work
+
+
+def as_script(content: bytes) -> bytes:
+    """Returns what is worth reading of a file that a command may run."""
+    return b"" if b"\0" in content[:512] else content[:_MAX_SCRIPT]
 
 
 def subject(work: Work, text: Any, sudoable: bool, become_marker: str) -> bytes:
-    """Returns the payload or command in which to look for accounts. It may be empty."""
+    """Returns the payload or command in which to look for conflicts. It may be empty."""
     if isinstance(work, (ModuleCall, OddCall)):
         module = payloads.names_of(work.payload)[1].rpartition(".")[2]
-        return work.payload if module in ("user", "command") else b""
+        return work.payload if module in ("user", "command") or may_unmount(work.payload) else b""
     if not sudoable or not isinstance(text, (str, bytes)):  # Ansible's own chown and setfacl
         return b""
     # The become wrapper, which comes before its marker, names the user who runs the command.
@@ -30,8 +44,11 @@ def subject(work: Work, text: Any, sudoable: bool, become_marker: str) -> bytes:
 
 
 def locally(data: bytes) -> None:
-    """Has the helper stop the daemons of the accounts that data names."""
+    """Has the helper stop the daemons that may be in the way of data."""
     if data and helper.run_name():
+        for path in [] if payloads.is_payload(data) else _UPLOAD.findall(data)[:1]:
+            with contextlib.suppress(OSError), open(path, "rb") as script:
+                data += b"\n" + as_script(script.read(_MAX_SCRIPT))
         with contextlib.suppress(OSError, Cold), helper.connect() as sock:
             sock.settimeout(wire.ANSWER_TIMEOUT)
             sock.sendall(wire.frame(_MAKE_WAY, b"", len(data)) + data, socket.MSG_NOSIGNAL)

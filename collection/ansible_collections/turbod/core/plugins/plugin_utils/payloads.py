@@ -8,8 +8,6 @@ import re
 BUILTIN = "ansible.builtin"
 HEAD_SIZE = 4096
 
-_UPCOMING = b"#turbod-upcoming "
-_ZIP = re.compile(rb"""(?:\nzip_data=| ZIPDATA = )['"]+([A-Za-z0-9+/=]+)['"]""")
 _NAME = re.compile(rb"""['"]([\w.-]+)['"]""")
 
 
@@ -37,12 +35,6 @@ def names_of(payload: bytes) -> tuple[str, str]:
     in_collection = len(parts) > 3 and parts[0] == "ansible_collections"
     collection = ".".join(parts[1:3]) if in_collection else BUILTIN
     return collection, f"{collection}.{parts[-1]}"
-
-
-def as_upcoming(payload: bytes) -> bytes:
-    """Returns the comment line by which another payload announces this one; see ansiballz.Upcoming."""
-    found = _ZIP.search(payload)
-    return b"%s%s %s\n" % (_UPCOMING, _python_name(payload).encode(), found[1]) if found else b""
 
 
 def read(path: str) -> bytes | None:

@@ -9,16 +9,16 @@ from __future__ import annotations
 
 import contextlib
 import os
-from typing import Any, Callable, NamedTuple, Sequence
+from typing import Any, Callable, Iterator, NamedTuple, Sequence
 
 from ansible.errors import AnsibleConnectionFailure
 
-from . import helper, link, settings
+from . import helper, link, make_way, settings
 from .errors import Cold
 from .escalation import Output
 from .standby import Standby
 
-_MAX_ATTEMPTS = 3  # each finds that the link has just closed
+_MAX_ATTEMPTS = 5  # each finds that the link has just closed
 _MAX_HELD = 2 * link.MAX_FILE
 
 
@@ -49,20 +49,29 @@ class Remote:
         self.target = target
         self.directory = ""  # the task's temporary directory, if we made it
         self.payloads: dict[str, bytes] = {}  # by their paths on the host
+        self.uploads: dict[str, bytes] = {}  # likewise the last other file, which may be a script
+        self.may_retry = False  # as reconnection_retries says
+        self.builtin_turns = 0
         self.has_input = False  # of the command at hand
         self.standby: Standby | None = None  # known from the first chore
         self.token = ""  # of the session that stands by for our next request
         self._held: list[Errand] = []
+        self._unsure: list[Errand] = []
         self._removable = False
         self._link: link.Link | None = None
-        self._refusal: Cold | None = None
+        self._refusal: Cold | link.InTheWay | None = None
+        self._work = b""
+        self._in_turn = False
+        self._away = (
+            contextlib.ExitStack()
+        )  # keeps the host without a link for the rest of the task
 
     def ready(self) -> dict[str, Any]:
-        """Returns what the link knows of the host. Raises Cold if there is no link."""
+        """Returns what the link knows of the host. Without one, raises Cold or InTheWay."""
         return self._attached().ready
 
     def has_link(self) -> bool:
-        with contextlib.suppress(Cold):
+        with contextlib.suppress(Cold, link.InTheWay):
             return not settings.is_off() and bool(self.ready())
         return False
 
@@ -73,6 +82,8 @@ class Remote:
                 helper.note("route", host=self.target.name, route="link")
             except Cold as why:
                 self._refuse(why)
+            except link.InTheWay as why:
+                self._refusal = why
         if self._link is None:
             assert self._refusal is not None
             raise self._refusal
@@ -113,11 +124,13 @@ class Remote:
         if sum(len(held.content) for held in self._held) > _MAX_HELD:
             self.flush()
 
-    def add_to_held(self, path: str, more: Callable[[], bytes]) -> None:
-        """Lengthens a file, unless it has been sent. The builtin plugin would send it as it was."""
+    def rewrite(self, path: str, content: bytes) -> list[Errand]:
+        """Gives an uploaded file other content. Returns what is left to do if it has been sent."""
         for number, errand in enumerate(self._held):
             if (errand.op, errand.path) == ("write", path):
-                self._held[number] = errand._replace(content=errand.content + more())
+                self._held[number] = errand._replace(content=content)
+                return []
+        return [Errand("write", path, 0o600, content)]
 
     def flush(self) -> None:
         """Leaves the host as the builtin plugin would have by now."""
@@ -125,8 +138,12 @@ class Remote:
         try:
             if self._held:
                 self.run(lambda _: Job({}), Output())
-        except Cold:
+        except (Cold, link.InTheWay):
             self._redo(0)
+        except AnsibleConnectionFailure:
+            if not self.may_retry or not self._unsure:
+                raise
+            self.recover()
 
     def _redo(self, done: int) -> None:
         errands, self._held = self._held[done:], []
@@ -164,14 +181,14 @@ class Remote:
             "stdin": {"size": len(job.stdin)},
             "scratch": self.directory,
         }
-        self._removable, self.token = False, ""
+        self._removable, self.token, self._unsure = False, "", []
         try:
             current.send(request, [*(errand.content for errand in errands), job.stdin])
             return current.wait(output)
         except BaseException as error:
             self.detach()
             if not isinstance(error, (link.Closed, Cold)):
-                self._held = []
+                self._unsure, self._held = self._held, []
             if isinstance(error, link.Lost):
                 raise AnsibleConnectionFailure(
                     f"Failed to connect to the host via ssh: turbod lost its link: {error}."
@@ -179,18 +196,49 @@ class Remote:
                 ) from None
             raise
 
+    def recover(self) -> None:
+        """Has the builtin plugin do again what a lost link may not have done."""
+        errands, self._unsure = self._unsure, []
+        for errand in errands:
+            assert errand.by_builtin is not None
+            # A directory that is there already is as good, and one that is not fails the next step.
+            with contextlib.suppress(*([AnsibleConnectionFailure] if errand.op == "mkdir" else [])):
+                errand.by_builtin()
+
     def make_way(self, data: bytes) -> None:
-        """Has the agent stop the daemons of the accounts that data names. It opens no link."""
+        """Says what the builtin plugin's next command is, so that no daemon is in its way."""
+        scripts = (text for path, text in self.uploads.items() if os.fsencode(path) in data)
+        self._work = b"\n".join([data, *scripts])
 
-        def refuse() -> list[bytes]:
-            raise Cold("other", "the host has no link")
+    @contextlib.contextmanager
+    def builtin_turn(self) -> Iterator[None]:
+        """Surrounds each operation of the builtin plugin, whose session the link must not cost."""
+        work, self._work = self._work, b""
+        self.builtin_turns += 1
+        if self._in_turn:  # one operation may call another
+            yield
+            return
+        with contextlib.ExitStack() as turn:
+            self._step_aside(work, turn, warm=False)
+            self._in_turn = True
+            try:
+                yield
+            finally:
+                self._in_turn = False
 
-        if data and self._refusal is None:
-            with contextlib.suppress(Cold, link.Closed, link.Lost):
-                open_link = link.Link(self.target._replace(ssh_command=refuse), False)
-                with contextlib.closing(open_link):
-                    open_link.send({"make_way": data}, [])
-                    open_link.wait(Output())
+    def foresee(self, payload: bytes, is_async: bool) -> None:
+        """Raises InTheWay if a module must run without the link."""
+        if make_way.may_unmount(payload) and self.has_link():
+            with contextlib.ExitStack() as question:
+                self._step_aside(payload, question, warm=True, is_async=is_async)
+        if isinstance(self._refusal, link.InTheWay):
+            raise self._refusal
+
+    def _step_aside(self, work: bytes, until: contextlib.ExitStack, **how: bool) -> None:
+        if link.step_aside(self.target, work, until, **how):
+            self._away.push(until.pop_all())
+            self.detach()
+            self._refusal = link.InTheWay()
 
     def remove_directory(self) -> bool:
         """Has the task's directory removed without waiting, if that cannot fail."""
@@ -209,6 +257,14 @@ class Remote:
             self.detach()
             return False
         return True
+
+    def leave(self) -> None:
+        """The task has ended."""
+        try:
+            with self._away:
+                self.flush()
+        finally:
+            self.detach()
 
     def detach(self) -> None:
         if self._link is not None:

@@ -30,10 +30,13 @@ def _find(program: str, *first: str) -> str:
 
 HANDOVER = _read_handover()
 WRAPPED = bool(HANDOVER)
-BUILD: str = HANDOVER.get("build", "")
 CLIENT = _find(settings.lookup("TURBO_CLIENT") or "turbo-client")
 TURBOD: str = HANDOVER.get("turbod") or _find("turbod", os.path.dirname(os.path.realpath(CLIENT)))
 SSH: bool = HANDOVER["ssh"] if WRAPPED else settings.is_yes("TURBO_SSH")
+
+
+def is_supported_system() -> bool:
+    return sys.platform == "linux"
 
 
 def is_client(path: str) -> bool:

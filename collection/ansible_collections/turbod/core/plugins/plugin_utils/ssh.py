@@ -6,14 +6,15 @@ such as `raw`, `script` and `reboot`, is the builtin plugin's.
 
 from __future__ import annotations
 
+import contextlib
 import functools
 import hashlib
 from typing import Any, Callable
 
-from ansible.errors import AnsibleError
+from ansible.errors import AnsibleConnectionFailure, AnsibleError
 from ansible.module_utils.parsing.convert_bool import boolean
 
-from . import core_internals, link, ssh_files
+from . import core_internals, helper, link, payloads, ssh_files
 from .commands import Result
 from .remote import Remote
 from .ssh_commands import RemoteCommand
@@ -37,6 +38,7 @@ _KEY_OPTIONS = (
     "ssh_common_args",
     "ssh_extra_args",
 )
+_RETRIES = "reconnection_retries"
 _REMOTE = "_turbod_remote"  # a connection's attribute
 
 _wrapped: list[type] = []
@@ -45,7 +47,7 @@ _wrapped: list[type] = []
 def wrap(kind: Any) -> None:
     """Serves the builtin class itself. Another plugin that subclasses it stays as it was."""
     stock_init, stock_exec, stock_close = kind.__init__, kind.exec_command, kind.close
-    stock_put, stock_fetch = kind.put_file, kind.fetch_file
+    stock_put, stock_fetch, stock_reset = kind.put_file, kind.fetch_file, kind.reset
 
     def __init__(self: Any, *args: Any, **kwargs: Any) -> None:
         stock_init(self, *args, **kwargs)
@@ -56,25 +58,31 @@ def wrap(kind: Any) -> None:
         remote = _remote_of(self, stock_exec)
         if remote is None:
             return stock_exec(self, cmd, in_data=in_data, sudoable=sudoable)
-        return RemoteCommand(self, stock_exec, remote, cmd, in_data, sudoable).execute()
+        return _execute(self, _in_turn(remote, stock_exec), remote, cmd, in_data, sudoable)
 
     def put_file(self: Any, in_path: str, out_path: str) -> Any:
         remote = _remote_of(self, stock_exec)
-        if remote is not None and ssh_files.put(self, stock_put, remote, in_path, out_path):
+        builtin = _in_turn(remote, stock_put)
+        if remote is not None and ssh_files.put(self, builtin, remote, in_path, out_path):
             return 0, b"", b""
-        return stock_put(self, in_path, out_path)
+        return builtin(self, in_path, out_path)
 
     def fetch_file(self: Any, in_path: str, out_path: str) -> Any:
         remote = _remote_of(self, stock_exec)
         if remote is not None and ssh_files.fetch(self, remote, in_path, out_path):
             return 0, b"", b""
-        return stock_fetch(self, in_path, out_path)
+        return _in_turn(remote, stock_fetch)(self, in_path, out_path)
+
+    def reset(self: Any) -> None:
+        _leave(self)  # what it has put off belongs to the old login
+        stock_reset(self)
+        link.end_stopped_logins()
 
     def close(self: Any) -> None:
         _leave(self)
         stock_close(self)
 
-    for wrapper in (__init__, exec_command, put_file, fetch_file, close):
+    for wrapper in (__init__, exec_command, put_file, fetch_file, reset, close):
         setattr(kind, wrapper.__name__, functools.wraps(getattr(kind, wrapper.__name__))(wrapper))
     core_internals.hasten_terminal_check(kind)
     _wrapped.append(kind)
@@ -107,6 +115,57 @@ def is_turned_off(connection: Any) -> bool:
         raise AnsibleError("turbod: turbod_ssh is not valid: use true or false") from None
 
 
+def _in_turn(remote: Remote | None, operation: Callable[..., Any]) -> Callable[..., Any]:
+    def in_turn(*args: Any, **kwargs: Any) -> Any:
+        with remote.builtin_turn() if remote else contextlib.nullcontext():
+            return operation(*args, **kwargs)
+
+    return in_turn
+
+
+def _execute(
+    connection: Any,
+    builtin: Callable[..., Result],
+    remote: Remote,
+    text: Any,
+    stdin: Any,
+    sudoable: bool,
+) -> Result:
+    command, turns = (
+        RemoteCommand(connection, builtin, remote, text, stdin, sudoable),
+        remote.builtin_turns,
+    )
+    try:
+        payload = _payload_of(remote, text, stdin) if sudoable else b""
+        if payload:
+            remote.foresee(payload, is_async="/async_wrapper.py " in text)
+        return command.execute()
+    except link.InTheWay as why:
+        if sudoable:
+            helper.note("cold", code=why.code, reason=why.reason)
+        remote.flush()
+        return builtin(connection, text, in_data=stdin, sudoable=sudoable)
+    except AnsibleConnectionFailure:
+        if not remote.may_retry or remote.builtin_turns != turns:  # that has made its own retries
+            raise
+    # The user has asked for a command to be sent again when its connection fails. That was the first try.
+    remote.recover()
+    retries = connection.get_option(_RETRIES)
+    connection.set_option(_RETRIES, int(retries) - 1)
+    try:
+        return builtin(connection, text, in_data=stdin, sudoable=sudoable)
+    finally:
+        connection.set_option(_RETRIES, retries)
+
+
+def _payload_of(remote: Remote, text: Any, stdin: Any) -> bytes:
+    if not isinstance(text, str):
+        return b""
+    if isinstance(stdin, bytes) and payloads.is_payload(stdin):
+        return stdin
+    return next((payload for path, payload in remote.payloads.items() if path in text), b"")
+
+
 def _remote_of(connection: Any, stock_exec: Callable[..., Result]) -> Remote | None:
     """A loop keeps its connection object, and may give it other options for each item."""
     if not serves(connection):
@@ -123,17 +182,17 @@ def _remote_of(connection: Any, stock_exec: Callable[..., Result]) -> Remote | N
         _leave(connection)
 
         def connect(with_input: bool) -> None:
+            vars(connection)[_REMOTE].builtin_turns += 1
             stock_exec(connection, "exit", in_data=b"\n" if with_input else None, sudoable=False)
 
         command = functools.partial(core_internals.ssh_command, connection)
-        remote = vars(connection)[_REMOTE] = Remote(link.Target(key, name, command, connect))
+        target = link.Target(key, name, command, options.get("control_path_dir") or "", connect)
+        remote = vars(connection)[_REMOTE] = Remote(target)
+    remote.may_retry = bool(options.get(_RETRIES))
     return remote
 
 
 def _leave(connection: Any) -> None:
     remote = vars(connection).pop(_REMOTE, None)
     if remote is not None:
-        try:
-            remote.flush()
-        finally:
-            remote.detach()
+        remote.leave()

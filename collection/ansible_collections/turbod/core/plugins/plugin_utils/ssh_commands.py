@@ -8,11 +8,10 @@ import os
 import stat
 from typing import Any, Callable
 
-import ansible.constants as C
 from ansible.errors import AnsibleConnectionFailure, AnsibleError
 from ansible.utils.display import Display
 
-from . import core_internals, executor, helper, make_way, settings, through_client, warmup
+from . import briefing, core_internals, executor, make_way, settings, stub
 from .chores import Chore
 from .classify import ModuleCall, OddCall, Work, classify
 from .commands import Result, ShellLine
@@ -28,7 +27,7 @@ _SSH_FAILED = 255
 
 class RemoteCommand:
     """One command for a remote host. Its module runs there as stock's would, through the login
-    shell and become, with turbo-client in Python's place."""
+    shell and become, until turbo-client takes over from Python."""
 
     def __init__(
         self,
@@ -138,42 +137,23 @@ class RemoteCommand:
             )
 
     def run_warm(self, call: ModuleCall, chosen: settings.Settings) -> Result:
+        remote = self._remote
+        standby = Standby(call.line._replace(script=""), call.become, self._has_terminal())
+
         def job(ready: dict[str, Any]) -> Job:
-            path, python = ready["client"], call.argv[0]
-            if os.path.basename(python) == "turbo-client":  # the role's, which knows its Python
-                path, python = python, ""
-            client = through_client.Client(
-                path, python, ready["run"], through_client.forwarded_settings()
-            )
-            text, link = (
-                through_client.rewrite(call, client, chosen.strict),
-                through_client.async_link(call),
-            )
-            fields: dict[str, Any] = {"command": text}
-            standby, token = self._remote.standby, self._remote.token
-            if standby and token and standby.terminal == self._has_terminal():
-                handover = standby.handover(call, client, text)
-                if handover:
-                    fields["standby"] = {"token": token, **handover}
-            return Job(
-                fields, errands=[Errand("symlink", link, content=os.fsencode(path))] if link else []
-            )
+            told = briefing.of(call, ready["run"], briefing.forwarded_settings())
+            script = stub.wrap(call.payload, ready["client"], told, chosen.strict)
+            fields: dict[str, Any] = {"command": self._text}
+            handover = standby.handover(call, told, self._text)
+            if handover:
+                token = remote.token if remote.standby == standby else ""
+                command = "" if call.become else standby.command(ready["client"])
+                fields["standby"] = {"token": token, "command": command, **handover}
+            if call.path:
+                return Job(fields, errands=remote.rewrite(call.path, script))
+            return Job(fields, script)
 
-        self._add_upcoming(call)
-        status, *streams = self._run(job)
-        (stdout, cold_in_terminal), (stderr, cold) = map(through_client.take_unreachable, streams)
-        if cold or cold_in_terminal:
-            helper.note("cold", code="client_unreachable", reason=through_client.UNREACHABLE)
-        return status, stdout, stderr
-
-    def _add_upcoming(self, call: ModuleCall) -> None:
-        if call.is_async or C.DEFAULT_KEEP_REMOTE_FILES or not self._remote.has_link():
-            return
-        more = functools.partial(warmup.upcoming, call.payload, self._remote.target.key)
-        if self._stdin:
-            self._stdin += more()
-        else:
-            self._remote.add_to_held(call.argv[-1], more)
+        return self._run(job)
 
     def log_cold(self, call: ModuleCall | OddCall, why: Cold) -> None:
         self._announce(f"without the link, because {why.reason}")
@@ -188,7 +168,7 @@ class RemoteCommand:
 
         def job(ready: dict[str, Any]) -> Job:
             given = command(ready)
-            return Job({**given.fields, **how}, self._stdin or b"", given.errands)
+            return Job({**given.fields, **how}, given.stdin or self._stdin or b"", given.errands)
 
         self._announce(self._text)
         output = Escalation(connection) if marker else Output()

@@ -1,4 +1,7 @@
-"""Uploads and downloads over the link. Large files, and any that fail, are the builtin plugin's."""
+"""Uploads and downloads over the link. Large files, and any that fail, are the builtin plugin's.
+
+So is an upload to anywhere but the task's private directory, where sftp's umask would matter.
+"""
 
 from __future__ import annotations
 
@@ -12,7 +15,7 @@ import ansible.constants as C
 from ansible.errors import AnsibleConnectionFailure
 from ansible.utils.display import Display
 
-from . import core_internals, link, payloads
+from . import core_internals, link, make_way, payloads
 from .errors import Cold
 from .escalation import Output
 from .remote import Errand, Job, Remote
@@ -28,7 +31,9 @@ def put(
     payload = content if content is not None else payloads.read(source)
     if payload and "/AnsiballZ_" in path and payloads.is_payload(payload):
         remote.payloads = {path: payload}
-    if content is None or not _is_plain(path) or not remote.has_link():
+    else:
+        remote.uploads = {path: make_way.as_script(content or b"")}
+    if content is None or not _is_plain(path) or not remote.owns(path) or not remote.has_link():
         remote.flush()
         return False
     if connection.get_option("ssh_transfer_method") == "piped":
@@ -43,8 +48,6 @@ def put(
 
     display.vvv(f"PUT {source} TO {path}", host=core_internals.ssh_host(connection))
     remote.hold(Errand("write", path, mode, content, by_builtin))
-    if not remote.owns(path):
-        remote.flush()
     return True
 
 
@@ -84,8 +87,13 @@ def fetch(connection: Any, remote: Remote, source: str, path: str) -> bool:
             mode = 0o666
         with open(path, "wb", opener=lambda name, flags: os.open(name, flags, mode)) as file:
             file.write(download.text(0))
-    except (Cold, OSError):
+    except (Cold, link.InTheWay, OSError):
         remote.flush()
+        return False
+    except AnsibleConnectionFailure:
+        if not remote.may_retry:
+            raise
+        remote.recover()
         return False
     display.vvv(f"FETCH {source} TO {path}", host=core_internals.ssh_host(connection))
     return True

@@ -8,13 +8,15 @@ from __future__ import annotations
 
 import os
 import shlex
-from typing import Any, NamedTuple
+from typing import Any, Mapping, NamedTuple
 
-from . import environment, through_client
+from . import environment
 from .classify import ModuleCall
 from .commands import ShellLine
 
 _AWAIT_COMMAND = 'printf . >&3 && IFS= read -r turbod <&3 && eval "exec $turbod 3>&-"'
+# A login script may have changed these, and a Go program cannot see how it found them.
+_SIGNALS = "TURBO_RUN_SIGNALS=$(grep '^Sig[BI]' /proc/self/status 2>/dev/null)"
 _MAX_HANDOVER = 32 << 10
 
 
@@ -28,24 +30,21 @@ class Standby(NamedTuple):
     def command(self, client: str) -> str:
         if self.become:
             return f"/bin/sh -c {shlex.quote(_AWAIT_COMMAND)}"
-        return self.line.running(f"{shlex.quote(client)} --turbod-standby")
+        return self.line.running(f"{_SIGNALS} {shlex.quote(client)} --turbod-standby")
 
-    def handover(
-        self, call: ModuleCall, client: through_client.Client, text: str
-    ) -> dict[str, Any]:
+    def handover(self, call: ModuleCall, told: Mapping[str, str], text: str) -> dict[str, Any]:
         """Returns nothing if only a new session can run the call, whose whole command is text."""
         if len(text) > _MAX_HANDOVER:
             return {}
         if self.become:
             return {} if "\n" in text else {"handover": text + "\n"}
+        python = call.argv[0]
         if (
-            call.become
-            or call.is_async
-            or len(call.argv) != 2
-            or call.line._replace(script="") != self.line
-            or not os.path.isabs(client.python)
+            call.is_async
+            or not os.path.isabs(python)
+            or os.path.basename(python) == "turbo-client"  # the role's, which knows its Python
             or any(map(environment.is_special, call.variables))
         ):
             return {}
-        entries = map("=".join, through_client.variables(call, client).items())
-        return {"handover": "\0".join([call.argv[1], *entries, "", ""]), "needs": client.python}
+        entries = map("=".join, {**told, "TURBO_RUN_PYTHON": python, **call.variables}.items())
+        return {"handover": "\0".join([call.path or "-", *entries, "", ""]), "needs": python}

@@ -8,7 +8,7 @@ import os
 import socket
 from typing import Any
 
-from . import direct, environment, helper, lifeline, payloads, run, rundir, settings
+from . import environment, helper, run, settings, wire
 from .coldstart import core, core_caches, opening, store
 from .coldstart.ahead import Destination
 from .coldstart.run import Run
@@ -20,10 +20,10 @@ _run: Run | None = None
 def start() -> None:
     global _run
     with helper.optional("opening the cache"):
-        if lifeline.is_supported() and core.is_known_release() and not _is_off():
+        if run.is_supported_system() and core.is_known_release() and not _is_off():
             cache = store.locate(settings.lookup("TURBO_CACHE_DIR"))
             guard = functools.partial(helper.optional, "working ahead")
-            _run = Run(cache, _offer, _announce, _note_unshared, guard)
+            _run = Run(cache, _offer, _note_unshared, guard)
             _run.start()
 
 
@@ -55,18 +55,6 @@ def calling(python: str, variables: dict[str, str], cwd: str) -> None:
         _run.calling(Destination(python, variables, cwd))
 
 
-def upcoming(payload: bytes, host: bytes) -> bytes:
-    """Returns what to add to a payload for a remote host, whose daemon then warms later modules."""
-    lines = _run.upcoming.take(_run.place, payloads.names_of(payload)[0], host) if _run else []
-    return b"".join([b"\n", *lines]) if lines else b""  # a wrapper's last line may be open
-
-
-def _announce(place: int, built: core.Built) -> None:
-    if _run and run.SSH:
-        collection, _ = payloads.names_of(built.payload)
-        _run.upcoming.add(place, collection, built.path, payloads.as_upcoming(built.payload))
-
-
 def compiled_dir() -> str:
     """Returns where local workers may keep bytecode between runs, if anywhere."""
     return _run.compiled_dir if _run else ""
@@ -84,12 +72,13 @@ def _offer(destination: Destination, built: core.Built) -> None:
         env = environment.foreseen(python, variables, cwd)
         if env is None or chosen.off or not _is_real_python(python):
             return
-        place = rundir.locate(chosen.runtime_dir, cwd)
         if chosen.runtime_dir:  # it may be relative to the task's directory
-            env[b"TURBO_RUNTIME_DIR"] = os.fsencode(place)
-        request = direct.Request(place, python, env, cwd, built.payload, compiled_dir())
+            env[b"TURBO_RUNTIME_DIR"] = os.fsencode(os.path.join(cwd, chosen.runtime_dir))
+        call = {"python": python, "env": list(map(b"=".join, env.items())), "cwd": cwd}
+        body = wire.pack({**call, "run": helper.run_name(), "compiled": compiled_dir()})
         with helper.connect() as sock:
-            sock.sendall(direct.frame(request), socket.MSG_NOSIGNAL)
+            head = wire.frame(wire.CALL, body, len(built.payload))
+            sock.sendall(head + built.payload, socket.MSG_NOSIGNAL)
         if _run and not variables:
             opening.keep(_run.store, run.HANDOVER.get("opening", ""), python, cwd, built)
 

@@ -1,4 +1,4 @@
-"""The client's side of turbod's wire format. protocol/testdata/vectors.json holds it to Go's."""
+"""The hook's side of turbod's wire format. protocol/testdata/vectors.json holds it to Go's."""
 
 from __future__ import annotations
 
@@ -62,42 +62,10 @@ def frame(kind: int, body: bytes = b"", data_size: int = 0) -> bytes:
     return _HEADER.pack(VERSION, kind, len(body), data_size) + body
 
 
-def call(
-    build: bytes,
-    python: bytes,
-    env: list[bytes],
-    cwd: bytes,
-    run: bytes,
-    payload_size: int,
-    umask: int | None = None,
-    compiled: bytes = b"",
-) -> bytes:
-    parts = [
-        bytes([0x84 + bool(run) + (umask is not None) + bool(compiled)]),
-        b"\xa5build",
-        _text(build),
-        b"\xa6python",
-        _text(python),
-        b"\xa3env",
-    ]
-    parts += [_count(len(env)), *map(_text, env), b"\xa3cwd", _text(cwd)]
-    if run:
-        parts += [b"\xa3run", _text(run)]
-    if umask is not None:
-        parts += [b"\xa5umask", struct.pack(">BH", 0xCD, umask)]
-    if compiled:
-        parts += [b"\xa8compiled", _text(compiled)]
-    return frame(CALL, b"".join(parts), payload_size)
-
-
 def note(texts: dict[str, str]) -> bytes:
     """Takes fewer than 16 fields."""
     words = [word.encode(errors="replace") for pair in texts.items() for word in pair]
     return frame(NOTE, b"".join([bytes([0x80 | len(texts)]), *map(_text, words)]))
-
-
-def signal(number: int) -> bytes:
-    return frame(SIGNAL, b"\x81\xa6number%c" % number)
 
 
 def _exactly(stream: io.BufferedIOBase, size: int) -> bytes:

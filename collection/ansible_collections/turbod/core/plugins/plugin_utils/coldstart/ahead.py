@@ -34,18 +34,14 @@ class Destination(NamedTuple):
 
 
 Offer = Callable[[Destination, core.Built], None]  # has a payload warmed, without waiting
-Announce = Callable[[int, core.Built], None]  # the same for remote hosts, by place
 
 
 class Worker:
     """Takes the steps in order. It warms one once it knows where such a task's calls go."""
 
-    def __init__(
-        self, store: Store, offer: Offer, announce: Announce, destinations: dict[int, Destination]
-    ) -> None:
-        self._store, self._offer, self._announce = store, offer, announce
-        self._new: set[Step] = set()  # those not yet built and announced
-        self._announced: set[tuple[int, str]] = set()
+    def __init__(self, store: Store, offer: Offer, destinations: dict[int, Destination]) -> None:
+        self._store, self._offer = store, offer
+        self._new: set[Step] = set()  # those not yet built
         self._steps: dict[Step, None] = {}  # in order; those with something left to do
         self._payloads: dict[tuple[str, tuple[str, ...]], core.Built | None] = {}
         self._templates = 0
@@ -77,23 +73,16 @@ class Worker:
         return step in self._new or step.place in self.destinations
 
     def _warmable(self, step: Step) -> core.Built | None:
-        built = self._payloads[step[:2]]
-        if not built or step.place == UNKNOWN_PLACE or self._templates >= _MAX_TEMPLATES:
-            return None
-        # Warming runs a module's imports. For core's own, those are only core's helpers.
-        return built if step.certain or core.is_core_module(built.path) else None
+        """Warming runs a module's imports and keeps a Python, so its task must be sure to come."""
+        wanted = step.certain and step.place != UNKNOWN_PLACE and self._templates < _MAX_TEMPLATES
+        return self._payloads[step[:2]] if wanted else None
 
     def _prepare(self, step: Step) -> None:
-        """Builds a step's payload, and announces it to remote hosts."""
         self._new.remove(step)
         if step[:2] not in self._payloads:
             self._payloads[step[:2]] = _build(step)
-        built = self._warmable(step)
-        if not built:
+        if not self._warmable(step):
             del self._steps[step]
-        elif not step.run_once and len(self._announced) < _MAX_TEMPLATES:
-            self._announced.add((step.place, built.path))
-            self._announce(step.place, built)
 
     def _warm(self, step: Step) -> None:
         del self._steps[step]

@@ -218,10 +218,6 @@ def find_module(name: str, collections: tuple[str, ...]) -> str | None:
     return loader.module_loader.find_plugin(name, ".py", collection_list=list(collections) or None)
 
 
-def is_core_module(path: str) -> bool:
-    return bool(_builder.CORE_LIBRARY_PATH_RE.match(path))
-
-
 class Built(NamedTuple):
     path: str  # the module's
     payload: bytes  # with no arguments

@@ -19,7 +19,9 @@ import ansible.template
 from ansible.parsing.dataloader import DataLoader
 from ansible.plugins import loader
 
-_OWN_PLUGINS = os.path.dirname(loader.__file__)
+from . import early_plugins
+from .early_plugins import OWN_PLUGINS
+
 _IMPORTS = (
     "ansible.module_utils._internal._json._profiles._module_legacy_c2m",
     "ansible.module_utils._internal._json._profiles._module_legacy_m2c",
@@ -32,13 +34,15 @@ _LOOKUP_CALL = re.compile(r"(?:lookup|query|\bq)\(\W+(?:ansible\.builtin\.)?(\w+
 
 
 def _load_if_builtin(kind: Any, name: str) -> None:
-    if (kind.find_plugin(name) or "").startswith(_OWN_PLUGINS):
-        kind.get(name, class_only=True)
+    if (kind.find_plugin(name) or "").startswith(OWN_PLUGINS):
+        with early_plugins.hidden():
+            kind.get(name, class_only=True)
 
 
 def _plugins() -> None:
-    loader.connection_loader.get("local", class_only=True)
-    loader.get_shell_plugin(executable=C.DEFAULT_EXECUTABLE)
+    with early_plugins.hidden():
+        loader.connection_loader.get("local", class_only=True)
+        loader.get_shell_plugin(executable=C.DEFAULT_EXECUTABLE)
     _load_if_builtin(loader.become_loader, "sudo")
     loader.module_loader.find_plugin("ansible.legacy.ping")  # lists the module directories
     for name in ("normal", "command", "copy"):  # those that other actions fall back on
@@ -51,7 +55,7 @@ def _templates() -> None:
         folder
         for kind in (loader.filter_loader, loader.test_loader)
         for folder in kind.print_paths().split(os.pathsep)
-        if not folder.startswith(_OWN_PLUGINS)
+        if not folder.startswith(OWN_PLUGINS)
     ]
     text = "{{ one | default(2) | upper }}{{ one is match('1') }}"
     if any(glob.glob(os.path.join(glob.escape(folder), "*.py")) for folder in folders):
@@ -74,13 +78,15 @@ def for_play() -> None:
         with contextlib.suppress(Exception):
             importlib.import_module(name)
     for step in (_plugins, _templates, _result_fields):
-        with contextlib.suppress(Exception):
+        with contextlib.suppress(Exception), early_plugins.listing():
             step()
 
 
 def for_task(task: Any) -> None:
     """The strategy has loaded the task's own action already."""
     with contextlib.suppress(Exception):
+        early_plugins.forget_outdated_listings()
         for name in {task.loop_with, *_LOOKUP_CALL.findall(f"{task.args}{task.loop}")}:
             if name in _LOOKUPS:
-                _load_if_builtin(loader.lookup_loader, name)
+                with early_plugins.listing():
+                    _load_if_builtin(loader.lookup_loader, name)

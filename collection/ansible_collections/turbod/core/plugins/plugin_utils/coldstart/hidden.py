@@ -8,17 +8,20 @@ afresh. So a task that never asks for the library sees nothing of it.
 from __future__ import annotations
 
 import atexit
+import contextlib
 import copy
 import gc
-import importlib
+import importlib.machinery
+import importlib.util
 import itertools
 import os
 import sys
+import tempfile
 import warnings
 from types import ModuleType
 from typing import Any
 
-from . import stamps
+from . import extensions, stamps
 from .probe import is_standard, top
 
 
@@ -95,6 +98,8 @@ class Libraries:
 
     def __init__(self) -> None:
         self._bundles: dict[str, _Bundle] = {}  # by package
+        self._extensions: dict[str, tuple[str, object]] = {}  # a path and its inode, by module
+        self._environments: dict[str, dict[str, str]] = {}  # in which each of those loaded
 
     def holds(self, name: str) -> bool:
         bundle = self._bundles.get(top(name))
@@ -105,6 +110,8 @@ class Libraries:
         return self._bundles[top(name)].modules[name] if self.holds(name) else sys.modules.get(name)
 
     def find_spec(self, name: str, path: Any = None, target: Any = None) -> Any:
+        if name in self._extensions and not self.holds(name):
+            return self._upgraded(name, path)
         bundle = self._bundles.get(name)
         if bundle is None or bundle.shown:
             return None
@@ -112,10 +119,24 @@ class Libraries:
             self._bundles = {
                 key: other for key, other in self._bundles.items() if other is not bundle
             }
-            return None
+            return self._upgraded(name, path) if name in self._extensions else None
         spec: Any = copy.copy(bundle.modules[name].__spec__)
         spec.loader = _Loader(bundle, spec.loader)
         return spec
+
+    def _upgraded(self, name: str, path: Any) -> Any:
+        """Asked again for a path that it has loaded, the dynamic loader gives the old code."""
+        origin, inode = self._extensions[name]
+        spec = importlib.machinery.PathFinder.find_spec(name, path)
+        if spec is None or spec.origin != origin:
+            return None
+        if extensions.reads_variables(name) and self._environments[name] != dict(os.environ):
+            with contextlib.suppress(OSError):
+                return _spec_of_copy(name, origin)
+        if _inode(origin) == inode:
+            return None
+        folder, file = os.path.split(origin)
+        return importlib.util.spec_from_file_location(name, f"{folder}/./{file}")
 
     def load(self, names: list[str], inputs: Inputs) -> None:
         """Imports names, which a probe has found safe, and hides the packages that are new."""
@@ -144,12 +165,35 @@ class Libraries:
             return
         bundle.modules = {name: sys.modules.pop(name) for name in new if top(name) in packages}
         self._bundles.update(dict.fromkeys(packages, bundle))
+        for name, module in bundle.modules.items():
+            file = getattr(module, "__dict__", {}).get("__file__")
+            if isinstance(file, str) and file.endswith(".so"):
+                self._extensions.setdefault(name, (file, _inode(file)))
+                self._environments.setdefault(name, dict(os.environ))
         for registry, then in zip(_registries(), registries):
             first = list(itertools.takewhile(lambda item: item not in then, registry))  # noqa: B023
             bundle.additions.append(
                 (first, [item for item in registry[len(first) :] if item not in then])
             )
             registry[:] = then
+
+
+def _spec_of_copy(name: str, origin: str) -> Any:
+    """Only in a copy does an extension's code start again. The loader knows it by its descriptor."""
+    with open(origin, "rb") as original, tempfile.TemporaryFile() as file:
+        if os.fstatvfs(file.fileno()).f_flag & os.ST_NOEXEC:
+            raise PermissionError("no code may run from the temporary directory")
+        file.write(original.read())
+        path = f"/proc/self/fd/{os.dup(file.fileno())}"
+    loader = importlib.machinery.ExtensionFileLoader(name, path)
+    return importlib.util.spec_from_file_location(name, path, loader=loader)
+
+
+def _inode(path: str) -> int | None:
+    try:
+        return os.stat(path).st_ino
+    except OSError:
+        return None
 
 
 def _is_library(name: str, module: Any) -> bool:

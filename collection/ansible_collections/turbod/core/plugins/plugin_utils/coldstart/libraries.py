@@ -102,7 +102,7 @@ class Preloader:
             )
             if group.settled or not (due or (group.uses and not group.probed)):
                 continue
-            entry = key_of(sys.version, sys.path, os.getcwd(), key)
+            entry = key_of(probe.EDITION, sys.version, sys.path, os.getcwd(), key)
             verdict, inputs = self._verdict(entry)
             if inputs is None and not group.probed:
                 self._background.start(functools.partial(self._probe, entry, group.names), keep=[])

@@ -42,7 +42,6 @@ class Step(NamedTuple):
     collections: tuple[str, ...] = ()
     place: int = UNKNOWN_PLACE  # equal for tasks whose modules get the same Python and environment
     certain: bool = False  # no condition or tag stands in its way
-    run_once: bool = False  # so most hosts never get its code
 
 
 def place_of(task: Any) -> int:
@@ -68,7 +67,7 @@ def _steps(step: Step) -> Iterator[Step]:
 
 def step_of(task: Any) -> Step:
     collections = tuple(map("".join, task.collections or ()))
-    return Step("".join(task.action), collections, place_of(task), run_once=bool(task.run_once))
+    return Step("".join(task.action), collections, place_of(task))
 
 
 class Reader:
@@ -119,7 +118,6 @@ class Reader:
                 if any(key in task for key in _PLACE_KEYWORDS)
                 else parent.place,
                 certain=parent.certain and "when" not in task and "tags" not in task,
-                run_once=parent.run_once or "run_once" in task,
             )
             for key, value in task.items():
                 if key in _BLOCKS:

@@ -6,6 +6,7 @@ process that is safe to fork. What it read is recorded, so that each task can ch
 
 from __future__ import annotations
 
+import _imp
 import gc
 import importlib
 import itertools
@@ -22,7 +23,7 @@ import time
 import warnings
 from typing import Any, Callable, NoReturn
 
-from . import core
+from . import core, extensions
 
 _TIMEOUT = 60  # seconds, for one try
 _MAX_TRIES = 16
@@ -37,6 +38,22 @@ _FORBIDDEN = {
     "watches the interpreter": "sys.addaudithook sys.settrace sys.setprofile",
 }
 _OBJECTIONS = {event: why for why, events in _FORBIDDEN.items() for event in events.split()}
+_CALLS_NATIVE = "uses native code through ctypes or cffi"  # which can read anything, unseen
+_VOLATILE = {
+    "reads the clock": """time time_ns localtime gmtime ctime asctime strftime
+        monotonic monotonic_ns perf_counter perf_counter_ns clock_gettime clock_gettime_ns
+        datetime.now datetime.utcnow datetime.today date.today""",
+    "reads its process id": "getpid getppid",
+    _CALLS_NATIVE: "load_library FFI.dlopen",
+}
+_BUILTINS = {name: why for why, names in _VOLATILE.items() for name in names.split()}
+# These ask for the time or their pid, and keep nothing that a task could tell from its own.
+_UNAFFECTED = (
+    "/aiohttp/cookiejar.py",  # converts a constant
+    "/dateutil/parser/_parser.py",  # the year only picks a century
+    "/psutil/_pslinux.py",  # asks which files every process has in /proc
+)
+EDITION = 4  # raised with each new reason to refuse, so that kept verdicts lapse
 EVERY_VARIABLE = "="  # no variable has this name
 
 
@@ -167,9 +184,11 @@ class _Trial:
 
     def _watch(self) -> None:
         sys.addaudithook(self._audit)
+        sys.setprofile(self._profile)
         core.on_display(lambda: self._refuse("shows a message"))
         for name in ("stat", "lstat", "access", "readlink"):
             self._spy(os, name, lambda path, *_, **__: self._note_path(path))
+        self._spy(_imp, "create_dynamic", self._loads_extension)
         environ = type(os.environ)
         self._spy(environ, "__getitem__", lambda _, name: self._variables.add(os.fsdecode(name)))
         self._spy(environ, "__iter__", lambda _: self._variables.add(EVERY_VARIABLE))
@@ -189,9 +208,20 @@ class _Trial:
             if real in supported:
                 supported.add(spy)
 
+    def _loads_extension(self, spec: Any, *_: Any) -> None:
+        standard = is_standard(spec.origin) or "/lib-dynload/" in spec.origin
+        if not standard and not extensions.is_traced(spec.name):
+            self._refuse(f"loads the compiled extension {spec.name}")
+
     def _drew_randomness(self, *_: Any, **__: Any) -> None:
         if not is_standard(_importing_file()):
             self._refuse("draws a random value, which every task would then share")
+
+    def _profile(self, _: object, event: str, function: Any) -> None:
+        if event == "c_call" and self._watching and function.__qualname__ in _BUILTINS:
+            file = _importing_file()
+            if not is_standard(file) and not file.endswith(_UNAFFECTED):
+                self._refuse(_BUILTINS[function.__qualname__])
 
     def _note_path(self, path: Any, listed: bool = False) -> None:
         if not isinstance(path, int):
@@ -209,6 +239,8 @@ class _Trial:
                 self._note_path(arguments[0], listed=event != "open")
             elif not isinstance(arguments[0], int) and not _is_harmless(arguments[0]):
                 self._refuse("changes a file")
+        elif event.startswith("ctypes.dl") and not is_standard(_importing_file()):
+            self._refuse(_CALLS_NATIVE)
         elif event in _OBJECTIONS and not (arguments and _is_harmless(arguments[0])):
             self._refuse(_OBJECTIONS[event])
 

@@ -16,7 +16,6 @@ from .background import Background, Guard, Mailbox
 from .plan import PLAIN_PLACE, Step
 from .plugin_docs import PluginDocs
 from .store import COMPILED, HISTORY, Store, key_of
-from .upcoming import Upcoming
 
 _RUNS_NOTHING = ("syntax", "listhosts", "listtasks", "listtags")
 _MAX_HISTORY = 64  # modules
@@ -35,12 +34,11 @@ class Run:
         self,
         cache_dir: str,
         offer: ahead.Offer,
-        announce: ahead.Announce,
         refuse: Callable[[str, str], None],
         guard: Guard,
     ) -> None:
         self._pid = os.getpid()
-        self._offer, self._announce = offer, announce
+        self._offer = offer
         self.store = Store(cache_dir, os.path.join(core.run_directory(), "turbod"))
         self.compiled_dir, self._began = self.store.lend(COMPILED), time.time()
         self._background = Background(guard)
@@ -49,7 +47,6 @@ class Run:
         self._from_forks = Mailbox()
         self._to_worker: Mailbox | None = None
         self._play: Any = None
-        self.upcoming = Upcoming(self.store)
         self._files: set[str] = set()  # those whose tasks a worker has read
         self._destinations: dict[int, Destination] = {}  # by place
 
@@ -58,7 +55,7 @@ class Run:
         self._ran: dict[str, list[str]] = {}  # a Python and a directory, by module
 
         self._task = ""
-        self.place = plan.UNKNOWN_PLACE
+        self._place = plan.UNKNOWN_PLACE
         self._first_use = ""  # in a fork: the module whose payload it has just built
 
     def start(self) -> None:
@@ -75,12 +72,11 @@ class Run:
         """Each play gets a new worker, since its roles add to the search paths."""
         if self._play is None or not core.is_same_play(play, self._play):
             self._play, self._files, self._destinations = play, set(), {}
-            self.upcoming = Upcoming(self.store)
             self._start_worker(self._play_steps, self._new_mailbox())
 
     def task_starts(self, task: Any) -> None:
         self._read_messages()
-        self._task, self.place = key_of("".join(task.get_path())), plan.place_of(task)
+        self._task, self._place = key_of("".join(task.get_path())), plan.place_of(task)
         path = core.task_file(task)
         if path not in self._files and len(self._files) < _MAX_FILES and core.is_included(task):
             self._files.add(path)
@@ -98,7 +94,7 @@ class Run:
     def _start_worker(self, steps: _Steps, mailbox: Mailbox | None) -> None:
         def work() -> None:
             core.separate_from_tasks()
-            worker = ahead.Worker(self.store, self._offer, self._announce, self._destinations)
+            worker = ahead.Worker(self.store, self._offer, self._destinations)
             reader = plan.Reader(self._play)
             worker.add(steps(worker, reader))
             self._from_forks.send(_READ, reader.files)
@@ -196,8 +192,8 @@ class Run:
         if not module:
             return
         if self._to_worker:
-            self._to_worker.send(ahead.CALLED, self.place, tuple(destination))
-        self._from_forks.send(_CALLED, module, self.place, tuple(destination))
+            self._to_worker.send(ahead.CALLED, self._place, tuple(destination))
+        self._from_forks.send(_CALLED, module, self._place, tuple(destination))
 
 
 def _command_key() -> str:

@@ -7,6 +7,7 @@ An entry is replaced by a rename and carries a checksum, so readers need no lock
 from __future__ import annotations
 
 import contextlib
+import errno
 import fcntl
 import hashlib
 import json
@@ -51,6 +52,14 @@ def _checksum(key: str, content: bytes) -> bytes:
 
 def _is_ours(info: os.stat_result) -> bool:
     return info.st_uid == os.geteuid() and not info.st_mode & 0o022
+
+
+def _check_room(root: str, size: int) -> None:
+    """Leaves the reserve of package room to other programs."""
+    disk = os.statvfs(root if os.path.exists(root) else os.path.dirname(root))
+    reserve = min(max(disk.f_blocks * disk.f_frsize // 4, 16 << 20), 256 << 20)
+    if disk.f_blocks and disk.f_bavail * disk.f_frsize < reserve + size:
+        raise OSError(errno.ENOSPC, os.strerror(errno.ENOSPC))
 
 
 def _private_directory(path: str) -> str:
@@ -107,6 +116,7 @@ class Store:
             return
         for root in self._roots:
             with contextlib.suppress(OSError):
+                _check_room(root, len(content))
                 directory = _directory_of(root, kind)
                 _write(f"{directory}/{key}", _checksum(key, content) + content)
                 _trim(directory, _MAX_BYTES[kind])
@@ -115,7 +125,9 @@ class Store:
     def lend(self, kind: str) -> str:
         """Returns the cache's directory for entries that others write, or "" if there is none."""
         with contextlib.suppress(OSError):
-            return _directory_of(self._cache_dir, kind) if self._cache_dir else ""
+            if self._cache_dir:
+                _check_room(self._cache_dir, 0)
+                return _directory_of(self._cache_dir, kind)
         return ""
 
     def trim_lent(self, kind: str, since: float) -> None:

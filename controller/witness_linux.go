@@ -1,0 +1,73 @@
+package controller
+
+import (
+	"fmt"
+	"os"
+	"runtime"
+	"strconv"
+	"strings"
+	"syscall"
+
+	"golang.org/x/sys/unix"
+)
+
+// A witness tells a signal to the whole job from one to turbod run alone, which look
+// the same to their receiver. It is an idle shell in the job, with the forwarded signals
+// blocked, so that each one that is sent to it stays on show as pending.
+//
+// A nil witness, which could not be started, has seen nothing.
+type witness struct {
+	process *os.Process
+	input   *os.File // the shell exits when this closes, however we end
+}
+
+// startWitness gives it the command's arguments, so that "pkill -f" finds both or neither.
+func startWitness(argv []string) *witness {
+	reader, writer, err := os.Pipe()
+	if err != nil {
+		return nil
+	}
+	defer func() { _ = reader.Close() }()
+
+	runtime.LockOSThread() // a child has the mask of the thread that started it
+	defer runtime.UnlockOSThread()
+	var blocked, before unix.Sigset_t
+	for _, sig := range forwarded {
+		blocked.Val[0] |= 1 << (sig.(syscall.Signal) - 1)
+	}
+	_ = unix.PthreadSigmask(unix.SIG_BLOCK, &blocked, &before)
+	defer func() { _ = unix.PthreadSigmask(unix.SIG_SETMASK, &before, nil) }()
+
+	process, err := os.StartProcess("/bin/sh", append([]string{"sh", "-c", "read line"}, argv...),
+		&os.ProcAttr{Dir: "/", Env: []string{}, Files: []*os.File{reader, nil, nil}})
+	if err != nil {
+		_ = writer.Close()
+		return nil
+	}
+	return &witness{process, writer}
+}
+
+// seen returns the signals that have been sent to the witness.
+func (w *witness) seen() (signals []os.Signal) {
+	if w == nil {
+		return nil
+	}
+	status, _ := os.ReadFile(fmt.Sprintf("/proc/%d/status", w.process.Pid))
+	_, rest, _ := strings.Cut(string(status), "\nShdPnd:\t")
+	digits, _, _ := strings.Cut(rest, "\n")
+	pending, _ := strconv.ParseUint(digits, 16, 64)
+	for _, sig := range forwarded {
+		if pending&(1<<(sig.(syscall.Signal)-1)) != 0 {
+			signals = append(signals, sig)
+		}
+	}
+	return signals
+}
+
+func (w *witness) stop() {
+	if w != nil {
+		_ = w.process.Kill() // it may be stopped
+		_ = w.input.Close()
+		_, _ = w.process.Wait()
+	}
+}

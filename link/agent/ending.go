@@ -1,0 +1,98 @@
+package agent
+
+import (
+	"maps"
+	"os"
+	"path/filepath"
+	"slices"
+	"strconv"
+	"strings"
+	"sync"
+	"syscall"
+	"time"
+
+	"turbod/link/wire"
+	"turbod/protocol/conflict"
+	"turbod/protocol/rundir"
+)
+
+// makeWay reports whether the agent itself must go before the request's work runs.
+func (a *agent) makeWay(request *wire.Request) (inTheWay bool) {
+	needs := conflict.Of([]byte(request.MakeWay))
+	held := slices.Concat([]string{a.login.client}, rundir.Candidates(os.Geteuid()), rundir.Candidates(0))
+	if slices.ContainsFunc(held, needs.Unmounts) {
+		return true
+	}
+	if a.inbox != nil && !request.Warm { // the daemon that runs it knows better who must go
+		a.inbox.MakeWay(needs)
+	}
+	return false
+}
+
+// end returns when the agent may exit.
+func (a *agent) end(ending wire.Ending) {
+	var tidying sync.WaitGroup
+	tidying.Go(func() { <-a.background })
+	a.mu.Lock()
+	for _, j := range a.jobs {
+		if j.abandoned() {
+			tidying.Go(func() { <-j.released })
+		}
+	}
+	a.mu.Unlock()
+	tidied := make(chan struct{})
+	go func() {
+		tidying.Wait()
+		a.dismissStandbys()
+		close(tidied)
+	}()
+	select {
+	case <-tidied:
+	case <-time.After(tidyTimeout):
+	}
+	if a.inbox != nil && ending >= wire.EndSession {
+		a.inbox.StopDaemons(func(uid int) bool { return ending >= wire.EndLogin || (uid != 0 && uid != os.Geteuid()) })
+	}
+	if ending == wire.EndEverything {
+		awaitStrays()
+	}
+}
+
+func (a *agent) dismissStandbys() {
+	a.mu.Lock()
+	tokens := slices.Collect(maps.Keys(a.standbys))
+	a.mu.Unlock()
+	for _, token := range tokens {
+		if unused := a.takeStandby(token); unused != nil {
+			unused.dismiss()
+		}
+	}
+}
+
+// awaitStrays sees off the daemons that earlier links have left. Another user's cannot be told to
+// go, but leaves at the end of its TTL.
+func awaitStrays() {
+	for _, pid := range strays() {
+		_ = syscall.Kill(pid, syscall.SIGTERM)
+	}
+	for began := time.Now(); len(strays()) > 0 && time.Since(began) < wire.StraysTimeout; {
+		time.Sleep(50 * time.Millisecond)
+	}
+}
+
+func strays() (pids []int) {
+	ours, _ := os.Readlink("/proc/self/ns/mnt")
+	dirs, _ := filepath.Glob("/proc/[0-9]*")
+	for _, dir := range dirs {
+		cmdline, _ := os.ReadFile(dir + "/cmdline")
+		program, args, _ := strings.Cut(string(cmdline), "\x00")
+		if !isUploaded(filepath.Dir(program)) || !strings.HasPrefix(args, "serve\x00") {
+			continue
+		}
+		if theirs, err := os.Readlink(dir + "/ns/mnt"); err != nil || theirs == ours { // not a container's
+			pid, _ := strconv.Atoi(filepath.Base(dir))
+			pids = append(pids, pid)
+		}
+	}
+	return pids
+}

@@ -1,0 +1,77 @@
+package link
+
+import (
+	"os"
+	"path/filepath"
+	"time"
+
+	"turbod/link/wire"
+)
+
+// ControlPersist ends a login that has had no session for a while. A link is a session, so the helper
+// keeps that time itself.
+//
+// It is kept in the master's socket, where other links and runs see it too. Each use sets the access
+// time to untouched, and with it the change time to now. Any other program that connects moves the
+// access time on.
+var untouched = time.Unix(1, 0)
+
+// used starts the ControlPersist time anew.
+func (m *Manager) used(h *host, shared *master) {
+	if shared == nil || shared.persist == 0 || !shared.current() {
+		return
+	}
+	_ = os.Chtimes(shared.path, untouched, time.Time{})
+	shared.expiryMu.Lock()
+	defer shared.expiryMu.Unlock()
+	if shared.expiry == nil {
+		shared.expiry = time.AfterFunc(shared.persist, func() { m.expire(h, shared) })
+	}
+	shared.expiry.Reset(shared.persist)
+}
+
+// expire ends a login that ssh would have ended by now, but for its links.
+func (m *Manager) expire(h *host, shared *master) {
+	if !m.track() {
+		return
+	}
+	defer m.running.Done()
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	links := m.linksWhere(func(l *link) bool { return l.config.master.path == shared.path })
+	left, othersUsed := shared.timeLeft()
+	for _, l := range links {
+		if _, idle := l.idleSince(); !idle {
+			left = shared.persist
+		}
+	}
+	clients := clientsOf(shared.path)
+	switch {
+	case !shared.current():
+	case left > 0:
+		shared.expiryMu.Lock()
+		defer shared.expiryMu.Unlock()
+		shared.expiry.Reset(left)
+	case othersUsed || clients < 0 || clients > len(links) || !m.mayStop(shared):
+		endNow(links, wire.EndSession) // ssh keeps the time from here on
+	default:
+		endNow(links, wire.EndLogin)
+		if left, othersUsed = shared.timeLeft(); left <= 0 && !othersUsed && shared.current() {
+			_ = shared.tell(m.ctx, []string{"-O", "stop"}) // or its own time ends it
+		}
+	}
+}
+
+func (m *master) timeLeft() (left time.Duration, othersUsed bool) {
+	info, err := os.Stat(m.path)
+	if err != nil {
+		return 0, false
+	}
+	_, accessed, changed := inodeTimes(info)
+	return m.persist - time.Since(changed), !accessed.Equal(untouched)
+}
+
+// mayStop is false for a master that the user may have started, with a ControlPersist of its own.
+func (m *Manager) mayStop(shared *master) bool {
+	return filepath.Dir(shared.path) == shared.ssh.ControlDir || (*shared.socket.Load()).ModTime().After(m.began)
+}

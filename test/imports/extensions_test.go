@@ -1,0 +1,86 @@
+package imports
+
+import (
+	"path/filepath"
+	"strings"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"turbod/protocol"
+	"turbod/test/harness"
+)
+
+func TestAnUnknownCompiledExtensionLoadsInEachCall(t *testing.T) {
+	t.Parallel()
+	b := newBox(t)
+	found, err := filepath.Glob(harness.Env(t, "new").SitePackages() + "/markupsafe/_speedups*.so")
+	require.NoError(t, err)
+	require.Len(t, found, 1)
+	b.Write("site/_speedups.so", b.Read(found[0]))
+	const loadedHere = "print(source.value == os.readlink('/proc/self'))"
+	const value = "\nvalue = os.readlink('/proc/self')"
+	unknown := b.importing(library, "unknown", "import _speedups"+value).running(loadedHere)
+	known := b.importing(library, "known", "import markupsafe._speedups")
+	for range 3 {
+		assert.Equal(t, "True", b.likeStock(unknown))
+		b.printed(known.running("pass"))
+	}
+	assert.Equal(t, 1, b.imports("known"))
+	assert.Contains(t, strings.Join(b.losses(protocol.CodeImportSkipped), "\n"), "loads the compiled extension _speedups")
+}
+
+func TestAVariableSetBeforeAGuessedExtensionReachesItsNativeCode(t *testing.T) {
+	t.Parallel()
+	for _, env := range []string{"old", "new"} {
+		b := newBox(t)
+		first := b.importing(library, "sdk", `import cryptography.x509
+from cryptography.hazmat.bindings._rust import openssl
+value = openssl._legacy_provider_loaded`)
+		first.python = pythonOf(t, env)
+		second, late := first, first
+		second.name = "second"
+		assert.Equal(t, "True", b.printed(first))
+		b.printed(second)
+
+		late.name, late.top = "late", ""
+		late.code = "print('sdk' in sys.modules)"
+		require.Equal(t, "True", b.printed(late), "a base holds the library")
+		assert.Equal(t, "False True", b.likeStock(late.running(`os.environ['CRYPTOGRAPHY_OPENSSL_NO_LEGACY'] = '1'
+import sdk
+from cryptography.fernet import Fernet
+box = Fernet(Fernet.generate_key())
+print(sdk.value, box.decrypt(box.encrypt(b'a')) == b'a')`)), env)
+	}
+}
+
+func TestADateTakenThroughAnotherModuleIsEachCallsOwn(t *testing.T) {
+	t.Parallel()
+	for _, env := range []string{"old", "new"} {
+		b := newBox(t)
+		b.Write("site/clock.py", "import datetime\nclass Moment(datetime.datetime): pass\ndef stamp():\n    return Moment.now()")
+		c := b.importing(library, "dated", "import clock\nvalue = clock.stamp()")
+		c.python = pythonOf(t, env)
+		seen := map[string]bool{}
+		for range 3 {
+			seen[b.printed(c)] = true
+		}
+		assert.Len(t, seen, 3)
+		assert.Contains(t, strings.Join(b.losses(protocol.CodeImportSkipped), "\n"), "reads the clock (in dated)")
+		b.likeStock(c.running("print(type(source.value), type(source.clock.datetime.datetime.now))"))
+	}
+}
+
+func TestTheWorkerAndTheControllerKnowTheSameExtensions(t *testing.T) {
+	t.Parallel()
+	b := newBox(t)
+	out := b.Run(b.Command(pythonOf(t, "new"), "-c", `
+import runpy, sys
+worker, controller = map(runpy.run_path, sys.argv[1:])
+for name in "_TRACED", "_READ_VARIABLES":
+    assert set(worker[name]) == set(controller[name]), name`,
+		harness.Root(t)+"/daemon/python/turbod_worker/recorder/extensions.py",
+		harness.Root(t)+"/collection/ansible_collections/turbod/core/plugins/plugin_utils/coldstart/extensions.py"))
+	assert.Zero(t, out.Exit, out)
+}
