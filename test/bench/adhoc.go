@@ -10,16 +10,16 @@ import (
 )
 
 // adHocRepeats is how many runs stand for one round, since each is short and they differ by little.
-const adHocRepeats = 4
+const adHocRepeats = 2
 
 func init() {
 	w := workload{
 		name: "adhoc", title: "One ad hoc ping", env: "new", collection: "ansible.builtin", whole: true,
 		sizes: map[contender]int{stock: 1, laterRun: 1, firstRun: 1},
-	}
+	}.withRelease()
 	w.measure = func(ctx context.Context, opts options, dir string, found *results) error {
 		sites, err := w.chosenSites(opts, dir)
-		interleave(ctx, sites, adHocRepeats*opts.rounds, found, timeAdHocPing)
+		w.interleave(ctx, sites, adHocRepeats*opts.rounds, found, timeAdHocPing)
 		return err
 	}
 	register(w)

@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io"
 	"net"
 	"os"
 	"path/filepath"
@@ -13,7 +14,6 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"turbod/protocol"
-	"turbod/protocol/rundir"
 	"turbod/reaper"
 )
 
@@ -61,6 +61,7 @@ func init() {
 type caller struct {
 	*site
 	payload []byte
+	daemon  protocol.Summary
 }
 
 // measureCalls ages two daemons, one ten times as much as the other, and then calls them in
@@ -83,7 +84,7 @@ func measureCalls(ctx context.Context, opts options, dir string, found *results)
 			}
 		}
 		s.environ = append(s.environ, "TURBO_PYTHON="+s.python(), "TURBO_TTL=10m")
-		c := caller{s, payload}
+		c := caller{site: s, payload: payload}
 		progress("%-18s a daemon serves %d calls", callsWorkload, age)
 		if err := c.age(ctx, age); err != nil {
 			return err
@@ -133,10 +134,15 @@ func capturePing(ctx context.Context, s *site) ([]byte, error) {
 }
 
 // age starts the daemon and has it serve this many calls.
-func (c caller) age(ctx context.Context, calls int) error {
+func (c *caller) age(ctx context.Context, calls int) error {
 	if err := c.throughClient(ctx); err != nil {
 		return err
 	}
+	daemons, err := c.daemons(ctx)
+	if err != nil || len(daemons) != 1 {
+		return errors.Join(err, fmt.Errorf("want one daemon, got %+v", daemons))
+	}
+	c.daemon = daemons[0]
 	group, ctx := errgroup.WithContext(ctx)
 	group.SetLimit(2)
 	for i := 1; i < calls && ctx.Err() == nil; i++ {
@@ -164,29 +170,34 @@ func (c caller) startClient(ctx context.Context) error {
 
 // direct makes the call that the client would make.
 func (c caller) direct(ctx context.Context) error {
-	socket, err := net.Dial("unix", rundir.Place{Dir: c.path("run"), Collection: "ansible.builtin"}.Socket())
+	output, stdout, err := os.Pipe()
+	if err != nil {
+		return err
+	}
+	defer output.Close()
+	defer stdout.Close()
+	call := protocol.Call{Build: c.daemon.Build, Python: c.python(), Env: c.environ, Cwd: c.dir}
+	socket, err := net.Dial("unix", c.daemon.Socket)
 	if err != nil {
 		return err
 	}
 	defer socket.Close()
 	defer context.AfterFunc(ctx, func() { _ = socket.Close() })()
 	conn := protocol.NewConn(socket)
-	err = conn.Write(protocol.KindCall, protocol.Call{Python: c.python(), Env: c.environ, Cwd: c.dir}, c.payload)
-	var out []byte
-	for err == nil {
+	for err = conn.Write(protocol.KindCall, call, c.payload); err == nil; {
 		var frame protocol.Frame
 		frame, err = conn.Read()
 		switch frame.Kind {
 		case protocol.KindOffer:
-			err = conn.Write(protocol.KindCommit, nil, nil)
+			err = conn.WriteFiles(protocol.KindCommit, protocol.Commit{}, []int{0, int(stdout.Fd()), 2})
+			_ = stdout.Close()
 		case protocol.KindDecline:
 			var decline protocol.Decline
 			_ = frame.Decode(&decline)
 			return errors.New("the daemon declined: " + decline.Reason)
-		case protocol.KindStdout:
-			out = append(out, frame.Data...)
 		case protocol.KindExit:
-			return checkPong(out)
+			out, err := io.ReadAll(output)
+			return errors.Join(err, checkPong(out))
 		}
 	}
 	return err

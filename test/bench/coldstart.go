@@ -58,8 +58,8 @@ func readJSON(path string, value any) error {
 func (b book) workload() workload {
 	w := workload{
 		name: b.name, title: b.title, env: "new", collection: b.collection, whole: true,
-		sizes: map[contender]int{stock: 1, mitogen: 1, laterRun: 1, firstRun: 1},
-	}
+		sizes: map[contender]int{stock: 1, mitogen: 1, laterRun: 1, firstRun: 1}, once: []contender{stock},
+	}.withRelease()
 	w.measure = func(ctx context.Context, opts options, dir string, found *results) error {
 		sites, err := w.chosenSites(opts, dir)
 		if err != nil || sites == nil {
@@ -74,7 +74,7 @@ func (b book) workload() workload {
 		for _, s := range sites {
 			s.environ = append(s.environ, where.environ...)
 		}
-		interleave(ctx, sites, opts.rounds, found, trials.run, stock)
+		w.interleave(ctx, sites, opts.rounds, found, trials.run)
 		return nil
 	}
 	return w
@@ -93,18 +93,18 @@ func (w workload) chosenSites(opts options, dir string) (sites []*site, err erro
 	return sites, nil
 }
 
-// interleave runs each site once a round, but those in once only in the first. Before that, an
-// untimed run fills laterRun's cache, and lets the back end load what it loads once.
-func interleave(ctx context.Context, sites []*site, rounds int, found *results, run func(context.Context, *site, *results) error, once ...contender) {
+// interleave runs each site once a round, but some only in the first. Before that, an
+// untimed run fills the later runs' caches, and lets the back end load what it loads once.
+func (w workload) interleave(ctx context.Context, sites []*site, rounds int, found *results, run func(context.Context, *site, *results) error) {
 	for _, s := range sites {
-		if s.contender == laterRun {
+		if s.contender == laterRun || s.contender == releaseLater {
 			found.settle(ctx, s.cell, run(ctx, s, newResults()))
 		}
 	}
 	for round := range rounds {
 		for i := range sites {
 			s := sites[(i+round)%len(sites)]
-			if ctx.Err() == nil && !found.hasFailed(s.cell) && (round == 0 || !slices.Contains(once, s.contender)) {
+			if ctx.Err() == nil && !found.hasFailed(s.cell) && (round == 0 || !w.runsOnce(s.contender)) {
 				found.settle(ctx, s.cell, run(ctx, s, found))
 			}
 		}
@@ -132,6 +132,7 @@ func (b *bookTrials) run(ctx context.Context, s *site, found *results) error {
 	var began time.Time
 	t, err := s.play(ctx, play{
 		inventory: b.where.inventory, book: files["site.yml"], files: files, args: args, calls: someCalls, check: b.check,
+		environ: []string{"TURBO_STRICT=0"}, // which would keep more Pythons. The report shows that none ran cold.
 		prepare: func(*site) error { began = time.Now(); return nil },
 	}, false, nil)
 	if err != nil {

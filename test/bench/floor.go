@@ -6,6 +6,7 @@ import (
 	"context"
 	"fmt"
 	"net"
+	"os"
 	"sync/atomic"
 
 	"golang.org/x/sync/errgroup"
@@ -16,7 +17,7 @@ import (
 
 // A stubDaemon makes the floor. It listens where the collection's daemon would, runs the first
 // payload that its site ever sends on the real Python, and answers every call with that output.
-// So the controller does all of its work for the real task, on a result of the real size, and
+// So the controller and the client do all of their work for the real task, on a result of the real size, and
 // nothing of turbod's daemon or workers is in the figure.
 type stubDaemon struct {
 	listener net.Listener
@@ -57,9 +58,16 @@ func (d *stubDaemon) serve(ctx context.Context, s *site, conn *protocol.Conn) er
 		return nil // Someone only looked whether a daemon listens.
 	}
 	_ = conn.Write(protocol.KindOffer, nil, nil) // Read fails too.
-	if frame, err := conn.Read(); err != nil {
+	frame, fds, err := conn.ReadFiles()
+	if err != nil {
 		return nil // It was only warming ahead. The count of calls shows if it was not.
-	} else if frame.Kind != protocol.KindCommit {
+	}
+	var streams []*os.File
+	for _, fd := range fds {
+		streams = append(streams, os.NewFile(uintptr(fd), "stream"))
+		defer streams[len(streams)-1].Close()
+	}
+	if frame.Kind != protocol.KindCommit || len(fds) < protocol.MinCommitFiles {
 		return fmt.Errorf("got frame %d, want a commit", frame.Kind)
 	}
 	if s.answer == nil {
@@ -76,7 +84,8 @@ func (d *stubDaemon) serve(ctx context.Context, s *site, conn *protocol.Conn) er
 		s.answer = out
 	}
 	d.calls.Add(1)
-	return cmp.Or(conn.Write(protocol.KindStdout, nil, s.answer), conn.Write(protocol.KindExit, protocol.Exit{}, nil))
+	_, err = streams[1].Write(s.answer)
+	return cmp.Or(err, conn.Write(protocol.KindExit, protocol.Exit{}, nil))
 }
 
 func (d *stubDaemon) close() error {

@@ -8,7 +8,7 @@ func init() {
 		name: constant, title: "command loop, per item", env: "new", collection: "ansible.builtin", start: startNothing,
 		rows:  []row{{name: varying, title: "command loop, each item with its own environment"}},
 		sizes: map[contender]int{stock: 2, mitogen: 40, turbodRun: 40, releaseRun: 40},
-		once:  []contender{stock, releaseRun},
+		once:  []contender{stock},
 		play: func(_ *stage, size int) play {
 			loop := func(row, password, last string) task {
 				return task{

@@ -89,7 +89,7 @@ func parseOptions(args []string) (options, error) {
 	flags := flag.NewFlagSet("bench", flag.ExitOnError)
 	flags.Func("workloads", "some of "+strings.Join(workloadNames(), ","), chooser(&opts.workloads, workloadNames()))
 	flags.Func("contenders", "some of "+strings.Join(opts.contenders, ","), chooser(&opts.contenders, opts.contenders))
-	flags.IntVar(&opts.rounds, "rounds", 3, "timed runs of each playbook")
+	flags.IntVar(&opts.rounds, "rounds", minRounds, "timed runs of each playbook")
 	flags.IntVar(&opts.tasks, "tasks", 0, "tasks in each playbook (hosts, for sleep), in place of the workload's own counts")
 	flags.IntVar(&opts.calls, "calls", defaultCalls, "calls that the older of the two daemons has served when they are compared")
 	flags.BoolVar(&opts.memory, "memory", true, "begin with the untimed round that samples memory and fills caches")

@@ -20,7 +20,7 @@ func init() {
 	register(workload{
 		name: name, title: "50 parallel k8s_info in each of four environments", env: "new", collection: "kubernetes.core",
 		start: startKube, untimed: true, after: measureIdlePythons,
-		sizes: map[contender]int{turbodRun: 50}, once: []contender{turbodRun},
+		sizes: map[contender]int{turbodRun: 50},
 		play: func(_ *stage, size int) play {
 			p := play{inventory: fmt.Sprintf("h[1:%d] ansible_connection=local\n", size), hosts: size}
 			// The SDK reads KUBECONFIG as it is imported, so each value needs Pythons of its own.

@@ -1,7 +1,6 @@
 package main
 
 import (
-	"fmt"
 	"maps"
 	"path/filepath"
 
@@ -16,10 +15,18 @@ var (
 		way{title: "The release as interpreter", adjust: asInterpreter, warmCalls: daemonCalls, release: true})
 	releaseRun = newContender("release-run",
 		way{title: "The release's turbod run", adjust: underRun(), warmCalls: daemonCalls, release: true})
+	releaseLater = newContender("release-later", ofRelease(laterRun, "The release, later run"))
+	releaseFirst = newContender("release-first", ofRelease(firstRun, "The release, first run ever"))
 
 	// predecessors pairs each of today's ways with the release's.
-	predecessors = map[contender]contender{interpreter: releaseInterpreter, turbodRun: releaseRun}
+	predecessors = map[contender]contender{interpreter: releaseInterpreter, turbodRun: releaseRun, laterRun: releaseLater, firstRun: releaseFirst}
 )
+
+func ofRelease(c contender, title string) way {
+	w := ways[c]
+	w.title, w.release = title, true
+	return w
+}
 
 func releaseBin() (string, error) {
 	dir, err := envs.Path("release")
@@ -37,7 +44,7 @@ func (w workload) withRelease() workload {
 	return w
 }
 
-// releaseRows divides today's figures by the release's, which stand in brackets.
+// releaseRows divides today's figures by the release's, round by round.
 func releaseRows(r *results) [][]string {
 	lines := [][]string{{"Workload", "Way", "Time", "First task", "Peak PSS", "Within 10%"}}
 	for _, w := range rows() {
@@ -53,12 +60,10 @@ func releaseRows(r *results) [][]string {
 					line = append(line, "")
 					continue
 				}
-				value := median(ours) / median(theirs)
-				line = append(line, fmt.Sprintf("%.2f× (%s)", value, number(median(theirs))))
-				if !noWorseThanRelease.met(value) {
-					verdict = "**missed**"
-				} else if verdict == "" {
-					verdict = "met"
+				values, settled := paired(ratio, ours, theirs)
+				measured, judged := noWorseThanRelease.judge(values, settled, m, "×")
+				if line = append(line, measured); verdict == "" || verdict == "met" || judged == missed {
+					verdict = judged
 				}
 			}
 			if w.sizes[release] > 0 && (r.hasFailed(cell{w.name, c}) || r.hasFailed(cell{w.name, release})) {

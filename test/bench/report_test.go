@@ -49,15 +49,30 @@ func TestMergeReplacesAWorkloadWhole(t *testing.T) {
 func TestAnyFigureOverATenthWorseThanTheReleaseIsMissed(t *testing.T) {
 	r := newResults()
 	for name, first := range map[string]float64{"k8s": 109, "ping": 112} {
-		r.add(cell{name, turbodRun}, taskMillis, 30)
-		r.add(cell{name, releaseRun}, taskMillis, 40)
-		r.add(cell{name, turbodRun}, firstMillis, first)
-		r.add(cell{name, releaseRun}, firstMillis, 100)
+		for range minRounds {
+			r.add(cell{name, turbodRun}, taskMillis, 30)
+			r.add(cell{name, releaseRun}, taskMillis, 40)
+			r.add(cell{name, turbodRun}, firstMillis, first)
+			r.add(cell{name, releaseRun}, firstMillis, 100)
+		}
 	}
 	assert.Equal(t, [][]string{
-		{"k8s_info", "turbod run", "0.75× (40.0)", "1.09× (100)", "", "met"},
-		{"ping", "turbod run", "0.75× (40.0)", "1.12× (100)", "", "**missed**"},
+		{"k8s_info", "turbod run", "0.75× (0.75–0.75)", "1.09× (1.09–1.09)", "", "met"},
+		{"ping", "turbod run", "0.75× (0.75–0.75)", "1.12× (1.12–1.12)", "", "**missed**"},
 	}, releaseRows(r)[1:])
+}
+
+func TestAVerdictComesFromEnoughPairedRounds(t *testing.T) {
+	// The machine slows down in the fourth round, between the two. Their medians differ by half.
+	ours, theirs := []float64{10, 10, 10, 15, 15, 15, 15}, []float64{10, 10, 10, 10, 15, 15, 15}
+	judge := func(ours, theirs []float64) []string {
+		values, settled := paired(ratio, ours, theirs)
+		measured, verdict := atMost(1.1).judge(values, settled, wholeSeconds, "×")
+		return []string{measured, verdict}
+	}
+	assert.Equal(t, []string{"1.00× (1.00–1.50)", "met"}, judge(ours, theirs))
+	assert.Equal(t, tooFewRounds, judge(ours[1:], theirs[1:])[1])
+	assert.Equal(t, tooFewRounds, judge(ours, theirs[:1])[1])
 }
 
 func TestGoalsAtTheirBounds(t *testing.T) {
@@ -73,11 +88,11 @@ func TestGoalsAtTheirBounds(t *testing.T) {
 
 func sampleResults() *results {
 	r := newResults()
-	for _, value := range []float64{1000, 1300, 900} {
+	for _, value := range []float64{1000, 1300, 900, 1000, 1000, 1000, 1000} {
 		r.add(cell{"k8s", stock}, taskMillis, value)
+		r.add(cell{"k8s", turbodRun}, taskMillis, 40)
+		r.add(cell{"k8s", floor}, taskMillis, 8)
 	}
-	r.add(cell{"k8s", turbodRun}, taskMillis, 40)
-	r.add(cell{"k8s", floor}, taskMillis, 8)
 	r.add(cell{"k8s", mitogen}, taskMillis, 60)
 	r.record("k8s").Failed[mitogen] = true
 	return r
@@ -86,17 +101,17 @@ func sampleResults() *results {
 func TestReportShowsMetMissedAndFailed(t *testing.T) {
 	assert.Equal(t, `### Time per task (ms)
 
-| Workload | Stock           | Mitogen | turbod run | Floor |
-| -------- | --------------- | ------- | ---------- | ----- |
-| k8s_info | 1000 (900–1300) | failed  | 40.0       | 8.00  |
+| Workload | Stock           | Mitogen | turbod run       | Floor            |
+| -------- | --------------- | ------- | ---------------- | ---------------- |
+| k8s_info | 1000 (900–1300) | failed  | 40.0 (40.0–40.0) | 8.00 (8.00–8.00) |
 
 ### Targets
 
-| Figure                                       | Target  | Measured | Verdict    |
-| -------------------------------------------- | ------- | -------- | ---------- |
-| k8s_info: turbod run, speed-up over Stock    | ≥ 20×   | 25.00×   | met        |
-| k8s_info: turbod run, speed-up over Mitogen  | ≥ 1.25× |          | **failed** |
-| k8s_info: turbod run, time relative to Floor | ≤ 1.3×  | 5.00×    | **missed** |
+| Figure                                       | Target  | Measured             | Verdict    |
+| -------------------------------------------- | ------- | -------------------- | ---------- |
+| k8s_info: turbod run, speed-up over Stock    | ≥ 20×   | 25.00× (22.50–32.50) | met        |
+| k8s_info: turbod run, speed-up over Mitogen  | ≥ 1.25× |                      | **failed** |
+| k8s_info: turbod run, time relative to Floor | ≤ 1.3×  | 5.00× (5.00–5.00)    | **missed** |
 `, report(sampleResults()))
 }
 

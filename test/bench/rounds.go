@@ -85,7 +85,7 @@ func (w workload) measurePlays(ctx context.Context, opts options, dir string, fo
 	for round := range opts.rounds {
 		for i := range sites {
 			s := sites[(i+round)%len(sites)]
-			if ctx.Err() != nil || found.hasFailed(s.cell) || slices.Contains(w.once, s.contender) && round != opts.rounds/2 {
+			if ctx.Err() != nil || found.hasFailed(s.cell) || w.runsOnce(s.contender) && round != opts.rounds/2 {
 				continue
 			}
 			size := cmp.Or(opts.tasks, w.sizes[s.contender])

@@ -126,7 +126,7 @@ func (s *site) play(ctx context.Context, p play, sample bool, after func(trial) 
 	defer func() { err = errors.Join(err, s.clear(processes)) }()
 	peak := func() float64 { return 0 }
 	if sample {
-		peak = processes.watchPSS()
+		peak = watchPeak(processes.pss)
 	}
 	began := time.Now()
 	err = cmd.Run()

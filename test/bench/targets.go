@@ -1,12 +1,16 @@
 package main
 
-import "fmt"
+import (
+	"fmt"
+	"slices"
+	"strings"
+)
 
 // A target bounds one figure, or the ratio or difference of two.
 type target struct {
 	what    string
 	figures []figure
-	value   func(medians []float64) float64
+	value   func(samples []float64) float64 // of one round
 	unit    string
 	goal    goal
 }
@@ -34,9 +38,58 @@ func (g goal) met(value float64) bool {
 	return value < g.bound
 }
 
-func ratio(medians []float64) float64      { return medians[0] / medians[1] }
-func difference(medians []float64) float64 { return medians[0] - medians[1] }
-func itself(medians []float64) float64     { return medians[0] }
+func ratio(samples []float64) float64      { return samples[0] / samples[1] }
+func difference(samples []float64) float64 { return samples[0] - samples[1] }
+func itself(samples []float64) float64     { return samples[0] }
+
+// minRounds is the fewest from which a comparison of times gets a verdict.
+const minRounds = 7
+
+// paired applies value to each round's samples. A figure that was taken once stands for every
+// round. whole says that none was.
+func paired(value func([]float64) float64, figures ...[]float64) (values []float64, whole bool) {
+	rounds, whole := 0, true
+	for _, samples := range figures {
+		rounds = max(rounds, len(samples))
+	}
+	for round := range rounds {
+		var side []float64
+		for _, samples := range figures {
+			side, whole = append(side, samples[min(round, len(samples)-1)]), whole && len(samples) == rounds
+		}
+		values = append(values, value(side))
+	}
+	return values, whole && rounds >= minRounds
+}
+
+// judge gives the median of values with their spread, and the verdict on it. A size or a count
+// hardly varies, so one round settles it.
+func (g goal) judge(values []float64, settled bool, m metric, unit string) (measured, verdict string) {
+	measured = fmt.Sprintf("%.2f%s", median(values), unit)
+	if len(values) > 1 {
+		measured += fmt.Sprintf(" (%.2f–%.2f)", slices.Min(values), slices.Max(values))
+	}
+	switch isTime := strings.HasSuffix(string(m), "_s") || strings.HasSuffix(string(m), "_ms"); {
+	case g == goal{}:
+		return measured, ""
+	case isTime && !settled:
+		return measured, tooFewRounds
+	case g.met(median(values)):
+		return measured, "met"
+	}
+	return measured, missed
+}
+
+const missed, tooFewRounds = "**missed**", "too few rounds"
+
+// runsOnce reports whether a contender sits out all rounds but one. None does that a verdict needs.
+func (w workload) runsOnce(c contender) bool {
+	return slices.Contains(w.once, c) && !slices.ContainsFunc(targets, func(t target) bool {
+		return t.goal != goal{} && slices.ContainsFunc(t.figures, func(f figure) bool {
+			return f.contender == c && rowNamed(f.workload).workload == w.name
+		})
+	})
+}
 
 var targets []target
 
@@ -77,23 +130,19 @@ func (t target) row(r *results) []string {
 	if t.goal != (goal{}) {
 		wanted = fmt.Sprintf("%s %g%s", t.goal.relation, t.goal.bound, t.unit)
 	}
-	var medians []float64
+	var figures [][]float64
 	for _, f := range t.figures {
 		if r.hasFailed(f.cell) {
 			return []string{t.what, wanted, "", "**failed**"}
 		}
 		if samples := r.get(f.cell, f.metric); samples != nil {
-			medians = append(medians, median(samples))
+			figures = append(figures, samples)
 		}
 	}
-	if len(medians) < len(t.figures) {
+	if len(figures) < len(t.figures) {
 		return nil
 	}
-	value, verdict := t.value(medians), "**missed**"
-	if t.goal == (goal{}) {
-		verdict = ""
-	} else if t.goal.met(value) {
-		verdict = "met"
-	}
-	return []string{t.what, wanted, fmt.Sprintf("%.2f%s", value, t.unit), verdict}
+	values, settled := paired(t.value, figures...)
+	measured, verdict := t.goal.judge(values, settled, t.figures[0].metric, t.unit)
+	return []string{t.what, wanted, measured, verdict}
 }

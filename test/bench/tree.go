@@ -57,17 +57,21 @@ func (t tree) kill() error {
 	}
 }
 
-// watchPSS samples until the function that it returns is called, which gives the peak in MiB.
-func (t tree) watchPSS() func() float64 {
+// pss is in MiB.
+func (t tree) pss() (sum float64) {
+	for _, p := range t.members() {
+		sum += mebibytes(reaper.PSS(p.pid))
+	}
+	return sum
+}
+
+// watchPeak samples until the function that it returns is called, which gives the highest value.
+func watchPeak(sample func() float64) func() float64 {
 	stop, peak := make(chan struct{}), make(chan float64)
 	go func() {
 		highest := 0.0
 		for {
-			sum := 0.0
-			for _, p := range t.members() {
-				sum += mebibytes(reaper.PSS(p.pid))
-			}
-			highest = max(highest, sum)
+			highest = max(highest, sample())
 			select {
 			case <-stop:
 				peak <- highest

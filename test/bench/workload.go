@@ -22,7 +22,7 @@ type workload struct {
 	untimed bool
 	// sizes names the contenders, and the size that play gets for each in a timed run.
 	sizes map[contender]int
-	// once holds the contenders so slow that one timed run is all that the time budget allows.
+	// once holds the contenders that get one timed run only, unless a verdict needs them.
 	once []contender
 	// memorySize is enough to reach the peak. Zero leaves out the untimed round.
 	memorySize int
