@@ -20,7 +20,7 @@ def boot():
     sys.path.insert(0, here)
     dont_write, sys.dont_write_bytecode = sys.dont_write_bytecode, True
     from turbod_worker import own_code
-    from turbod_worker.zygote import start
+    from turbod_worker.warm.zygote import start
 
     sys.dont_write_bytecode = dont_write
     sys.path.remove(here)

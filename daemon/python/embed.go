@@ -11,7 +11,7 @@ import (
 	"turbod/collection"
 )
 
-//go:embed boot.py probe.py turbod_worker/*.py turbod_worker/recorder/*.py turbod_worker/adapters/*.py
+//go:embed boot.py probe.py turbod_worker/*.py turbod_worker/*/*.py
 var source embed.FS
 
 // Probe returns the file that an interpreter script is given to run, from the script that Install returned.

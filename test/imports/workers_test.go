@@ -137,7 +137,7 @@ gc.get_objects = broken`}))
 	require.NotZero(t, out.Exit)
 	logged := strings.Join(b.losses(protocol.CodeWorkerError), "\n")
 	for _, text := range []string{out.Stdout + out.Stderr, logged} {
-		assert.Regexp(t, `LookupError at ending\.py:\d+`, text)
+		assert.Regexp(t, `LookupError at call/ending\.py:\d+`, text)
 		assert.NotContains(t, text, "secret")
 	}
 }

@@ -1,5 +1,5 @@
 import pytest
-from turbod_worker.leading_imports import head, leading_imports
+from turbod_worker.warm.leading_imports import head, leading_imports
 
 
 @pytest.mark.parametrize(

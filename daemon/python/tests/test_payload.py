@@ -2,7 +2,7 @@ import zipfile
 
 import pytest
 from turbod_worker import adapters
-from turbod_worker.importer import Importer
+from turbod_worker.call.importer import Importer
 from turbod_worker.payload import Payload, is_core
 
 TURBO = "ansible_collections/cloud/common/plugins/module_utils/turbo/"

@@ -9,9 +9,9 @@ import sys
 
 started_with = list(sys.modules)
 sys.path.insert(0, sys.argv[1])
-from turbod_worker import inputs, startup  # noqa: E402
-from turbod_worker.importer import IMPORTER  # noqa: E402
+from turbod_worker.call.importer import IMPORTER  # noqa: E402
 from turbod_worker.recorder import SYSTEM, Recorder, harmless  # noqa: E402
+from turbod_worker.warm import inputs, startup  # noqa: E402
 
 IMPORTER.home = sys.argv[1] + "/"
 startup.record(started_with)

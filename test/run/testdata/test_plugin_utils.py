@@ -25,7 +25,7 @@ from plugin_utils import (  # noqa: E402
     wire,
 )
 from plugin_utils.coldstart import store  # noqa: E402
-from turbod_worker import bytecode  # noqa: E402
+from turbod_worker.call import bytecode  # noqa: E402
 
 
 def shell(script):

@@ -5,9 +5,11 @@ from __future__ import annotations
 import importlib
 import sys
 
-from .. import event_loop, inputs, turbo_mode
-from ..importer import IMPORTER
+from .. import event_loop
+from ..call.importer import IMPORTER
 from ..payload import TURBO_MODULE, Payload, is_payload_code
+from ..resident import turbo_mode
+from ..warm import inputs
 from .base import Adapter
 
 

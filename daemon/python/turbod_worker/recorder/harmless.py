@@ -53,7 +53,7 @@ _EXCUSES = (
     Excuse("ansible.module_utils.compat.selinux", "_module_setup", _BINDS, _ONLY_BINDS),
     Excuse("ansible.module_utils.compat.selinux", "<module>", _BINDS, "its files are watched"),
     Excuse("ctypes.util", "<module>", _BINDS, _ONLY_BINDS),
-    Excuse("turbod_worker.bytecode", "compiled", _BUT_VARIABLES, "a cache, named by content"),
+    Excuse("turbod_worker.call.bytecode", "compiled", _BUT_VARIABLES, "a cache, named by content"),
 )
 _BY_FUNCTION: dict[str, list[Excuse]] = {}
 for _excuse in _EXCUSES:

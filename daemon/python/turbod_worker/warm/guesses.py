@@ -10,9 +10,11 @@ import importlib.machinery
 import sys
 from typing import Iterable
 
-from . import inputs, recorder, second_load, surroundings
-from .payload import is_payload_code
-from .recorder import Read, Recorder, extensions, hooks
+from .. import recorder
+from ..call import surroundings
+from ..payload import is_payload_code
+from ..recorder import Read, Recorder, extensions, hooks
+from . import inputs, second_load
 
 # Set once code has asked for a module that it would have imported differently. The daemon then
 # makes no more guesses for that code.

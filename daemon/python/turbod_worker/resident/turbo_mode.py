@@ -7,9 +7,10 @@ import sys
 from types import CodeType, CoroutineType
 from typing import Any
 
-from . import bytecode, event_loop, import_effects
-from .importer import IMPORTER
-from .payload import TURBO_MODULE
+from .. import event_loop
+from ..call import bytecode, import_effects
+from ..call.importer import IMPORTER
+from ..payload import TURBO_MODULE
 
 _GUARD = re.compile(rb"""^if __name__ == ['"]__main__['"]:""", re.MULTILINE)
 

@@ -11,10 +11,10 @@ import os
 import sys
 from typing import Any, Iterator
 
-from . import recorder
-from .importer import IMPORTER
-from .payload import is_payload_code
-from .recorder import Read, Recorder, harmless, hooks
+from .. import recorder
+from ..call.importer import IMPORTER
+from ..payload import is_payload_code
+from ..recorder import Read, Recorder, harmless, hooks
 
 _STDLIB = os.path.dirname(os.__file__) + "/"
 

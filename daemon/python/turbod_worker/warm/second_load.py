@@ -9,8 +9,8 @@ import _imp
 import copy
 from typing import Any
 
-from . import native
-from .recorder import hooks
+from .. import native
+from ..recorder import hooks
 
 _wanted: set[str] = set()
 _copies = 0

@@ -12,10 +12,12 @@ import signal
 import sys
 from typing import Any
 
-from . import bytecode, inputs, inspector, surroundings, terminal, turbo_mode
-from .channel import Channel, Message
+from ..channel import Channel, Message
+from ..payload import TURBO_MODULE
+from ..resident import turbo_mode
+from ..warm import inputs, inspector
+from . import bytecode, surroundings, terminal
 from .importer import IMPORTER
-from .payload import TURBO_MODULE
 
 _NO_EXIT = '{"msg": "New-style module did not handle its own exit", "failed": true}'
 # A base starts on pipes. Each of its streams, and whether Python chose to flush it at every line.

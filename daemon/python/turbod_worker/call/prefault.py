@@ -13,8 +13,8 @@ import mmap
 import select
 from typing import Iterator
 
-from . import events, native
-from .channel import Channel
+from .. import events, native
+from ..channel import Channel
 
 _POPULATE_READ, _POPULATE_WRITE = 22, 23  # madvise, from Linux 5.14
 _PRESENT, _EXCLUSIVE = 0x80, 0x01  # in the top byte of a pagemap entry

@@ -12,7 +12,7 @@ import sys
 import warnings
 from typing import Any
 
-from . import import_effects
+from ..call import import_effects
 
 _UTILS = "ansible.module_utils."
 

@@ -7,10 +7,10 @@ import os
 import select
 from typing import Any
 
-from . import bytecode
-from .channel import Channel
-from .importer import IMPORTER
-from .payload import Payload
+from ..call import bytecode
+from ..call.importer import IMPORTER
+from ..channel import Channel
+from ..payload import Payload
 
 
 def serve(channel: Channel, order: dict[str, Any]) -> None:

@@ -7,8 +7,8 @@ import sys
 import traceback
 from typing import Any, Callable
 
+from ..payload import is_core
 from . import turbo_mode
-from .payload import is_core
 
 _MAX_REPEATS = 3  # calls that may each leave a hook from the same line
 

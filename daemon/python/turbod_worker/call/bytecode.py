@@ -19,7 +19,7 @@ import warnings
 from types import CodeType
 from typing import Any
 
-from . import events
+from .. import events
 
 _FLAVOUR = f"{importlib.util.MAGIC_NUMBER.hex()}.{sys.hexversion:x}.{sys.flags.optimize}".encode()
 _CHECKSUM_SIZE = hashlib.sha256().digest_size

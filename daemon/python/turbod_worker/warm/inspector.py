@@ -8,11 +8,13 @@ import os
 import signal
 import sys
 
-from . import guesses, inputs, native, randomness, surroundings
-from .importer import IMPORTER
+from .. import native
+from ..call import surroundings
+from ..call.importer import IMPORTER
+from ..payload import is_core, is_payload_code
+from ..recorder import VARIABLE, Recorder
+from . import guesses, inputs, randomness
 from .leading_imports import Import
-from .payload import is_core, is_payload_code
-from .recorder import VARIABLE, Recorder
 
 # Libraries whose C code reads the system's configuration or package database as they load.
 _STATEFUL = frozenset("apt_pkg rpm dnf libdnf libdnf5 yum portage".split())

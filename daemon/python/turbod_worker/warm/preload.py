@@ -8,12 +8,14 @@ import os
 import sys
 from typing import Any
 
-from . import adapters, bytecode, guesses, inputs, run_command
-from .importer import IMPORTER
+from .. import adapters
+from ..call import bytecode
+from ..call.importer import IMPORTER
+from ..payload import Payload, is_core, is_payload_code
+from ..recorder import Recorder
+from . import guesses, inputs, run_command
 from .inspector import Inspector, Unsafe
 from .leading_imports import Group, Import, head, leading_imports
-from .payload import Payload, is_core, is_payload_code
-from .recorder import Recorder
 
 _BASIC = "ansible.module_utils.basic"
 _LOADER = "ansible.module_utils._internal._ansiballz._loader"

@@ -10,8 +10,10 @@ import site
 import sys
 from typing import Any
 
-from . import events, inputs, native, surroundings
-from .recorder import CONTENT, ENVIRONMENT, VARIABLE, Recorder, answer
+from .. import events, native
+from ..call import surroundings
+from ..recorder import CONTENT, ENVIRONMENT, VARIABLE, Recorder, answer
+from . import inputs
 
 # What the loader, libc, OpenSSL and Python read as they start, or read once and keep.
 _VARIABLES = """HOME PATH TZ TZDIR LANG LANGUAGE LOCPATH NLSPATH GCONV_PATH GLIBC_TUNABLES

@@ -11,8 +11,8 @@ import sys
 from types import FrameType
 from typing import Any, Container, Iterator, NamedTuple
 
-from .payload import is_payload_code
-from .recorder import reads
+from ..payload import is_payload_code
+from ..recorder import reads
 
 
 class _Effects(NamedTuple):

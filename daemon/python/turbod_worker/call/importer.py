@@ -13,8 +13,8 @@ import zipimport
 from types import CodeType, ModuleType
 from typing import Any, Callable, Iterator
 
+from ..payload import Payload, is_payload_code
 from . import bytecode, import_effects
-from .payload import Payload, is_payload_code
 
 _TO_ENTRY = compile("__loader__.enter(globals())", "<turbod>", "exec", dont_inherit=True)
 

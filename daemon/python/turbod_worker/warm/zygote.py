@@ -12,24 +12,14 @@ import signal
 import sys
 from typing import Any, Callable, Iterator, Optional
 
-from . import (
-    adapters,
-    compiler,
-    events,
-    forked,
-    inputs,
-    native,
-    oom,
-    preload,
-    randomness,
-    resident,
-    startup,
-    surroundings,
-)
-from .channel import Channel, pack
-from .importer import IMPORTER
+from .. import adapters, events, native
+from ..call import forked, oom, surroundings
+from ..call.importer import IMPORTER
+from ..call.prefault import PageList
+from ..channel import Channel, pack
+from ..resident import worker as resident
+from . import compiler, inputs, preload, randomness, startup
 from .inspector import Unsafe, WrongGuess
-from .prefault import PageList
 
 _SOCKET_FD, _LIFELINE_FD = 3, 4  # where a base finds them
 

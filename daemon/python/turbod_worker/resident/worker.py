@@ -9,12 +9,14 @@ import sys
 import threading
 from typing import NoReturn
 
-from . import adapters, ending, guesses, import_effects, inputs, native, oom, surroundings, terminal
-from .call import Call
-from .channel import Channel, Message
+from .. import adapters, native
+from ..call import ending, import_effects, oom, surroundings, terminal
+from ..call.call import Call
+from ..call.importer import IMPORTER
+from ..channel import Channel, Message
+from ..payload import Payload
+from ..warm import guesses, inputs
 from .exit_hooks import ExitHooks
-from .importer import IMPORTER
-from .payload import Payload
 from .reset import Baseline
 
 _MAX_PAYLOADS = 32  # kept unzipped

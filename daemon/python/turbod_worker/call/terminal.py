@@ -10,7 +10,7 @@ import termios
 import threading
 import time
 
-from .channel import park
+from ..channel import park
 
 # A cold Python takes about this long to end. A child that was started with nohup needs that time
 # to begin ignoring the hang-up.

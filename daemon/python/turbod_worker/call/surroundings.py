@@ -10,9 +10,10 @@ import tempfile
 import time
 from typing import Any, Dict, Iterator, Optional
 
-from . import native, oom
+from .. import native
+from ..recorder.reads import environ
+from . import oom
 from .importer import IMPORTER
-from .recorder.reads import environ
 
 _Changes = Dict[bytes, Optional[bytes]]  # None removes a variable
 

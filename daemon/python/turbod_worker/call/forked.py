@@ -6,9 +6,10 @@ import gc
 import sys
 from typing import NoReturn
 
-from . import ending, guesses, preload, surroundings, terminal
+from ..channel import Channel
+from ..warm import guesses, preload
+from . import ending, surroundings, terminal
 from .call import Call
-from .channel import Channel
 from .prefault import PageList
 
 

@@ -12,8 +12,9 @@ import sys
 import threading
 from typing import Any, NoReturn
 
-from . import native, terminal
-from .channel import Channel
+from .. import native
+from ..channel import Channel
+from . import terminal
 
 _FLUSH_FAILED = 120  # Python's status when stdout cannot be flushed
 
