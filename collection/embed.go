@@ -12,12 +12,6 @@ import (
 //go:embed all:ansible_collections
 var files embed.FS
 
-// Wrapper is turbod's own wrapper, for calls that do not come from a task, with places for the
-// module's name, its arguments and its zip. Run cold, it does what those of core 2.18 and earlier do.
-//
-//go:embed ansible_collections/cloud/common/plugins/plugin_utils/turbo/_wrapper.txt
-var Wrapper string
-
 // Files yields the name and the content of each file, in a fixed order. The names start with ansible_collections.
 func Files() iter.Seq2[string, []byte] {
 	return func(yield func(string, []byte) bool) {

@@ -24,11 +24,11 @@ import (
 
 	"golang.org/x/sys/unix"
 
-	"turbod/daemon/home"
 	"turbod/daemon/pool"
 	"turbod/daemon/queue"
 	"turbod/daemon/store"
 	"turbod/daemon/systemd"
+	"turbod/ops/home"
 	"turbod/protocol"
 	"turbod/protocol/dial"
 	"turbod/protocol/inherit"

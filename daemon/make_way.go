@@ -3,8 +3,8 @@ package daemon
 import (
 	"os"
 
-	"turbod/daemon/ops"
 	"turbod/daemon/pool"
+	"turbod/ops"
 	"turbod/protocol/conflict"
 	"turbod/protocol/notes"
 )

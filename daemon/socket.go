@@ -11,7 +11,7 @@ import (
 
 	"golang.org/x/sys/unix"
 
-	"turbod/daemon/home"
+	"turbod/ops/home"
 	"turbod/protocol/inherit"
 	"turbod/protocol/rundir"
 )

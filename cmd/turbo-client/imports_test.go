@@ -1,7 +1,6 @@
 package main
 
 import (
-	"os"
 	"os/exec"
 	"strings"
 	"testing"
@@ -24,15 +23,8 @@ func TestTheClientStaysThin(t *testing.T) {
 	require.Contains(t, deps, "turbod/protocol")
 	for _, dep := range deps {
 		assert.Empty(t, banned[dep], "the client imports %s", dep)
-		if strings.HasPrefix(dep, "turbod/") && dep != "turbod/cmd/turbo-client" && dep != "turbod/collection" {
+		if strings.HasPrefix(dep, "turbod/") && dep != "turbod/cmd/turbo-client" {
 			assert.True(t, strings.HasPrefix(dep, "turbod/protocol"), "the client may import only protocol/..., not %s", dep)
 		}
 	}
-
-	// ansiballz.Wrap takes its text from package collection. The client never calls it, so the linker drops both.
-	program := t.TempDir() + "/turbo-client"
-	require.NoError(t, exec.Command("go", "build", "-buildvcs=false", "-o", program, ".").Run())
-	binary, err := os.ReadFile(program)
-	require.NoError(t, err)
-	assert.False(t, strings.Contains(string(binary), "ansible_collections/turbod"), "the client carries the collections")
 }

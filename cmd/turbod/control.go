@@ -7,7 +7,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"turbod/daemon/ops"
+	"turbod/ops"
 	"turbod/protocol/eventlog"
 	"turbod/protocol/rundir"
 )

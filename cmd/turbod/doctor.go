@@ -11,7 +11,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"turbod/controller"
-	"turbod/daemon/doctor"
+	"turbod/ops/doctor"
 )
 
 func init() { commands = append(commands, doctorCommand) }

@@ -6,7 +6,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"turbod/daemon/ops"
+	"turbod/ops"
 	"turbod/protocol"
 )
 

@@ -10,7 +10,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"turbod/daemon/ops"
+	"turbod/ops"
 )
 
 func init() { commands = append(commands, logsCommand) }

@@ -10,7 +10,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"turbod/daemon/ops"
+	"turbod/ops"
 	"turbod/protocol"
 	"turbod/protocol/eventlog"
 	"turbod/protocol/rundir"

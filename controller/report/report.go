@@ -9,8 +9,8 @@ import (
 	"sync"
 	"time"
 
+	"turbod/ops/advice"
 	"turbod/protocol"
-	"turbod/protocol/advice"
 	"turbod/protocol/eventlog"
 )
 

@@ -5,7 +5,7 @@ import (
 	"slices"
 	"strings"
 
-	"turbod/protocol/advice"
+	"turbod/ops/advice"
 )
 
 // maxShown is how many reasons of each kind a summary names.

@@ -11,8 +11,8 @@ import (
 	"github.com/stretchr/testify/require"
 	"pgregory.net/rapid"
 
+	"turbod/collection"
 	"turbod/protocol"
-	"turbod/protocol/ansiballz"
 )
 
 const fileSize = 20 << 10
@@ -28,7 +28,7 @@ func payload(files, params string) []byte {
 		_, _ = file.Write(content)
 	}
 	_ = w.Close()
-	return ansiballz.Wrap("ansible.modules.test", archive.Bytes(), `{"value": "`+params+`"}`)
+	return collection.Wrap("ansible.modules.test", archive.Bytes(), `{"value": "`+params+`"}`)
 }
 
 type pair struct {

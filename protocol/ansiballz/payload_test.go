@@ -7,13 +7,15 @@ import (
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
+
+	"turbod/collection"
 )
 
 // Ansible's own wrappers are generated and run by the tests under test/.
 
 func TestParseUndoesWrap(t *testing.T) {
 	params := `{"a": "it's \"quoted\" \\ \u00e9\n", "b": "\\"}`
-	p, err := Parse(Wrap("ansible_collections.ns.col.plugins.modules.thing", []byte("zip"), params))
+	p, err := Parse(collection.Wrap("ansible_collections.ns.col.plugins.modules.thing", []byte("zip"), params))
 	require.NoError(t, err)
 	assert.Equal(t, params, string(p.Params))
 	assert.Equal(t, base64.StdEncoding.EncodeToString([]byte("zip")), string(p.Zip))
@@ -28,7 +30,7 @@ func TestLibraryModulesAreBuiltin(t *testing.T) {
 }
 
 func TestOnlyCommentsMayDiffer(t *testing.T) {
-	script := Wrap("a.b", nil, `{"secret": "hunter2"}`)
+	script := collection.Wrap("a.b", nil, `{"secret": "hunter2"}`)
 	_, err := Parse(append(bytes.Clone(script), "\n  # a comment\n\n"...))
 	require.NoError(t, err)
 
@@ -69,7 +71,7 @@ func TestSecretsStayLiterals(t *testing.T) {
 }
 
 func FuzzParse(f *testing.F) {
-	f.Add(Wrap("a.b", []byte("zip"), `{"a": "'\\"}`))
+	f.Add(collection.Wrap("a.b", []byte("zip"), `{"a": "'\\"}`))
 	for _, field := range fields {
 		f.Add([]byte("#!\n_ANSIBALLZ_WRAPPER = True\n" + field.prefix + `{'a', """b"""}, 12)`))
 	}
@@ -83,7 +85,7 @@ func FuzzParse(f *testing.F) {
 		}
 		// Any printable ASCII survives as arguments.
 		params := bytes.Map(func(r rune) rune { return ' ' + r%95 }, script)
-		p, err = Parse(Wrap("a.b", nil, string(params)))
+		p, err = Parse(collection.Wrap("a.b", nil, string(params)))
 		require.NoError(t, err)
 		require.Equal(t, string(params), string(p.Params))
 	})

@@ -12,7 +12,7 @@ func knownShape(id string) bool {
 		"c62f0a176e10a94152785b00", // 2.19 and 2.20
 		"193257ddd521efb54c55cfb8", // 2.21
 		"cab6d823ada35bc4b6b60851", // 2.22
-		"8f02e1abad9cc29e63ffe0e0": // collection.Wrapper
+		"8f02e1abad9cc29e63ffe0e0": // collection.Wrap
 		return true
 	}
 	return false

@@ -8,7 +8,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"turbod/protocol/ansiballz"
+	"turbod/collection"
 )
 
 func TestWhatEachTaskNeeds(t *testing.T) {
@@ -23,7 +23,7 @@ func TestWhatEachTaskNeeds(t *testing.T) {
 	python := Needs{Programs: []string{venv + "/bin/python3"}}
 	module := func(fqn string) func(string) string {
 		return func(args string) string {
-			return string(ansiballz.Wrap(fqn, []byte("zip"), `{"ANSIBLE_MODULE_ARGS": {`+args+`}}`))
+			return string(collection.Wrap(fqn, []byte("zip"), `{"ANSIBLE_MODULE_ARGS": {`+args+`}}`))
 		}
 	}
 	user, command := module("ansible.modules.user"), module("ansible.modules.command")

@@ -13,7 +13,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"turbod/protocol/ansiballz"
+	"turbod/collection"
 	"turbod/test/harness"
 )
 
@@ -92,7 +92,7 @@ func (r *run) edit() {
 // perform runs c's client to its end.
 func (r *run) perform(c *call) {
 	code := r.code.Load()
-	payload := ansiballz.Wrap(r.fqn(), code.zip, fmt.Sprintf(`{"id": %d, "linger": %g}`, c.id, c.linger.Seconds()))
+	payload := collection.Wrap(r.fqn(), code.zip, fmt.Sprintf(`{"id": %d, "linger": %g}`, c.id, c.linger.Seconds()))
 	cmd := r.Command(harness.Client(r.t))
 	cmd.Env = append(cmd.Env, "TURBO_PYTHON="+harness.SystemPython, "TURBO_MODE="+c.mode, "TURBO_TTL="+c.ttl.String())
 	if c.fromFile {

@@ -12,7 +12,7 @@ import (
 
 	"github.com/stretchr/testify/require"
 
-	"turbod/protocol/ansiballz"
+	"turbod/collection"
 	"turbod/test/harness"
 )
 
@@ -65,7 +65,7 @@ func (b box) scriptPayload(s script) []byte {
 		b.store(writer, name, files[name])
 	}
 	require.NoError(b.t, writer.Close())
-	return ansiballz.Wrap(pkg+".script", archive.Bytes(), string(params))
+	return collection.Wrap(pkg+".script", archive.Bytes(), string(params))
 }
 
 func (b box) store(writer *zip.Writer, name, content string) {

@@ -14,8 +14,8 @@ import (
 
 	"github.com/stretchr/testify/require"
 
+	"turbod/collection"
 	"turbod/protocol"
-	"turbod/protocol/ansiballz"
 	"turbod/test/harness"
 )
 
@@ -127,7 +127,7 @@ func (b box) payload(c call) []byte {
 	require.NoError(b.t, writer.Close())
 	params, err := json.Marshal(harness.Args{"code": c.code})
 	require.NoError(b.t, err)
-	return ansiballz.Wrap(strings.ReplaceAll(dir, "/", ".")+"."+name, archive.Bytes(), string(params))
+	return collection.Wrap(strings.ReplaceAll(dir, "/", ".")+"."+name, archive.Bytes(), string(params))
 }
 
 func (b box) command(c call) *exec.Cmd {

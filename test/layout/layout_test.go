@@ -20,21 +20,16 @@ import (
 // mayImport lists what each directory, with those below it, may import besides itself. The longest
 // match counts.
 var mayImport = map[string][]string{
-	"cmd/turbod":       {"collection", "controller", "daemon", "link", "protocol", "reaper"},
+	"cmd/turbod":       {"collection", "controller", "daemon", "link", "ops", "protocol", "reaper"},
 	"cmd/turbo-client": {"protocol"},
-	"controller":       {"collection", "link", "protocol"},
+	"controller":       {"collection", "link", "ops/advice", "protocol"},
 	"link":             {"protocol"},
-	"daemon":           {"protocol", "reaper"},
+	"daemon":           {"ops", "protocol", "reaper"},
+	"daemon/python":    {"collection"},
+	"ops":              {"collection", "protocol", "reaper"},
 	"reaper":           {"protocol"},
 	"protocol":         {},
 	"collection":       {},
-	// These use files of the stand-in for cloud.common.
-	"protocol/ansiballz": {"collection", "protocol"},
-	"daemon/python":      {"collection"},
-	// It only keeps the release's names alive.
-	// These talk to daemons from outside, of any build.
-	"daemon/ops":    {"daemon/home", "protocol", "reaper"},
-	"daemon/doctor": {"daemon/home", "daemon/ops", "protocol", "reaper"},
 }
 
 func within(dir, parent string) bool { return strings.HasPrefix(dir+"/", parent+"/") }

@@ -13,7 +13,7 @@ import (
 
 	"github.com/stretchr/testify/require"
 
-	"turbod/protocol/ansiballz"
+	"turbod/collection"
 )
 
 // probe notes its pid in the file "runs", and then does what its arguments say.
@@ -56,7 +56,7 @@ func probeZip(t testing.TB, additions ...addition) []byte {
 }
 
 func wrap(archive []byte, do string) []byte {
-	return ansiballz.Wrap("ansible.modules.probe", archive, fmt.Sprintf(`{"do": %q}`, do))
+	return collection.Wrap("ansible.modules.probe", archive, fmt.Sprintf(`{"do": %q}`, do))
 }
 
 func payload(t testing.TB, additions ...addition) []byte { return wrap(probeZip(t, additions...), "") }

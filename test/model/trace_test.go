@@ -17,7 +17,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"turbod/protocol/ansiballz"
+	"turbod/collection"
 	"turbod/test/harness"
 )
 
@@ -123,7 +123,7 @@ func payload(t *testing.T) []byte {
 		}
 	}
 	require.NoError(t, w.Close())
-	return ansiballz.Wrap(strings.ReplaceAll(modules, "/", ".")+"quit", archive.Bytes(), "{}")
+	return collection.Wrap(strings.ReplaceAll(modules, "/", ".")+"quit", archive.Bytes(), "{}")
 }
 
 // A tracedShell makes calls under one strace, since callers under different tracers share no daemon.

@@ -14,7 +14,7 @@ import (
 
 	"github.com/stretchr/testify/require"
 
-	"turbod/protocol/ansiballz"
+	collections "turbod/collection"
 	"turbod/test/harness"
 )
 
@@ -42,7 +42,7 @@ func probe(collection string, args map[string]string) []byte {
 	}
 	_ = archive.Close()
 	params, _ := json.Marshal(map[string]any{"ANSIBLE_MODULE_ARGS": args})
-	return ansiballz.Wrap(fqn, buffer.Bytes(), string(params))
+	return collections.Wrap(fqn, buffer.Bytes(), string(params))
 }
 
 // newSandbox returns a sandbox whose calls must be warm, and whose daemons stay until told.

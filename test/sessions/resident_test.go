@@ -11,8 +11,8 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"turbod/collection"
 	"turbod/daemon/python"
-	"turbod/protocol/ansiballz"
 	"turbod/test/harness"
 )
 
@@ -60,7 +60,7 @@ sys.exit(0)`,
 	})
 	cmd := c.Command(harness.Client(c.t))
 	cmd.Env = c.Environ(environ...)
-	cmd.Stdin = bytes.NewReader(ansiballz.Wrap("ansible.modules.counter", archive, fmt.Sprintf("%q", statement)))
+	cmd.Stdin = bytes.NewReader(collection.Wrap("ansible.modules.counter", archive, fmt.Sprintf("%q", statement)))
 	out := c.Run(cmd)
 	require.Zero(c.t, out.Exit, out.String())
 	return out.Stdout

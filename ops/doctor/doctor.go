@@ -14,9 +14,9 @@ import (
 
 	"golang.org/x/sys/unix"
 
-	"turbod/daemon/ops"
+	"turbod/ops"
+	"turbod/ops/advice"
 	"turbod/protocol"
-	"turbod/protocol/advice"
 	"turbod/protocol/dial"
 	"turbod/protocol/eventlog"
 	"turbod/protocol/interpreter"

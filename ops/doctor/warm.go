@@ -15,10 +15,10 @@ import (
 	"strings"
 	"time"
 
-	"turbod/daemon/ops"
+	"turbod/collection"
+	"turbod/ops"
+	"turbod/ops/advice"
 	"turbod/protocol"
-	"turbod/protocol/advice"
-	"turbod/protocol/ansiballz"
 )
 
 const (
@@ -69,7 +69,7 @@ func probeTwice(env []string, client string) (string, error) {
 // probe makes one call. TURBO_STRICT turns a cold one into a failure with its reason.
 func probe(env []string, client string) (time.Duration, error) {
 	began := time.Now()
-	out, err := output(env, ansiballz.Wrap(probeModule, probeZip(), `{"ANSIBLE_MODULE_ARGS": {}}`), client)
+	out, err := output(env, collection.Wrap(probeModule, probeZip(), `{"ANSIBLE_MODULE_ARGS": {}}`), client)
 	var result struct {
 		Ran bool
 		Msg string

@@ -11,8 +11,8 @@ import (
 	"strings"
 	"time"
 
+	"turbod/ops/advice"
 	"turbod/protocol"
-	"turbod/protocol/advice"
 )
 
 // An Ansible is the ansible-playbook that "turbod run" would start.

@@ -7,9 +7,9 @@ import (
 	"slices"
 	"time"
 
-	"turbod/daemon/ops"
+	"turbod/ops"
+	"turbod/ops/advice"
 	"turbod/protocol"
-	"turbod/protocol/advice"
 )
 
 const (

@@ -12,7 +12,7 @@ import (
 	"strconv"
 	"strings"
 
-	"turbod/daemon/home"
+	"turbod/ops/home"
 	"turbod/protocol/rundir"
 	"turbod/reaper"
 )

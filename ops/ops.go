@@ -10,7 +10,7 @@ import (
 	"sync"
 	"time"
 
-	"turbod/daemon/home"
+	"turbod/ops/home"
 	"turbod/protocol"
 	"turbod/protocol/eventlog"
 	"turbod/protocol/rundir"
