@@ -68,6 +68,7 @@ const (
 	CodeAdapterFailed    = "adapter_failed"
 	CodeAdapterPatch     = "adapter_patch"
 	CodeConnectionSilent = "connection_silent"
+	CodeUnknownCoreState = "unknown_core_state"
 	CodeTokenNotKept     = "token_not_kept"
 )
 

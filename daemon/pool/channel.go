@@ -69,17 +69,18 @@ type reply struct {
 	Status int    `json:"status"`
 
 	// See policy.Report, policy.Refusal and policy.Outcome.
-	Reads      policy.Reads `json:"reads"`
-	Used       []string     `json:"used"`
-	Missed     []string     `json:"missed"`
-	Imports    []string     `json:"imports"`
-	Resident   bool         `json:"resident"`
-	Skip       string       `json:"skip"`
-	Why        string       `json:"why"`
-	WrongGuess bool         `json:"wrong_guess"`
-	Unfit      bool         `json:"unfit"`
-	Retire     string       `json:"retire"`
-	Outdated   string       `json:"outdated"`
+	Reads        policy.Reads `json:"reads"`
+	Used         []string     `json:"used"`
+	Missed       []string     `json:"missed"`
+	Imports      []string     `json:"imports"`
+	Resident     bool         `json:"resident"`
+	UnknownState string       `json:"unknown_state"`
+	Skip         string       `json:"skip"`
+	Why          string       `json:"why"`
+	WrongGuess   bool         `json:"wrong_guess"`
+	Unfit        bool         `json:"unfit"`
+	Retire       string       `json:"retire"`
+	Outdated     string       `json:"outdated"`
 
 	Code int `json:"code"` // a call's exit status
 

@@ -65,7 +65,7 @@ func (proc *process) Ready(ctx context.Context) (policy.Report, error) {
 	proc.watch(r.inputs, proc.born)
 	return policy.Report{
 		Reads: r.Reads, Used: r.Used, Missed: r.Missed, Libraries: r.Imports, Resident: r.Resident,
-		Skip: r.Skip, Why: r.Why, WrongGuess: r.WrongGuess,
+		Skip: r.Skip, Why: r.Why, WrongGuess: r.WrongGuess, UnknownState: r.UnknownState,
 	}, nil
 }
 

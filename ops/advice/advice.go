@@ -49,6 +49,7 @@ var byCode = map[string]string{
 
 	protocol.CodeAdapterFailed:    newerLibrary,
 	protocol.CodeAdapterPatch:     newerLibrary,
+	protocol.CodeUnknownCoreState: "Upgrade turbod, which does not know all that this ansible-core keeps of a task. Until then each task logs in afresh.",
 	protocol.CodeConnectionSilent: "A firewall or load balancer drops idle connections, or the server is slow. Tasks are not harmed.",
 	protocol.CodeTokenNotKept: "If the plugin's identity does not change during a run, set TURBO_KEEP_TOKENS=yes. " +
 		"A token without an expiry, or of a one-time login, cannot be kept.",

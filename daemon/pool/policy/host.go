@@ -82,6 +82,9 @@ type Report struct {
 	Libraries []string // what a template imported that other templates could share
 	Resident  bool     // an adapter recognises the payload
 
+	// UnknownState names state of the payload's ansible-core that a resident worker could not reset.
+	UnknownState string
+
 	// Skip names an import that spoiled the process for forking, and Why says how.
 	// If it came from a payload, the process can still serve the call that it was made for.
 	Skip, Why string

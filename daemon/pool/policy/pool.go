@@ -20,7 +20,6 @@ import (
 	"time"
 
 	"turbod/protocol"
-	"turbod/protocol/settings"
 )
 
 // errAgain means that an attempt taught the pool something, so that the next will go another way.
@@ -119,14 +118,6 @@ func (p *Pool) retireAll() {
 func (p *Pool) tick() uint64 {
 	p.clock++
 	return p.clock
-}
-
-// role says what kind of worker a call gets.
-func role(call *Call, hasAdapter bool) string {
-	if call.Mode == settings.Resident || (call.Mode == settings.Auto && hasAdapter) {
-		return protocol.RoleResident
-	}
-	return protocol.RoleForked
 }
 
 // The following log, so the owner never calls them.

@@ -33,7 +33,7 @@ func (s *search) worker(ctx context.Context) (*Worker, error) {
 	if spoiled, is := errors.AsType[spoiledError](err); is {
 		// Starting again would make the call pay twice for all that came before the unsafe import.
 		w.Process, w.from = spoiled.zygote.process, spoiled.zygote
-		if role(s.call, w.from.report.Resident) == protocol.RoleResident {
+		if s.role(w.from.report) == protocol.RoleResident {
 			w.Retire()
 			return nil, errAgain
 		}

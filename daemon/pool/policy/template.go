@@ -20,7 +20,7 @@ type template struct {
 
 // fork gives w a new process from t, and releases t.
 func (s *search) fork(ctx context.Context, t *zygote, w *Worker) (err error) {
-	kind := role(s.call, t.report.Resident)
+	kind := s.role(t.report)
 	w.from, w.resident = t, kind == protocol.RoleResident
 	var successor *zygote
 	var order Order

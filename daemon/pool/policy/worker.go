@@ -88,6 +88,19 @@ func (w *Worker) Abandon(intact bool) {
 	}
 }
 
+// role says what kind of worker the call gets from a template. It may log, so the owner must not run it.
+func (s *search) role(template Report) string {
+	if s.call.Mode != settings.Resident && (s.call.Mode != settings.Auto || !template.Resident) {
+		return protocol.RoleForked
+	}
+	if template.UnknownState != "" {
+		s.logDegraded(originOf(s.call), protocol.CodeUnknownCoreState,
+			"a forked worker runs it, since a resident one could not reset %s in this ansible-core", template.UnknownState)
+		return protocol.RoleForked
+	}
+	return protocol.RoleResident
+}
+
 // reuseResident returns the most recently used idle worker that can take the
 // call, so that a serial play keeps one session. It returns nil if there is none.
 func (s *search) reuseResident(ctx context.Context) (*Worker, error) {

@@ -9,7 +9,8 @@ changes once it is warm, and only forks. A worker runs calls.
     adapters/   keep one collection's logins in a resident worker
     recorder/   records what an import reads
 
-The modules beside this file serve all of them. Adapters are promised events, event_loop and payload.
+The modules beside this file serve all of them. core holds every private name of ansible-core.
+Adapters are promised events, event_loop and payload.
 
 boot.py hides this package once it is loaded, so all of its own imports stand at the top of their files.
 """

@@ -4,14 +4,13 @@ from __future__ import annotations
 
 import ast
 import contextlib
-import importlib
 import os
 import resource
-import runpy
 import signal
 import sys
 from typing import Any
 
+from .. import core
 from ..channel import Channel, Message
 from ..payload import TURBO_MODULE
 from ..resident import turbo_mode
@@ -102,31 +101,15 @@ class Call:
 
         turbo = IMPORTER.payload is not None and IMPORTER.payload.holds(TURBO_MODULE)
         IMPORTER.entry = turbo_mode.enter if turbo else None
-        if self._fields["profile"]:
-            self._through_loader()
-            return
-        basic: Any = importlib.import_module("ansible.module_utils.basic")
-        basic._ANSIBLE_ARGS = self._params
-        names = {"_module_fqn": self.fqn, "_modlib_path": self.zip}
-        runpy.run_module(self.fqn, init_globals=names, run_name="__main__", alter_sys=True)
-        print(_NO_EXIT)
-        sys.exit(1)
-
-    def _through_loader(self) -> None:
-        """From core 2.19 the payload has its own entry point, which also reports exceptions."""
-        loader = importlib.import_module("ansible.module_utils._internal._ansiballz._loader")
-        newer: dict[str, Any] = {}
+        if not self._fields["profile"]:
+            core.run_module(self.fqn, self.zip, self._params)
+            print(_NO_EXIT)
+            sys.exit(1)
+        more: dict[str, object] = {"profile": self._fields["profile"]}
         if self._fields["secrets"]:
             secrets = self._fields["secrets"]
-            newer["secrets"] = frozenset(() if secrets == "[]" else ast.literal_eval(secrets))
-        loader.run_module(
-            json_params=self._params,
-            profile=self._fields["profile"],
-            module_fqn=self.fqn,
-            modlib_path=self.zip,
-            extensions={},
-            **newer,
-        )
+            more["secrets"] = frozenset(() if secrets == "[]" else ast.literal_eval(secrets))
+        core.run_through_loader(self.fqn, self.zip, self._params, **more)
 
 
 def _connect_streams(verdict: Message) -> None:

@@ -11,6 +11,7 @@ import sys
 from types import FrameType
 from typing import Any, Container, Iterator, NamedTuple
 
+from ..core import notice_stores
 from ..payload import is_payload_code
 from ..recorder import reads
 
@@ -25,12 +26,6 @@ _recorded: list[_Effects] = []
 
 # Set when an import inside a function had such an effect: we cannot know which later calls would repeat it.
 conditional = False
-
-
-def notice_stores() -> list[Any]:
-    """Return core's warnings and deprecations: lists up to core 2.18, then dicts."""
-    found = getattr(sys.modules.get("ansible.module_utils.common.warnings"), "__dict__", {})
-    return [found.get("_global_warnings", []), found.get("_global_deprecations", [])]
 
 
 @contextlib.contextmanager

@@ -10,20 +10,9 @@ import signal
 import socket
 import sys
 import warnings
-from typing import Any
 
-from ..call import import_effects
+from .. import core
 
-_UTILS = "ansible.module_utils."
-
-# Module globals that one call sets and the next must not see: (module, name, first value).
-_GLOBALS = (
-    (_UTILS + "basic", "_ANSIBLE_ARGS", None),
-    (_UTILS + "basic", "_PARSED_MODULE_ARGS", None),
-    (_UTILS + "_internal._traceback", "_module_tracebacks_enabled_events", None),
-    (_UTILS + "facts.timeout", "GATHER_TIMEOUT", None),
-    ("urllib.request", "_opener", None),  # holds the last request's cookies and credentials
-)
 _SIGNALS = (
     *(signal.SIGHUP, signal.SIGINT, signal.SIGTERM, signal.SIGPIPE),
     *(signal.SIGALRM, signal.SIGCHLD, signal.SIGUSR1, signal.SIGUSR2),
@@ -55,14 +44,9 @@ class Baseline:
         """Drop the last call's arguments and secrets, and stop its timer."""
         signal.setitimer(signal.ITIMER_REAL, 0)
         os.chdir("/")
-        for module, name, value in _GLOBALS:
-            if hasattr(sys.modules.get(module), name):
-                setattr(sys.modules[module], name, value)
-        for store in import_effects.notice_stores():
-            store.clear()
-        getattr(sys.modules.get(_UTILS + "urls"), "LOADED_VERIFY_LOCATIONS", set()).clear()
-        _forget_secrets()
-        _forget_distribution()
+        if "urllib.request" in sys.modules:  # its opener holds cookies and credentials
+            sys.modules["urllib.request"].install_opener(None)
+        core.forget_task()
 
     def restore(self) -> None:
         self.forget_call()
@@ -88,23 +72,3 @@ def _unchangeable() -> object:
         os.getpriority(os.PRIO_PROCESS, 0),
         limits,
     )
-
-
-def _forget_secrets() -> None:
-    """From core 2.22 a result reports only secrets that are new to the process's masker."""
-    masker = getattr(sys.modules.get(_UTILS + "_internal._secrets"), "_secret_masker", None)
-    if masker is None:
-        return
-    # In place, since others hold the masker, and around its lock, which hooks fork for good.
-    for value in vars(masker).values():
-        if isinstance(value, (set, dict, list)):
-            value.clear()
-    masker._matcher = type(masker._matcher)()
-
-
-def _forget_distribution() -> None:
-    for module in ("distro.distro", "distro", _UTILS + "distro._distro"):
-        cache: Any = getattr(sys.modules.get(module), "__dict__", {}).get("_distro")
-        for name in list(getattr(cache, "__dict__", ())):
-            if type(vars(type(cache)).get(name)).__name__ == "cached_property":
-                delattr(cache, name)

@@ -7,7 +7,7 @@ import sys
 from types import CodeType, CoroutineType
 from typing import Any
 
-from .. import event_loop
+from .. import core, event_loop
 from ..call import bytecode, import_effects
 from ..call.importer import IMPORTER
 from ..payload import TURBO_MODULE
@@ -26,7 +26,7 @@ def in_use() -> bool:
 def enter(names: dict[str, Any]) -> None:
     """Run the current payload's module, given the globals that runpy made for it."""
     try:
-        _run(names, names["_module_fqn"].replace(".", "/") + ".py")
+        _run(names, names[core.MODULE_NAME].replace(".", "/") + ".py")
     except Exception as error:
         if in_use():
             sys.modules[TURBO_MODULE].conclude(error)

@@ -7,9 +7,10 @@ import os
 import signal
 import sys
 import threading
+import weakref
 from typing import NoReturn
 
-from .. import adapters, native
+from .. import adapters, core, native
 from ..call import ending, import_effects, oom, surroundings, terminal
 from ..call.call import Call
 from ..call.importer import IMPORTER
@@ -40,6 +41,7 @@ class _Resident:
         self._channel = channel
         self._first = IMPORTER.payload
         self._payloads = {self._first.path: self._first}
+        self._resettable = weakref.WeakSet([self._first])  # its template has checked that one
         self._adapters = adapters.Active()
         self._hooks = ExitHooks()
         self._baseline = Baseline()
@@ -58,7 +60,7 @@ class _Resident:
         except OSError as error:
             self._channel.send({"error": f"read the payload: {error.strerror}"})
             return False
-        if not call.forced and not adapters.keeps_sessions(payload):
+        if not self._fits(payload, call.forced):
             call.discard()
             self._channel.send({"unfit": True})
             return True
@@ -82,6 +84,11 @@ class _Resident:
         if request is not None:
             signal.signal(signal.SIGTERM, handler or signal.SIG_DFL)
         return request
+
+    def _fits(self, payload: Payload, forced: bool) -> bool:
+        if payload not in self._resettable and not core.unknown_state(payload):
+            self._resettable.add(payload)
+        return payload in self._resettable and (forced or adapters.keeps_sessions(payload))
 
     def _payload(self, call: Call) -> Payload:
         if call.zip not in self._payloads:

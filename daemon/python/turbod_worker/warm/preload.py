@@ -8,7 +8,7 @@ import os
 import sys
 from typing import Any
 
-from .. import adapters
+from .. import adapters, core
 from ..call import bytecode
 from ..call.importer import IMPORTER
 from ..payload import Payload, is_core, is_payload_code
@@ -16,9 +16,6 @@ from ..recorder import Recorder
 from . import guesses, inputs, run_command
 from .inspector import Inspector, Unsafe
 from .leading_imports import Group, Import, head, leading_imports
-
-_BASIC = "ansible.module_utils.basic"
-_LOADER = "ansible.module_utils._internal._ansiballz._loader"
 
 
 def warm(order: dict[str, Any]) -> list[str]:
@@ -37,7 +34,9 @@ def warm(order: dict[str, Any]) -> list[str]:
     payload = Payload(os.fsdecode(bytes.fromhex(order["zip"])), order["fqn"], IMPORTER.used())
     IMPORTER.adopt(payload)
     groups = [
-        Group([Import(name)], guarded=False) for name in (_LOADER, _BASIC) if payload.source(name)
+        Group([Import(name)], guarded=False)
+        for name in (core.LOADER, core.BASIC)
+        if payload.source(name)
     ]
     with Inspector(guessing=False) as inspector:
         if shared:
@@ -65,7 +64,7 @@ def learnable(known: set[str]) -> list[str]:
             continue
         if is_payload_code(name):
             # Any other helper's import may depend on the task.
-            if name.startswith("ansible.module_utils._internal."):
+            if name.startswith(core.INTERNAL):
                 names.append(name)
         elif not stdlib_only or inputs.is_stdlib(origin):
             names.append(name)

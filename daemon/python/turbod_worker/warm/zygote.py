@@ -12,7 +12,7 @@ import signal
 import sys
 from typing import Any, Callable, Iterator, Optional
 
-from .. import adapters, events, native
+from .. import adapters, core, events, native
 from ..call import forked, oom, surroundings
 from ..call.importer import IMPORTER
 from ..call.prefault import PageList
@@ -135,14 +135,14 @@ def _warm(channel: Channel, order: dict[str, Any], directory: int) -> Stage | No
     else:
         # The standard library alone is too quick to import to be worth another zygote's memory.
         libraries = [name for name in libraries if not inputs.is_stdlib(inputs.origin_of(name))]
-        fields = {"reads": inputs.keys(), "imports": libraries, "resident": _has_adapter()}
+        fields = {"reads": inputs.keys(), "imports": libraries, **_fitness()}
         if order["role"] == "base":
             fields.update(used=list(IMPORTER.used()), missed=IMPORTER.missed())
         channel.send(fields, inputs.take())
         return functools.partial(_serve, channel)
 
     # No zygote, then. But it has done just what its call would have, and can go on as that call.
-    channel.send({"skip": unsafe.name, "why": unsafe.why, "resident": _has_adapter()})
+    channel.send({"skip": unsafe.name, "why": unsafe.why, **_fitness()})
     if "zip" not in order:
         return None
     if unsafe.failure:
@@ -150,8 +150,15 @@ def _warm(channel: Channel, order: dict[str, Any], directory: int) -> Stage | No
     return functools.partial(forked.serve, channel, None)
 
 
-def _has_adapter() -> bool:
-    return IMPORTER.payload is not None and adapters.keeps_sessions(IMPORTER.payload)
+def _fitness() -> dict[str, Any]:
+    """Say whether the payload wants a resident worker, and what would keep it from having one."""
+    payload = IMPORTER.payload
+    if payload is None:
+        return {}
+    return {
+        "resident": adapters.keeps_sessions(payload),
+        "unknown_state": core.unknown_state(payload),
+    }
 
 
 @contextlib.contextmanager
