@@ -1,6 +1,6 @@
 include packaging/version.mk
 
-GOBUILD = CGO_ENABLED=0 go build -trimpath -ldflags '-s -w -X turbod/protocol.build=$(VERSION)'
+GOBUILD = CGO_ENABLED=0 go build -trimpath -ldflags '-s -w -E turbod_entry -X turbod/protocol.build=$(VERSION)'
 # "make lint" runs vet.
 GOTEST = go test -vet=off -race -count=1 -timeout 60m
 FUZZ = go test -vet=off -run '^$$' -fuzztime $(FUZZTIME) -fuzz

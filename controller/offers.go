@@ -29,7 +29,8 @@ func (o offer) send(ctx context.Context) (more bool) {
 	if err != nil || invalid != nil || !calls.WarmsAhead() {
 		return false
 	}
-	cmd := exec.CommandContext(ctx, client, "--turbod-offer", o.Python, o.Cwd, o.Run, o.Compiled)
+	program, argv := withFirstSignals(client, []string{client, "--turbod-offer", o.Python, o.Cwd, o.Run, o.Compiled})
+	cmd := exec.CommandContext(ctx, program, argv[1:]...)
 	cmd.Env, cmd.Stdin = o.Env, bytes.NewReader(o.payload)
 	return cmd.Run() == nil
 }

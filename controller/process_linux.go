@@ -1,6 +1,7 @@
 package controller
 
 import (
+	"fmt"
 	"os"
 	"os/signal"
 	"runtime"
@@ -9,6 +10,8 @@ import (
 	"time"
 
 	"golang.org/x/sys/unix"
+
+	"turbod/protocol/inherit"
 )
 
 // forwarded are the signals that turbod run passes on to its command.
@@ -20,14 +23,31 @@ var forwarded = []os.Signal{
 // spread is how long a sender may take to signal a job's processes one by one, as systemd and pkill do.
 const spread = 50 * time.Millisecond
 
+// catchSignals goes on ignoring those that this process was started to ignore, as do its children.
 func catchSignals(wanted ...os.Signal) chan os.Signal {
 	signals := make(chan os.Signal, 8)
-	for _, sig := range wanted {
-		if !signal.Ignored(sig) { // nohup: our children inherit that
-			signal.Notify(signals, sig)
-		}
-	}
+	signal.Notify(signals, wanted...)
+	inherit.FirstSignals.Ignore()
 	return signals
+}
+
+// withFirstSignals returns a command that starts program with the signals ignored and blocked that
+// this process was started with. Go cannot give a child those, so "turbod exec" comes first.
+func withFirstSignals(program string, argv []string) (string, []string) {
+	s := inherit.FirstSignals
+	if s == (inherit.Signals{}) {
+		return program, argv
+	}
+	return "/proc/self/exe", append([]string{"turbod", "exec", fmt.Sprint(s.Ignored, s.Blocked), program}, argv...)
+}
+
+// Exec is "turbod exec". It returns only on failure.
+func Exec(signals, program string, argv []string) error {
+	var s inherit.Signals
+	if _, err := fmt.Sscan(signals, &s.Ignored, &s.Blocked); err != nil {
+		return err
+	}
+	return startError(argv[0], s.Exec(program, argv, os.Environ()))
 }
 
 // supervise runs the command in our process group, so that the terminal and job
@@ -35,7 +55,9 @@ func catchSignals(wanted ...os.Signal) chan os.Signal {
 func supervise(program string, argv []string, signals chan os.Signal) (syscall.WaitStatus, error) {
 	runtime.LockOSThread() // Pdeathsig follows the thread
 	defer runtime.UnlockOSThread()
-	process, err := os.StartProcess(program, argv, &os.ProcAttr{
+	signal.Notify(signals, forwarded...) // the command may handle one that it starts with ignored
+	program, words := withFirstSignals(program, argv)
+	process, err := os.StartProcess(program, words, &os.ProcAttr{
 		Files: []*os.File{os.Stdin, os.Stdout, os.Stderr},
 		Sys:   &syscall.SysProcAttr{Pdeathsig: unix.SIGKILL},
 	})
@@ -101,12 +123,9 @@ func ExitAs(status syscall.WaitStatus) {
 	if !status.Signaled() {
 		os.Exit(status.ExitStatus())
 	}
-	switch sig := status.Signal(); sig {
-	case unix.SIGINT, unix.SIGTERM, unix.SIGHUP, unix.SIGKILL: // Go ignores the rest, or dumps its stacks
-		signal.Reset(sig)
-		_ = unix.Kill(os.Getpid(), sig)
-		time.Sleep(time.Second) // another thread may take the signal
-	default:
-	}
+	_ = unix.Prctl(unix.PR_SET_DUMPABLE, 0, 0, 0, 0) // the core worth having is the command's
+	inherit.SetAction(status.Signal(), &inherit.Action{}, nil)
+	_ = unix.Kill(os.Getpid(), status.Signal())
+	time.Sleep(time.Second) // another thread may take the signal
 	os.Exit(128 + int(status.Signal()))
 }

@@ -38,7 +38,7 @@ class Contents(BuildHookInterface):
         self.scratch = tempfile.TemporaryDirectory()
         programs, collection = Path(self.scratch.name, "bin"), Path(self.scratch.name, "core")
         release = self.metadata.version
-        flags = f"-s -w -X turbod/protocol.build={release}"
+        flags = f"-s -w -E turbod_entry -X turbod/protocol.build={release}"
         subprocess.run(
             ["go", "build", "-trimpath", "-ldflags", flags, "-o", f"{programs}/", "./cmd/..."],
             cwd=self.root,

@@ -32,7 +32,7 @@ func warmAhead(call protocol.Call) int {
 		return 1
 	}
 	call.Build, call.Env, call.Umask, call.Ahead = protocol.Build(), os.Environ(), new(umask()), true
-	call.Ignored, place.Session = readDispositions("").ignored, inherit.Session()
+	call.Ignored, place.Session = ignoredForBase(), inherit.Session()
 	offered, err := client.Negotiate(place, dial.Start{TTL: set.TTL, Eager: true}, call, text, func(*protocol.Conn) error { return nil })
 	if err != nil || (offered.Offer.Adapter && asked.Mode != settings.Fork) { // one resident worker serves them all
 		return 1

@@ -8,6 +8,7 @@ import (
 
 	"turbod/protocol"
 	"turbod/protocol/eventlog"
+	"turbod/protocol/inherit"
 	"turbod/protocol/notes"
 	"turbod/protocol/settings"
 )
@@ -21,7 +22,7 @@ type briefing struct {
 	become   bool
 	compiled string // see protocol.Call
 	era      string // the same
-	signals  string // the SigBlk and SigIgn lines of the status that Python would start with
+	unblock  bool   // the shell that the hook left out would have unblocked every signal
 }
 
 // takeBriefing also returns env without the briefing, which no module should see.
@@ -29,7 +30,7 @@ func takeBriefing(env []string) (briefing, []string) {
 	told := func(name string) string { return settings.Lookup(env, "TURBO_RUN_"+name) }
 	b := briefing{
 		python: told("PYTHON"), run: told("NAME"), owner: told("OWNER"), become: told("BECOME") != "",
-		compiled: told("COMPILED"), era: told("ERA"), signals: told("SIGNALS"),
+		compiled: told("COMPILED"), era: told("ERA"), unblock: strings.HasSuffix(told("SIGNALS"), "SigBlk: 0"),
 	}
 	return b, slices.DeleteFunc(env, func(entry string) bool {
 		return strings.HasPrefix(entry, "TURBO_RUN_") || entry == stubMark
@@ -46,6 +47,15 @@ func (b briefing) apply(env []string) []string {
 		first = append(first, "TURBO_RUNTIME_DIR=") // a become user has a directory of their own
 	}
 	return append(first, env...)
+}
+
+// signals returns those that a cold module would start with.
+func (b briefing) signals() inherit.Signals {
+	s := inherit.FirstSignals
+	if b.unblock {
+		s.Blocked = 0
+	}
+	return s
 }
 
 // count records a call as warm, or as cold for a reason. It is best effort.

@@ -26,12 +26,13 @@ func init() { runtime.LockOSThread() }
 func main() { os.Exit(run()) }
 
 func run() int {
+	inherit.FirstSignals.Ignore()
 	restoreFileLimit()
 	if status, done := takeOwnOptions(); done {
 		return status
 	}
 	brief, env := takeBriefing(os.Environ())
-	dispositions := readDispositions(brief.signals)
+	signals := brief.signals()
 	script, err := readScript(os.Args[1:])
 	if err != nil {
 		return failTask(err)
@@ -41,7 +42,7 @@ func run() int {
 	isStub := ansiballz.IsStub(script.text)
 	if errors.Is(unknown, ansiballz.ErrNotWrapper) || (isStub && brief.python == "") { // a stub brings its briefing back
 		if err == nil {
-			err = execPython(python, script, env, dispositions)
+			err = execPython(python, script, env, signals)
 		}
 		complain(err)
 		return 127
@@ -72,7 +73,7 @@ func run() int {
 	default:
 		call := protocol.Call{
 			Build: protocol.Build(), Python: python, Env: env, Run: brief.run, Umask: new(umask()),
-			Ignored: dispositions.ignored, Blocked: dispositions.blocked, Compiled: brief.compiled, Era: brief.era,
+			Ignored: ignoredForBase(), Blocked: signals.Blocked, Compiled: brief.compiled, Era: brief.era,
 		}
 		how := dial.Start{TTL: set.TTL, Eager: set.Strict, Guest: brief.become && os.Geteuid() != 0}
 		var exit protocol.Exit
@@ -96,12 +97,12 @@ func run() int {
 	if module := payload.Module(); module == "ansible.builtin.user" || module == "ansible.builtin.command" {
 		notes.MakeWay(brief.run, script.text) // as the daemon would have
 	}
-	return failTask(execPython(python, script, env, dispositions))
+	return failTask(execPython(python, script, env, signals))
 }
 
 // runWarm returns an error only if nothing has run.
 func runWarm(place rundir.Place, how dial.Start, call protocol.Call, payload []byte, brief briefing) (exit protocol.Exit, whyCold error) {
-	signals := catchSignals(call.Ignored)
+	signals := catchSignals()
 	terminal, err := openTerminal()
 	if err != nil {
 		return exit, protocol.Coded(protocol.CodeNoTerminal, fmt.Errorf("make a terminal for the module: %w", err))

@@ -6,8 +6,8 @@ import (
 	"slices"
 	"strconv"
 	"strings"
-	"syscall"
 
+	"turbod/protocol/inherit"
 	"turbod/protocol/interpreter"
 	"turbod/protocol/settings"
 )
@@ -28,7 +28,7 @@ func findPython(env []string) (string, error) {
 }
 
 // execPython becomes the real Python. It returns only on failure.
-func execPython(python string, s script, env []string, signals dispositions) error {
+func execPython(python string, s script, env []string, signals inherit.Signals) error {
 	if !interpreter.IsPlain(python) {
 		depth, _ := strconv.Atoi(settings.Lookup(env, depthVariable))
 		if depth >= maxDepth {
@@ -43,7 +43,6 @@ func execPython(python string, s script, env []string, signals dispositions) err
 		}
 	}
 	takeCharge()
-	signals.restoreMask()
-	err := syscall.Exec(python, append([]string{python}, os.Args[1:]...), env)
+	err := signals.Exec(python, append([]string{python}, os.Args[1:]...), env)
 	return fmt.Errorf("run %s (TURBO_PYTHON): %w", python, err)
 }

@@ -6,12 +6,17 @@ import (
 	"runtime"
 	"sync"
 	"syscall"
-	"unsafe"
 
 	"golang.org/x/sys/unix"
 
 	"turbod/protocol"
+	"turbod/protocol/inherit"
 )
+
+// ignoredForBase leaves out the signals that Python ignores anyway, so that they select no base.
+func ignoredForBase() uint64 {
+	return inherit.FirstSignals.Ignored &^ (1<<(unix.SIGPIPE-1) | 1<<(unix.SIGXFSZ-1))
+}
 
 // A forwarder passes the signals that would end or stop Python on to a committed call.
 // Before the commit they act on the client alone, and nothing runs.
@@ -24,12 +29,12 @@ type forwarder struct {
 
 // catchSignals works in the background: installing handlers starts threads,
 // which can overlap the wait for the daemon.
-func catchSignals(ignored uint64) *forwarder {
+func catchSignals() *forwarder {
 	f := &forwarder{caught: make(chan struct{})}
 	go func() {
 		signals := make(chan os.Signal, 8)
 		for _, sig := range []unix.Signal{unix.SIGINT, unix.SIGQUIT, unix.SIGTERM, unix.SIGHUP, unix.SIGTSTP, unix.SIGUSR1, unix.SIGUSR2, unix.SIGALRM} {
-			if ignored&(1<<(sig-1)) == 0 {
+			if !inherit.FirstSignals.Ignores(sig) {
 				signal.Notify(signals, sig)
 			}
 		}
@@ -87,13 +92,9 @@ func dieOf(number int) {
 func raiseByDefault(number int) {
 	runtime.LockOSThread()
 	defer runtime.UnlockOSThread()
-	var byDefault, ours [4]uint64
-	setAction(number, &byDefault, &ours)
-	_ = unix.Tgkill(unix.Getpid(), unix.Gettid(), syscall.Signal(number))
-	setAction(number, &ours, nil)
-}
-
-func setAction(number int, action, previous *[4]uint64) {
-	const maskSize = 8
-	_, _, _ = unix.RawSyscall6(unix.SYS_RT_SIGACTION, uintptr(number), uintptr(unsafe.Pointer(action)), uintptr(unsafe.Pointer(previous)), maskSize, 0, 0)
+	var ours inherit.Action
+	sig := syscall.Signal(number)
+	inherit.SetAction(sig, &inherit.Action{}, &ours)
+	_ = unix.Tgkill(unix.Getpid(), unix.Gettid(), sig)
+	inherit.SetAction(sig, &ours, nil)
 }

@@ -8,7 +8,7 @@ import (
 	"turbod/controller"
 )
 
-func init() { commands = append(commands, runCommand) }
+func init() { commands = append(commands, runCommand, execCommand) }
 
 func runCommand() *cobra.Command {
 	var ssh, summary bool
@@ -38,13 +38,10 @@ on remote hosts are left alone unless you add --ssh.`,
 				flags.Summary = &summary
 			}
 			status, err := controller.Run(argv, flags)
-			if failed, ok := errors.AsType[*controller.StartError](err); ok {
-				return errors.Join(err, exitStatus(failed.Status))
-			}
 			if err == nil {
 				controller.ExitAs(status)
 			}
-			return err
+			return withStartStatus(err)
 		},
 	}
 	cmd.Flags().BoolVar(&ssh, "ssh", false, "run tasks on SSH hosts warm too (default TURBO_SSH)")
@@ -52,4 +49,24 @@ on remote hosts are left alone unless you add --ssh.`,
 	cmd.Flags().StringVar(&flags.Report, "report", "", "write the summary to `FILE` as JSON (default TURBO_REPORT)")
 	cmd.Flags().SetInterspersed(false) // flags after COMMAND are its own
 	return cmd
+}
+
+func execCommand() *cobra.Command {
+	return &cobra.Command{
+		Use:                "exec SIGNALS PROGRAM NAME [ARGUMENT...]",
+		Short:              `Become the command of "turbod run"`,
+		Hidden:             true,
+		DisableFlagParsing: true,
+		Args:               cobra.MinimumNArgs(3),
+		RunE: func(_ *cobra.Command, args []string) error {
+			return withStartStatus(controller.Exec(args[0], args[1], args[2:]))
+		},
+	}
+}
+
+func withStartStatus(err error) error {
+	if failed, ok := errors.AsType[*controller.StartError](err); ok {
+		return errors.Join(err, exitStatus(failed.Status))
+	}
+	return err
 }

@@ -92,7 +92,7 @@ var builtIn atomic.Pointer[string]
 
 func goBuild(root, dir, setting string, args ...string) error {
 	// Without debugging information, linking takes half the time. A later -ldflags replaces this one.
-	build := exec.Command("go", append([]string{"build", "-buildvcs=false", "-ldflags", "-w", "-o", dir + "/"}, args...)...)
+	build := exec.Command("go", append([]string{"build", "-buildvcs=false", "-ldflags", "-w -E turbod_entry", "-o", dir + "/"}, args...)...)
 	build.Dir, build.Env = root, append(os.Environ(), setting)
 	if out, err := build.CombinedOutput(); err != nil {
 		return fmt.Errorf("build the binaries: %w\n%s", err, out)

@@ -120,3 +120,45 @@ func TestTheCommandInheritsTheShellsDescriptorsAndLimits(t *testing.T) {
 	}
 	assert.Equal(t, inherited(), inherited(harness.Turbod(t), "run"))
 }
+
+// oddSignals becomes its arguments with most signals ignored, and some blocked.
+const oddSignals = `
+import os, signal, sys
+for number in signal.valid_signals() - {signal.SIGKILL, signal.SIGSTOP, signal.SIGUSR2, signal.SIGALRM}:
+    signal.signal(number, signal.SIG_IGN)
+signal.pthread_sigmask(signal.SIG_BLOCK, {signal.SIGQUIT, signal.SIGALRM, signal.SIGSEGV, signal.SIGRTMAX})
+os.execvp(sys.argv[1], sys.argv[1:])
+`
+
+func TestIgnoredAndBlockedSignalsPassThroughBothPrograms(t *testing.T) {
+	t.Parallel()
+	s := harness.NewSandbox(t)
+	s.Setenv("TURBO_PYTHON", harness.SystemPython)
+	under := func(argv ...string) harness.Output {
+		return s.Run(s.Command(harness.SystemPython, append([]string{"-c", oddSignals}, argv...)...))
+	}
+	look := []string{"grep", "^Sig[BI]", "/proc/self/status"}
+	want := under(look...).Stdout
+	require.Contains(t, want, "SigBlk:\t8000000000002404")
+	assert.Equal(t, want, under(append([]string{harness.Turbod(t), "run"}, look...)...).Stdout)
+	assert.Equal(t, want, under(append([]string{harness.Client(t), "-c", "import os, sys; os.execvp('grep', sys.argv[1:])"}, look...)...).Stdout)
+	assert.Equal(t, 7, under(harness.Turbod(t), "run", "sh", "-c", "exit 7").Exit, "although CHLD is ignored")
+	assert.Equal(t, 126, under(harness.Turbod(t), "run", s.Write("garbage", "\x00")).Exit)
+}
+
+func TestAModuleSurvivesASignalThatTheShellIgnored(t *testing.T) {
+	t.Parallel()
+	results := map[harness.Way]any{}
+	for _, way := range []harness.Way{harness.Stock, harness.Interpreter, harness.Run} {
+		s := harness.NewSandbox(t)
+		cmd, _ := s.PlayCommand(harness.Playbook{Env: harness.Env(t, "old"), Way: way, Tasks: `
+- shell: kill -TERM 0; kill -QUIT 0; grep SigIgn /proc/self/status >{{ playbook_dir }}/survived`})
+		cmd.Path, cmd.Args = "/bin/sh", append([]string{"sh", "-c", `trap "" TERM QUIT; exec "$@"`, "sh"}, cmd.Args...)
+		cmd.SysProcAttr = &syscall.SysProcAttr{Setsid: true}
+		out := s.Run(cmd)
+		require.Zero(t, out.Exit, out)
+		results[way] = s.Read("survived")
+		assert.Equal(t, results[harness.Stock], results[way], way)
+	}
+	assert.Contains(t, results[harness.Stock], "4004")
+}
