@@ -9,8 +9,6 @@ import (
 	"strings"
 	"time"
 
-	"golang.org/x/sys/unix"
-
 	"turbod/daemon/caller"
 	"turbod/daemon/pool"
 	"turbod/protocol"
@@ -48,14 +46,14 @@ func (d *daemon) readRequest(p *peer, allowRoot bool) (protocol.Frame, error) {
 	if d.connections.Add(1) > maxConnections && !allowRoot {
 		return protocol.Frame{}, protocol.Coded(protocol.CodeOverloaded, refuse("the daemon has %d connections already", maxConnections))
 	}
-	cred, err := credentials(p.socket)
+	uid, pid, err := protocol.PeerOf(p.socket)
 	if err != nil {
 		return protocol.Frame{}, err
 	}
-	if int(cred.Uid) != os.Geteuid() && (cred.Uid != 0 || !allowRoot) {
-		return protocol.Frame{}, protocol.Coded(protocol.CodeCallerIdentity, refuse("this daemon serves uid %d, not %d", os.Geteuid(), cred.Uid))
+	if uid != os.Geteuid() && (uid != 0 || !allowRoot) {
+		return protocol.Frame{}, protocol.Coded(protocol.CodeCallerIdentity, refuse("this daemon serves uid %d, not %d", os.Geteuid(), uid))
 	}
-	p.pid = int(cred.Pid)
+	p.pid = pid
 	p.Reserve = func(size int) error {
 		if p.reserved += int64(size); d.inFlight.Add(int64(size)) > maxInFlight && size > 1024 {
 			return protocol.Coded(protocol.CodeOverloaded, fmt.Errorf("the daemon holds %d MiB of requests already", maxInFlight>>20))
@@ -81,17 +79,6 @@ func (d *daemon) releasePeer(p *peer) {
 
 func refuse(format string, args ...any) error {
 	return fmt.Errorf("%w: %s", protocol.ErrRefused, fmt.Sprintf(format, args...))
-}
-
-func credentials(socket *net.UnixConn) (cred *unix.Ucred, err error) {
-	raw, err := socket.SyscallConn()
-	if err != nil {
-		return nil, err
-	}
-	controlErr := raw.Control(func(fd uintptr) {
-		cred, err = unix.GetsockoptUcred(int(fd), unix.SOL_SOCKET, unix.SO_PEERCRED)
-	})
-	return cred, errors.Join(controlErr, err)
 }
 
 // decline tells the client that nothing ran. If this daemon is leaving, that may

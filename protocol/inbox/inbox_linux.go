@@ -11,8 +11,6 @@ import (
 	"sync"
 	"time"
 
-	"golang.org/x/sys/unix"
-
 	"turbod/protocol"
 	"turbod/protocol/conflict"
 )
@@ -110,14 +108,8 @@ func (in *Inbox) accept() {
 
 // admit reports false for the connection with which Close marks the end.
 func (in *Inbox) admit(socket *net.UnixConn) bool {
-	from := &peer{uid: -1, pid: -1, closed: make(chan struct{})}
-	if raw, err := socket.SyscallConn(); err == nil {
-		_ = raw.Control(func(fd uintptr) {
-			if who, err := unix.GetsockoptUcred(int(fd), unix.SOL_SOCKET, unix.SO_PEERCRED); err == nil {
-				from.uid, from.pid = int(who.Uid), int(who.Pid)
-			}
-		})
-	}
+	from := &peer{closed: make(chan struct{})}
+	from.uid, from.pid, _ = protocol.PeerOf(socket) // an unknown peer is a stranger
 	own := from.isOwn()
 	in.mu.Lock()
 	defer in.mu.Unlock()

@@ -46,22 +46,12 @@ type Sender struct {
 
 // Dial connects to run. It never waits.
 func Dial(run string) (*Sender, error) {
-	s := &Sender{run: run}
-	socket, err := open(run, func(fd int, address unix.Sockaddr) error {
-		if err := unix.Connect(fd, address); err != nil {
-			return err
-		}
-		peer, err := unix.GetsockoptUcred(fd, unix.SOL_SOCKET, unix.SO_PEERCRED)
-		if err == nil {
-			s.PID = int(peer.Pid)
-		}
-		return err
-	})
+	socket, err := open(run, unix.Connect)
 	if err != nil {
 		return nil, err
 	}
-	s.socket, s.conn = socket, protocol.NewConn(socket)
-	return s, nil
+	_, pid, _ := protocol.PeerOf(socket) // it is only shown
+	return &Sender{PID: pid, run: run, socket: socket, conn: protocol.NewConn(socket)}, nil
 }
 
 // Send is best effort: a run that has gone or does not read loses the note.

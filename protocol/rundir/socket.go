@@ -8,6 +8,8 @@ import (
 	"time"
 
 	"golang.org/x/sys/unix"
+
+	"turbod/protocol"
 )
 
 const (
@@ -20,7 +22,7 @@ const (
 // belong to uid or to root (systemd). It waits up to timeout if the backlog
 // is full. Package net stays out of here: it would slow the client's start.
 func Connect(path string, uid int, timeout time.Duration) (*os.File, error) {
-	return open("connect to", path, func(fd int, addr unix.Sockaddr) error {
+	socket, err := open("connect to", path, func(fd int, addr unix.Sockaddr) error {
 		timeout := unix.NsecToTimeval(timeout.Nanoseconds())
 		if err := unix.SetsockoptTimeval(fd, unix.SOL_SOCKET, unix.SO_SNDTIMEO, &timeout); err != nil {
 			return err
@@ -30,15 +32,20 @@ func Connect(path string, uid int, timeout time.Duration) (*os.File, error) {
 		for errors.Is(err, unix.EINTR) {
 			err = unix.Connect(fd, addr)
 		}
-		if err != nil {
-			return err
-		}
-		peer, err := unix.GetsockoptUcred(fd, unix.SOL_SOCKET, unix.SO_PEERCRED)
-		if err == nil && int(peer.Uid) != uid && peer.Uid != 0 {
-			err = fmt.Errorf("its listener has uid %d, not %d", peer.Uid, uid)
-		}
 		return err
 	})
+	if err != nil {
+		return nil, err
+	}
+	listener, _, err := protocol.PeerOf(socket)
+	if err == nil && listener != uid && listener != 0 {
+		err = fmt.Errorf("its listener has uid %d, not %d", listener, uid)
+	}
+	if err != nil {
+		_ = socket.Close()
+		return nil, fmt.Errorf("connect to %s: %w", path, err)
+	}
+	return socket, nil
 }
 
 // Absent reports whether Connect's error means that nobody listens.
