@@ -55,7 +55,7 @@ func NewScope(name, setting string) (Scope, error) {
 		}
 	}
 	if len(s.Dirs) == 0 {
-		s.Dirs = []string{rundir.Defaults(s.UID)[0]}
+		s.Dirs = rundir.Candidates(s.UID)[:1]
 	}
 	return s, nil
 }

@@ -1,157 +1,99 @@
 package ops
 
 import (
-	"bytes"
+	"cmp"
 	"context"
-	"encoding/json"
 	"errors"
-	"fmt"
-	"io"
-	"io/fs"
-	"os"
 	"slices"
-	"strings"
 	"time"
 
-	"golang.org/x/sys/unix"
-
 	"turbod/protocol"
-	"turbod/protocol/eventlog"
-	"turbod/protocol/rundir"
 )
 
 // followInterval paces the look for new lines.
 const followInterval = 100 * time.Millisecond
 
-// A Log reads one collection's events, whether or not it has a daemon.
-type Log struct {
-	path    string
-	file    *os.File
-	partial []byte // a line that is still being written
-	earlier []protocol.Event
+// A CollectionEvent is an event with the name of the log that holds it.
+type CollectionEvent struct {
+	protocol.Event
+	Collection string `json:"collection,omitempty"` // empty if one log was asked for by name
 }
 
-// Logged returns the collections that have a log.
-func (s Scope) Logged() []string {
-	var names []string
-	dirs, _ := s.existing()
-	for _, dir := range dirs {
-		entries, _ := os.ReadDir(dir)
-		for _, entry := range entries {
-			if name, is := strings.CutSuffix(entry.Name(), ".log"); is && rundir.CheckCollection(name) == nil {
-				names = append(names, name)
-			}
-		}
+// Logs reads the logs of several collections as one.
+type Logs struct {
+	scope Scope
+	all   bool // every collection, also those that get a log later
+	open  map[string]*logFile
+}
+
+// OpenLogs opens the named collections' logs, or with no name, all that there are.
+func (s Scope) OpenLogs(collections ...string) (*Logs, error) {
+	logs := &Logs{scope: s, all: len(collections) == 0, open: map[string]*logFile{}}
+	_, err := s.existing()
+	if err == nil {
+		err = logs.add(collections)
 	}
-	slices.Sort(names)
-	return slices.Compact(names)
-}
-
-// OpenLog opens a collection's log: the latest, if the scope has several.
-func (s Scope) OpenLog(collection string) (*Log, error) {
-	dirs, err := s.existing()
 	if err != nil {
+		logs.Close()
 		return nil, err
 	}
-	log, latest := &Log{}, time.Time{}
-	for _, dir := range dirs {
-		path := rundir.Place{Dir: dir, Collection: collection}.Log()
-		if info, err := os.Lstat(path); err == nil && info.ModTime().After(latest) {
-			log.path, latest = path, info.ModTime()
-		}
-	}
-	if log.path == "" {
-		return nil, notFound(fmt.Sprintf("no log for %s in %s", collection, strings.Join(s.Dirs, " or ")))
-	}
-	if log.file, err = openRegular(log.path); err != nil {
-		return nil, err
-	}
-	// If it was rotated just now, the predecessor is the file that we have open.
-	if old, err := openRegular(log.path + eventlog.OldSuffix); err == nil {
-		defer func() { _ = old.Close() }()
-		if !sameFile(old, log.file) {
-			log.earlier, _ = (&Log{file: old}).readOn()
-		}
-	}
-	return log, nil
+	return logs, nil
 }
 
-// Close releases the log's file.
-func (l *Log) Close() { _ = l.file.Close() }
+func (l *Logs) add(collections []string) error {
+	var failures []error
+	for _, name := range collections {
+		if l.open[name] != nil {
+			continue
+		}
+		log, err := l.scope.openLog(name)
+		if failures = append(failures, err); err == nil {
+			l.open[name] = log
+		}
+	}
+	return errors.Join(failures...)
+}
+
+// Close releases the logs' files.
+func (l *Logs) Close() {
+	for _, log := range l.open {
+		log.close()
+	}
+}
 
 // Read returns the events that no earlier Read has, oldest first and safe to print.
-func (l *Log) Read() ([]protocol.Event, error) {
-	// Looking for a new file first means that the old one is read to its very end.
-	next, nextErr := openRegular(l.path)
-	events, err := l.readOn()
-	events, l.earlier = append(l.earlier, events...), nil
-	switch {
-	case errors.Is(nextErr, fs.ErrNotExist):
-		return events, err
-	case nextErr != nil || err != nil || sameFile(next, l.file):
-		_ = next.Close()
-		return events, errors.Join(err, nextErr)
+func (l *Logs) Read() (merged []CollectionEvent, err error) {
+	if l.all {
+		err = l.add(l.scope.Logged())
 	}
-	l.Close()
-	l.file, l.partial = next, nil
-	more, err := l.readOn()
-	return append(events, more...), err
+	for name, log := range l.open {
+		events, readErr := log.read()
+		if err = errors.Join(err, readErr); !l.all && len(l.open) == 1 {
+			name = ""
+		}
+		for _, event := range events {
+			merged = append(merged, CollectionEvent{event, name})
+		}
+	}
+	if len(l.open) > 1 {
+		slices.SortStableFunc(merged, func(a, b CollectionEvent) int {
+			return cmp.Or(cmp.Compare(a.Time, b.Time), cmp.Compare(a.Collection, b.Collection))
+		})
+	}
+	return merged, err
 }
 
 // Follow hands show the new events until it fails or ctx ends.
-func (l *Log) Follow(ctx context.Context, show func([]protocol.Event) error) error {
-	return follow(ctx, l.Read, show)
-}
-
-func follow[T any](ctx context.Context, read func() ([]T, error), show func([]T) error) error {
-	ticker := time.NewTicker(followInterval)
-	defer ticker.Stop()
-	for {
+func (l *Logs) Follow(ctx context.Context, show func([]CollectionEvent) error) error {
+	for tick := time.Tick(followInterval); ; {
 		select {
 		case <-ctx.Done():
 			return nil
-		case <-ticker.C:
+		case <-tick:
 		}
-		events, err := read()
+		events, err := l.Read()
 		if err := errors.Join(show(events), err); err != nil {
 			return err
 		}
 	}
-}
-
-// readOn skips what is no event, such as a line that a full disk cut short.
-func (l *Log) readOn() ([]protocol.Event, error) {
-	text, err := io.ReadAll(io.LimitReader(l.file, 16*eventlog.MaxSize))
-	text = append(l.partial, text...)
-	end := bytes.LastIndexByte(text, '\n') + 1
-	l.partial = bytes.Clone(text[end:])
-	var events []protocol.Event
-	for line := range bytes.Lines(text[:end]) {
-		var event protocol.Event
-		// The next event is then on the same line. Inside a string, this quote would be escaped.
-		line = line[max(bytes.LastIndex(line, []byte(`{"time":`)), 0):]
-		if json.Unmarshal(line, &event) == nil && event.Kind != "" {
-			cleanEvent(&event)
-			events = append(events, event)
-		}
-	}
-	return events, err
-}
-
-func openRegular(path string) (*os.File, error) {
-	f, err := os.OpenFile(path, os.O_RDONLY|unix.O_NOFOLLOW|unix.O_NONBLOCK, 0)
-	if err != nil {
-		return nil, err
-	}
-	if info, err := f.Stat(); err != nil || !info.Mode().IsRegular() {
-		_ = f.Close()
-		return nil, fmt.Errorf("%s is not a regular file", path)
-	}
-	return f, nil
-}
-
-func sameFile(a, b *os.File) bool {
-	first, errA := a.Stat()
-	second, errB := b.Stat()
-	return errA == nil && errB == nil && os.SameFile(first, second)
 }

@@ -26,9 +26,9 @@ type Summary struct {
 	Calls   uint64  `json:"calls"`     // committed so far
 	Workers int     `json:"workers"`   // running a call, resident or spare
 	RSS     uint64  `json:"rss_bytes"` // summed over the daemon and its Python processes
+	PSS     uint64  `json:"pss_bytes"` // the same, with each shared page counted once
 	// HeldBy has the pid of each Ansible run that keeps the daemon from expiring.
-	HeldBy []int  `json:"held_by"`
-	PSS    uint64 `json:"pss_bytes"` // the same, with each shared page counted once
+	HeldBy []int `json:"held_by"`
 }
 
 // A Status is all that a daemon tells about itself. It never holds arguments,

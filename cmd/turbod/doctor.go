@@ -47,7 +47,7 @@ The exit status is 1 if a check fails. A warning leaves it 0.`,
 			if program, passedOver, err := controller.FindCommand("ansible-playbook"); err == nil {
 				ansible = doctor.Ansible{Playbook: program, PassedOver: passedOver}
 			}
-			report := doctor.ExamineWith(ansible, os.Environ(), func(pid int) bool {
+			report := doctor.Examine(ansible, os.Environ(), func(pid int) bool {
 				return kill && (!cmd.Flags().Changed("pid") || slices.Contains(pids, pid))
 			})
 			if asJSON {

@@ -78,7 +78,7 @@ func describe(s protocol.Status) string {
 	head.add("Socket:", s.Socket)
 	head.add("Build:", s.Build)
 	head.add("Memory:", size(s.RSS))
-	head.add("PSS:", share(s.PSS))
+	head.add("PSS:", size(s.PSS))
 	if s.State != protocol.StateUnresponsive {
 		head.add("Totals:", fmt.Sprintf("calls %d, warm-ups %d, crashes %d, declines %d", s.Calls, s.Warmups, s.Crashes, s.Declines))
 	}
@@ -92,7 +92,7 @@ func describe(s protocol.Status) string {
 		return []any{c.ID, c.Module, c.Phase, span(c.Seconds), c.ClientPID, worker}
 	})
 	section(&text, "Python processes", s.Processes, []any{"PID", "ROLE", "AGE", "CALLS", "MEMORY", "PSS", "LOGINS", "MODULE", "INTERPRETER"}, func(p protocol.Process) []any {
-		return []any{p.PID, p.Role, span(p.Age), p.Calls, size(p.RSS), share(p.PSS), logins(p), p.Module, p.Python}
+		return []any{p.PID, p.Role, span(p.Age), p.Calls, size(p.RSS), size(p.PSS), logins(p), p.Module, p.Python}
 	})
 	section(&text, "Modules", s.Modules, []any{"MODULE", "CALLS", "FAILED", "MEAN", "MAX"}, func(m protocol.ModuleStats) []any {
 		return []any{m.Module, m.Calls, m.Failed, span(m.Mean), span(m.Max)}

@@ -78,16 +78,8 @@ func printList(to io.Writer, list []protocol.Summary, withUser bool) error {
 		if user := ops.UserName(s.UID); s.State == protocol.StateUnresponsive {
 			add(user, s.Collection, s.PID, s.State, span(s.Uptime), "", "", "", "", "", size(s.RSS), "", "")
 		} else {
-			add(user, s.Collection, s.PID, s.State, span(s.Uptime), exitsIn(s), s.Active, s.Queued, s.Calls, s.Workers, size(s.RSS), share(s.PSS), heldBy(s))
+			add(user, s.Collection, s.PID, s.State, span(s.Uptime), exitsIn(s), s.Active, s.Queued, s.Calls, s.Workers, size(s.RSS), size(s.PSS), heldBy(s))
 		}
 	}
 	return t.print(to)
-}
-
-// share prints a PSS, which a daemon of an older release does not give.
-func share(pss uint64) string {
-	if pss == 0 {
-		return ""
-	}
-	return size(pss)
 }

@@ -41,9 +41,7 @@ type Digest [16]byte
 // coreFile is imported by every wrapper before the module.
 const coreFile = "ansible/module_utils/basic.py"
 
-// Read checks a payload's zip against the limits, and surveys it.
-func Read(fqn string, data []byte) (Contents, error) { return new(surveys).read(fqn, data) }
-
+// read checks a payload's zip against the limits, and surveys it.
 func (known *surveys) read(fqn string, data []byte) (Contents, error) {
 	// Counted first, because the reader allocates for every entry.
 	if bytes.Count(data, []byte("PK\x01\x02")) > MaxFiles {

@@ -64,14 +64,14 @@ func TestEvictionSparesCodeInUse(t *testing.T) {
 }
 
 func TestSurvey(t *testing.T) {
-	c, err := Read("m", zipOf(t, time.Time{}, "m.py", "import a.b\ntry:\n    from c import d\nx = os.environ['A'] == 'b'\n"))
+	c, err := new(surveys).read("m", zipOf(t, time.Time{}, "m.py", "import a.b\ntry:\n    from c import d\nx = os.environ['A'] == 'b'\n"))
 	require.NoError(t, err)
 	assert.Equal(t, map[string]bool{"a": true, "c": true}, c.Imports)
 }
 
 func TestUnsafeNamesAreRefused(t *testing.T) {
 	for _, files := range [][]string{{"../a.py", ""}, {"/a.py", ""}, {"a.py", "1", "a.py", "2"}} {
-		_, err := Read("m", zipOf(t, time.Time{}, files...))
+		_, err := new(surveys).read("m", zipOf(t, time.Time{}, files...))
 		assert.ErrorContains(t, err, "unsafe or repeated")
 	}
 }
@@ -79,7 +79,7 @@ func TestUnsafeNamesAreRefused(t *testing.T) {
 func FuzzRead(f *testing.F) {
 	f.Add(zipOf(f, time.Time{}, "a/b.py", "import os\nfrom x import y\n", "c", "d"))
 	f.Fuzz(func(t *testing.T, data []byte) {
-		if c, err := Read("m", data); err == nil {
+		if c, err := new(surveys).read("m", data); err == nil {
 			require.Regexp(t, "^[0-9a-f]{32}$", c.ID)
 		}
 	})

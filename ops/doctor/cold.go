@@ -43,7 +43,7 @@ func (r *Report) checkLogs(scope ops.Scope, check, kind string) {
 
 // repeats returns the latest first.
 func repeats(scope ops.Scope, collection, kind string) ([]repeat, error) {
-	log, err := scope.OpenLog(collection)
+	log, err := scope.OpenLogs(collection)
 	if err != nil {
 		return nil, err
 	}
@@ -52,7 +52,7 @@ func repeats(scope ops.Scope, collection, kind string) ([]repeat, error) {
 	found := map[string]repeat{}
 	for _, e := range events {
 		if when, _ := time.Parse(time.RFC3339, e.Time); e.Kind == kind && time.Since(when) < recent {
-			found[e.Reason] = repeat{found[e.Reason].count + 1, e}
+			found[e.Reason] = repeat{found[e.Reason].count + 1, e.Event}
 		}
 	}
 	return slices.SortedFunc(maps.Values(found), func(a, b repeat) int { return cmp.Compare(b.last.Time, a.last.Time) }), err

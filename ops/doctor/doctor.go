@@ -58,12 +58,9 @@ func (r *Report) add(check, verdict, detail, fix string) {
 	r.Findings = append(r.Findings, Finding{Check: check, Verdict: verdict, Detail: eventlog.Printable(detail), Fix: eventlog.Printable(fix)})
 }
 
-// Examine is ExamineWith for a machine that has no Ansible.
-func Examine(env []string, end func(pid int) bool) *Report { return ExamineWith(Ansible{}, env, end) }
-
-// ExamineWith runs every check for a task that would have env. It ends the old
+// Examine runs every check for a task that would have env. It ends the old
 // turbo servers that end selects.
-func ExamineWith(ansible Ansible, env []string, end func(pid int) bool) *Report {
+func Examine(ansible Ansible, env []string, end func(pid int) bool) *Report {
 	r := &Report{}
 	client := r.checkBinaries()
 	set := r.checkSettings(env)
@@ -170,9 +167,11 @@ func (r *Report) checkDaemons(scope ops.Scope) {
 	list, before := ops.List(daemons), len(r.Findings)
 	for _, s := range list {
 		name := fmt.Sprintf("%s (pid %d)", s.Collection, s.PID)
+		// Any other daemon of another build has a socket that this build never calls.
+		servesAll := slices.ContainsFunc(daemons, func(d ops.Daemon) bool { return d.Process.PID == s.PID && d.Session == "" })
 		if s.State == protocol.StateUnresponsive {
 			r.add("daemons", Warn, name+" does not answer, so its calls wait and then run cold", "Run turbod kill "+s.Collection+".")
-		} else if s.Build != protocol.Build() && s.State != protocol.StateDraining {
+		} else if servesAll && s.Build != protocol.Build() && s.State != protocol.StateDraining {
 			r.add("daemons", Warn, name+" is build "+s.Build+", and declines this build's calls", "Run turbod stop "+s.Collection+".")
 		}
 	}

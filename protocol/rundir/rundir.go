@@ -25,14 +25,14 @@ func Locate(setting string) (string, error) {
 		return filepath.Abs(setting)
 	}
 	uid := os.Geteuid()
-	places := Defaults(uid)
+	places := Candidates(uid)
 	if info, err := os.Stat(filepath.Dir(places[0])); err == nil && info.IsDir() && Owner(info) == uid {
 		return places[0], nil
 	}
 	if uid == 0 && unix.Access(filepath.Dir(rootsOwn), unix.W_OK) == nil {
 		return rootsOwn, nil
 	}
-	return places[1], nil
+	return places[len(places)-1], nil
 }
 
 // rootsOwn serves root outside a login session. A daemon in /tmp would keep a play from unmounting that.
@@ -40,17 +40,12 @@ const rootsOwn = "/run/turbod-0"
 
 // Candidates are the places where uid's runtime directory may be, best first.
 func Candidates(uid int) []string {
-	places := Defaults(uid)
-	if uid == 0 {
-		return []string{places[0], rootsOwn, places[1]}
-	}
-	return places[:]
-}
-
-// Defaults are the Candidates that every user has.
-func Defaults(uid int) [2]string {
 	id := strconv.Itoa(uid)
-	return [2]string{"/run/user/" + id + "/turbod", "/tmp/turbod-" + id}
+	login, tmp := "/run/user/"+id+"/turbod", "/tmp/turbod-"+id
+	if uid == 0 {
+		return []string{login, rootsOwn, tmp}
+	}
+	return []string{login, tmp}
 }
 
 // Owner returns the uid that owns a file.
