@@ -15,17 +15,11 @@ import (
 
 	"golang.org/x/sys/unix"
 
-	"turbod/controller/cachedir"
+	"turbod/controller/cache"
 	"turbod/protocol"
 	"turbod/protocol/rundir"
 	"turbod/protocol/settings"
 )
-
-// CacheFormat names the directory of the cache whose entries this release reads.
-const CacheFormat = "v1"
-
-// CompiledDir is the directory of CacheFormat in which workers keep bytecode.
-const CompiledDir = "compiled"
 
 // An opening is the first module that a command's last run warmed. Ansible takes
 // most of a second to reach the hook, and a daemon can import an SDK meanwhile.
@@ -77,11 +71,11 @@ func warmOpening(key, run string, set settings.Run, env []string) (stop func()) 
 
 // takeOpening removes the entry: a run that still begins with a local module writes it anew.
 func takeOpening(key string, set settings.Run) (first opening, err error) {
-	dir, err := cachedir.Ensure(set)
+	dir, err := cache.Ensure(set)
 	if err != nil || key == "" {
 		return first, errors.Join(err, fs.ErrNotExist)
 	}
-	path := filepath.Join(dir, CacheFormat, "openings", key)
+	path := filepath.Join(dir, cache.Format, "openings", key)
 	info, err := os.Lstat(path)
 	if err != nil || !info.Mode().IsRegular() || info.Mode()&0o022 != 0 || rundir.Owner(info) != os.Geteuid() {
 		return first, errors.Join(err, fs.ErrPermission)
@@ -95,7 +89,7 @@ func takeOpening(key string, set settings.Run) (first opening, err error) {
 		return first, fs.ErrInvalid
 	}
 	record, payload, _ := bytes.Cut(content, []byte("\n"))
-	first.payload, first.compiled = payload, filepath.Join(dir, CacheFormat, CompiledDir)
+	first.payload, first.compiled = payload, filepath.Join(dir, cache.Format, "compiled")
 	return first, json.Unmarshal(record, &first)
 }
 

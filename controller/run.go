@@ -11,6 +11,7 @@ import (
 	"os"
 	"syscall"
 
+	"turbod/controller/cache"
 	"turbod/protocol/dial"
 	"turbod/protocol/settings"
 )
@@ -85,7 +86,7 @@ func turnOn(handover, outer Handover, set settings.Run) (*os.File, error) {
 		return nil, err
 	}
 	calls, _ := settings.Parse(os.Environ()) // each task reports a mistake
-	plugins, err := unpackPlugins(set, calls.RuntimeDir)
+	plugins, err := cache.UnpackPlugins(set, calls.RuntimeDir)
 	switch {
 	case err != nil && calls.Strict:
 		return nil, fmt.Errorf("TURBO_STRICT is set, and there is no room for turbod's Ansible plugins: %w", err)

@@ -9,7 +9,6 @@ import (
 	"github.com/spf13/cobra"
 
 	"turbod/controller/cache"
-	"turbod/controller/cachedir"
 	"turbod/protocol/eventlog"
 	"turbod/protocol/settings"
 )
@@ -69,7 +68,7 @@ func examineCache(act func(*cacheReport) error) (cacheReport, error) {
 	if err != nil {
 		return report, err
 	}
-	if report.Directory, err = cachedir.Locate(set); errors.Is(err, cachedir.ErrOff) {
+	if report.Directory, err = cache.Locate(set); errors.Is(err, cache.ErrOff) {
 		report.Problem = err.Error()
 		return report, nil
 	} else if err != nil {

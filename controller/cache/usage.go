@@ -1,31 +1,19 @@
-// Package cache lists and removes what runs keep in the cache directory. The
-// controller's Python writes and trims the entries: see plugin_utils/coldstart/store.py.
-//
-// It touches only files that are named as turbod names its own, because the
-// directory may be one that holds other things.
 package cache
 
 import (
 	"errors"
-	"fmt"
 	"io/fs"
 	"os"
 	"path/filepath"
 	"regexp"
 	"slices"
-
-	"turbod/controller"
-	"turbod/protocol/rundir"
 )
-
-// Format names the directory of the entries that this release reads.
-const Format = controller.CacheFormat
 
 // otherFormats is the kind of every entry that another release wrote.
 const otherFormats = "other formats"
 
 // kinds are the directories of Format, and then the rest.
-var kinds = []string{"payloads", "outlines", "bytecode", controller.CompiledDir, "libraries", "history", "openings", controller.PluginsDir, otherFormats}
+var kinds = []string{"payloads", "outlines", "bytecode", "compiled", "libraries", "history", "openings", pluginsDir, otherFormats}
 
 var (
 	formatName  = regexp.MustCompile(`^v\d+$`)
@@ -46,21 +34,6 @@ type entry struct {
 	bytes      int64
 }
 
-// Check says why runs cannot use dir. One that does not exist yet is fine.
-func Check(dir string) error {
-	resolved, err := filepath.EvalSymlinks(dir)
-	if errors.Is(err, fs.ErrNotExist) {
-		return nil
-	}
-	if err != nil {
-		return err
-	}
-	if rundir.Check(resolved, os.Geteuid()) != nil {
-		return fmt.Errorf("%s must be a directory of yours that nobody else can write", dir)
-	}
-	return nil
-}
-
 // Measure returns the usage of each kind that dir has.
 func Measure(dir string) ([]Usage, error) {
 	entries, err := list(dir)
@@ -73,11 +46,11 @@ func Clear(dir string) (removed []Usage, inUse int, err error) {
 	entries, err := list(dir)
 	var gone []entry
 	for _, e := range entries {
-		if e.kind == controller.PluginsDir {
+		if e.kind == pluginsDir {
 			if filepath.Ext(e.path) != "" { // being unpacked; the next run to unpack sweeps it up
 				continue
 			}
-			if !controller.RemovePlugins(e.path) {
+			if !removePlugins(e.path) {
 				inUse++
 				continue
 			}
@@ -109,7 +82,7 @@ func total(entries []entry) []Usage {
 }
 
 func list(dir string) (entries []entry, err error) {
-	// It follows no link below dir.
+	// It follows no link below dir, and takes only names like turbod's own: dir may hold other things.
 	children := func(parent string, name *regexp.Regexp, directories bool) (paths []string) {
 		found, failure := os.ReadDir(parent)
 		if err == nil && !errors.Is(failure, fs.ErrNotExist) {
@@ -125,7 +98,7 @@ func list(dir string) (entries []entry, err error) {
 	for _, format := range children(dir, formatName, true) {
 		for _, directory := range children(format, kindName, true) {
 			kind := filepath.Base(directory)
-			if filepath.Base(format) != Format || kind == controller.PluginsDir || !slices.Contains(kinds, kind) {
+			if filepath.Base(format) != Format || kind == pluginsDir || !slices.Contains(kinds, kind) {
 				kind = otherFormats
 			}
 			for _, path := range children(directory, entryName, false) {
@@ -133,9 +106,9 @@ func list(dir string) (entries []entry, err error) {
 			}
 		}
 	}
-	for _, plugins := range children(dir, regexp.MustCompile("^"+controller.PluginsDir+"$"), true) {
+	for _, plugins := range children(dir, regexp.MustCompile("^"+pluginsDir+"$"), true) {
 		for _, path := range children(plugins, pluginsName, true) {
-			entries = append(entries, entry{controller.PluginsDir, path, sizeOf(path)})
+			entries = append(entries, entry{pluginsDir, path, sizeOf(path)})
 		}
 	}
 	return entries, err

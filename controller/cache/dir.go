@@ -1,15 +1,21 @@
-// Package cachedir finds the directory in which turbod keeps things between runs.
-package cachedir
+// Package cache is the Go side of the directory in which turbod keeps things between runs. It
+// finds and checks that directory, unpacks turbod's Ansible plugins into it, and measures and
+// clears it for "turbod cache". The hook and the workers write and trim all other entries.
+package cache
 
 import (
 	"errors"
 	"fmt"
+	"io/fs"
 	"os"
 	"path/filepath"
 
 	"turbod/protocol/rundir"
 	"turbod/protocol/settings"
 )
+
+// Format names the directory of the entries that this release reads.
+const Format = "v1"
 
 // ErrOff means that the user wants nothing kept.
 var ErrOff = errors.New("TURBO_CACHE_DIR is off")
@@ -44,14 +50,24 @@ func Ensure(set settings.Run) (string, error) {
 			return "", fmt.Errorf("%s belongs to another user; set TURBO_CACHE_DIR", parent)
 		}
 	}
-	if err = os.MkdirAll(dir, 0o700); err == nil {
-		dir, err = filepath.EvalSymlinks(dir)
-	}
-	if err != nil {
+	if err := os.MkdirAll(dir, 0o700); err != nil {
 		return "", fmt.Errorf("cache directory: %w", err)
 	}
-	if rundir.Check(dir, os.Geteuid()) != nil {
-		return "", fmt.Errorf("the cache directory %s must be yours, and writable by nobody else", dir)
+	return resolve(dir)
+}
+
+// Check says why runs cannot use dir. One that does not exist yet is fine.
+func Check(dir string) error {
+	if _, err := resolve(dir); !errors.Is(err, fs.ErrNotExist) {
+		return err
 	}
-	return dir, nil
+	return nil
+}
+
+func resolve(dir string) (string, error) {
+	resolved, err := filepath.EvalSymlinks(dir)
+	if err == nil && rundir.Check(resolved, os.Geteuid()) != nil {
+		return "", fmt.Errorf("%s must be a directory of yours that nobody else can write", dir)
+	}
+	return resolved, err
 }

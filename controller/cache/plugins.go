@@ -1,4 +1,4 @@
-package controller
+package cache
 
 import (
 	"bytes"
@@ -14,22 +14,21 @@ import (
 	"golang.org/x/sys/unix"
 
 	"turbod/collection"
-	"turbod/controller/cachedir"
 	"turbod/protocol/rundir"
 	"turbod/protocol/settings"
 )
 
 const (
-	// PluginsDir, in the cache, holds each build's collections under their digest.
+	// pluginsDir, in the cache, holds each build's collections under their digest.
 	// A run has a shared flock on the one that it uses.
-	PluginsDir = "plugins"
+	pluginsDir = "plugins"
 	// unusedAge is how long another build's collections stay after their last run.
 	unusedAge = 7 * 24 * time.Hour
 )
 
-// unpackPlugins returns the directory, locked, that holds our collections. They
+// UnpackPlugins returns the directory, locked, that holds our collections. They
 // stay between runs, so that Python compiles them once. Any private directory with room will do.
-func unpackPlugins(set settings.Run, runtimeDir string) (*os.File, error) {
+func UnpackPlugins(set settings.Run, runtimeDir string) (*os.File, error) {
 	private := func(dir string, err error) (string, error) {
 		if err == nil {
 			err = rundir.Ensure(dir)
@@ -39,7 +38,7 @@ func unpackPlugins(set settings.Run, runtimeDir string) (*os.File, error) {
 	name := "/turbod-" + strconv.Itoa(os.Geteuid())
 	var failures []error
 	for _, find := range []func() (string, error){
-		func() (string, error) { return cachedir.Ensure(set) },
+		func() (string, error) { return Ensure(set) },
 		func() (string, error) { return private(rundir.Locate(runtimeDir)) },
 		func() (string, error) { return private("/tmp"+name, nil) },
 		func() (string, error) { return private("/dev/shm"+name, nil) },
@@ -47,7 +46,7 @@ func unpackPlugins(set settings.Run, runtimeDir string) (*os.File, error) {
 		var plugins *os.File
 		parent, err := find()
 		if err == nil {
-			plugins, err = unpackIn(filepath.Join(parent, PluginsDir))
+			plugins, err = unpackIn(filepath.Join(parent, pluginsDir))
 		}
 		if err == nil {
 			return plugins, nil
@@ -122,13 +121,13 @@ func removeUnused(parent string) {
 	entries, _ := os.ReadDir(parent)
 	for _, entry := range entries {
 		if info, err := entry.Info(); err == nil && time.Since(info.ModTime()) > unusedAge {
-			RemovePlugins(filepath.Join(parent, entry.Name()))
+			removePlugins(filepath.Join(parent, entry.Name()))
 		}
 	}
 }
 
-// RemovePlugins removes one directory of PluginsDir, and reports false if a run is using it.
-func RemovePlugins(path string) bool {
+// removePlugins removes one directory of pluginsDir, and reports false if a run is using it.
+func removePlugins(path string) bool {
 	dir, err := os.OpenFile(path, os.O_RDONLY|unix.O_DIRECTORY|unix.O_NOFOLLOW, 0)
 	if err != nil {
 		return false
