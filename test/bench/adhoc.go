@@ -16,7 +16,7 @@ func init() {
 	w := workload{
 		name: "adhoc", title: "One ad hoc ping", env: "new", collection: "ansible.builtin", whole: true,
 		sizes: map[contender]int{stock: 1, laterRun: 1, firstRun: 1},
-	}.withRelease()
+	}.withBaselines()
 	w.measure = func(ctx context.Context, opts options, dir string, found *results) error {
 		sites, err := w.chosenSites(opts, dir)
 		w.interleave(ctx, sites, adHocRepeats*opts.rounds, found, timeAdHocPing)

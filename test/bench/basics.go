@@ -69,7 +69,7 @@ var basicWorkloads = []workload{
 
 func init() {
 	for _, w := range basicWorkloads {
-		register(w.withRelease())
+		register(w.withBaselines())
 	}
 	expect(
 		speedUp("k8s", turbodRun, stock, atLeast(20)),

@@ -1,14 +1,18 @@
 package main
 
 import (
+	"cmp"
 	"context"
 	_ "embed"
 	"encoding/json"
 	"errors"
 	"fmt"
+	"maps"
 	"os"
 	"slices"
 	"time"
+
+	"turbod/protocol"
 )
 
 //go:embed phases.py
@@ -22,6 +26,13 @@ var (
 	}})
 )
 
+var (
+	mainCPU  = newMetric("main_cpu_s", "CPU time of Ansible's main process (s)", "the main process's CPU")
+	hostsCPU = newMetric("hosts_cpu_s", "CPU time on the hosts (s)", "the hosts' CPU")
+)
+
+const repeatedSeconds metric = "repeated_s"
+
 // phases divide a whole command's time.
 var phases = []struct {
 	metric
@@ -29,20 +40,23 @@ var phases = []struct {
 }{
 	{"start_s", "Until the first task"},
 	{"first_uses_s", "First task of each kind"},
-	{"repeated_s", "The other tasks"},
+	{repeatedSeconds, "The other tasks"},
 	{"exit_s", "Exit"},
 }
 
+// reportedCalls accepts no cold call but a login's first, which starts no daemon by design.
 func reportedCalls(_ context.Context, s *site) (int, error) {
 	var report struct {
+		Cold []struct{ Code, Reason string }
 		Warm int `json:"calls_warm"`
-		Cold int `json:"calls_cold"`
 	}
 	if err := readJSON(s.path("report.json"), &report); err != nil {
 		return 0, err
 	}
-	if report.Cold > 0 {
-		return 0, fmt.Errorf("%d calls ran cold", report.Cold)
+	for _, why := range report.Cold {
+		if why.Code != protocol.CodeFirstCall {
+			return 0, fmt.Errorf("a call ran cold: %s", why.Reason)
+		}
 	}
 	return report.Warm, nil
 }
@@ -59,13 +73,13 @@ func (b book) workload() workload {
 	w := workload{
 		name: b.name, title: b.title, env: "new", collection: b.collection, whole: true,
 		sizes: map[contender]int{stock: 1, mitogen: 1, laterRun: 1, firstRun: 1}, once: []contender{stock},
-	}.withRelease()
+	}.withBaselines()
 	w.measure = func(ctx context.Context, opts options, dir string, found *results) error {
 		sites, err := w.chosenSites(opts, dir)
 		if err != nil || sites == nil {
 			return err
 		}
-		where, err := b.start(dir)
+		where, err := b.start(dir, cmp.Or(opts.tasks, b.size))
 		if err != nil {
 			return err
 		}
@@ -97,11 +111,12 @@ func (w workload) chosenSites(opts options, dir string) (sites []*site, err erro
 // untimed run fills the later runs' caches, and lets the back end load what it loads once.
 func (w workload) interleave(ctx context.Context, sites []*site, rounds int, found *results, run func(context.Context, *site, *results) error) {
 	for _, s := range sites {
-		if s.contender == laterRun || s.contender == releaseLater {
+		if s.contender.today() == laterRun {
 			found.settle(ctx, s.cell, run(ctx, s, newResults()))
 		}
 	}
 	for round := range rounds {
+		sites = slices.DeleteFunc(sites, func(s *site) bool { return s.sitsOut(found) })
 		for i := range sites {
 			s := sites[(i+round)%len(sites)]
 			if ctx.Err() == nil && !found.hasFailed(s.cell) && (round == 0 || !w.runsOnce(s.contender)) {
@@ -125,20 +140,27 @@ func (b *bookTrials) run(ctx context.Context, s *site, found *results) error {
 		return err
 	}
 	files["callback_plugins/phases.py"] = phasesPlugin
+	maps.Copy(files, b.where.files)
 	args, err := b.where.reset(s)
 	if err != nil {
 		return err
 	}
+	calls := someCalls
+	if b.noModules {
+		calls = 0
+	}
 	var began time.Time
+	var onHosts time.Duration
+	reaped, booting := reapedCPU(), hostCPU(b.where.host)
 	t, err := s.play(ctx, play{
-		inventory: b.where.inventory, book: files["site.yml"], files: files, args: args, calls: someCalls, check: b.check,
+		inventory: b.where.inventory, book: files["site.yml"], files: files, args: append(args, b.where.args...), calls: calls, check: b.check,
 		environ: []string{"TURBO_STRICT=0"}, // which would keep more Pythons. The report shows that none ran cold.
 		prepare: func(*site) error { began = time.Now(); return nil },
-	}, false, nil)
+	}, false, func(trial) error { onHosts = hostCPU(b.where.host) - booting; return nil })
 	if err != nil {
 		return err
 	}
-	var clock struct{ Begin, First, Repeated, End float64 }
+	var clock struct{ Begin, First, Repeated, End, CPU float64 }
 	if err := readJSON(s.path("phases.json"), &clock); err != nil {
 		return err
 	}
@@ -148,7 +170,13 @@ func (b *bookTrials) run(ctx context.Context, s *site, found *results) error {
 		found.add(s.cell, phase.metric, parts[i])
 	}
 	found.add(s.cell, wholeSeconds, t.seconds)
-	progress("%-18s %7.2f s, in parts %.2f", s.cell, t.seconds, parts)
+	onController := (reapedCPU() - reaped).Seconds() // With local modules.
+	found.add(s.cell, controllerCPU, onController)
+	found.add(s.cell, mainCPU, clock.CPU)
+	if b.where.host != nil {
+		found.add(s.cell, hostsCPU, onHosts.Seconds())
+	}
+	progress("%-18s %7.2f s, in parts %.2f; CPU %.2f, of which main %.2f, and hosts %.2f", s.cell, t.seconds, parts, onController, clock.CPU, onHosts.Seconds())
 	return nil
 }
 

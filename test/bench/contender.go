@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"path/filepath"
@@ -16,8 +17,9 @@ type way struct {
 	adjust func(*site, *launch) error
 	// warmCalls, if set, counts the last run's warm calls, which must match its play's.
 	warmCalls func(context.Context, *site) (int, error)
-	// release says that it runs the last release's programs.
-	release bool
+	// baseline names the earlier build whose programs it runs, and today is the same way with ours.
+	baseline string
+	today    contender
 }
 
 // A launch is the command that runs a playbook, and what it adds to the site's environment.
@@ -51,11 +53,12 @@ func newContender(name string, w way) contender {
 	return c
 }
 
-func (c contender) title() string { return ways[c].title }
+func (c contender) title() string    { return ways[c].title }
+func (c contender) today() contender { return cmp.Or(ways[c].today, c) }
 
 // shownContenders have a column of their own.
 func shownContenders() []contender {
-	return slices.DeleteFunc(slices.Clone(contenders), func(c contender) bool { return ways[c].release })
+	return slices.DeleteFunc(slices.Clone(contenders), func(c contender) bool { return ways[c].baseline != "" })
 }
 
 func withMitogen(s *site, l *launch) error {

@@ -1,9 +1,14 @@
 package main
 
 import (
+	"bytes"
 	"context"
 	"errors"
 	"fmt"
+	"os"
+	"path/filepath"
+	"strconv"
+	"strings"
 	"time"
 
 	"turbod/protocol"
@@ -89,6 +94,24 @@ func measureHost(ctx context.Context, s *site, p play, figure metric, found *res
 	found.add(s.cell, hostPeak, highest)
 	progress("%-18s %7.0f MiB at the peak", s.cell, highest)
 	return err
+}
+
+// hostCPU is the time of a host's processes, and of all that they have reaped. Without a host it is zero.
+func hostCPU(host *backend.Host) (sum time.Duration) {
+	if host == nil {
+		return 0
+	}
+	const userTime, times, tick = 11, 4, 10 * time.Millisecond // As proc_pid_stat(5) has them, after the name.
+	paths, _ := filepath.Glob(host.Path("/proc/[0-9]*/stat"))
+	for _, path := range paths {
+		if text, err := os.ReadFile(path); err == nil {
+			for _, field := range strings.Fields(string(text[bytes.LastIndexByte(text, ')')+1:]))[userTime:][:times] {
+				ticks, _ := strconv.Atoi(field)
+				sum += time.Duration(ticks) * tick
+			}
+		}
+	}
+	return sum
 }
 
 // checkHostWasServed keeps a low figure from meaning that the host stayed stock.

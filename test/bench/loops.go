@@ -7,7 +7,7 @@ func init() {
 	register(workload{
 		name: constant, title: "command loop, per item", env: "new", collection: "ansible.builtin", start: startNothing,
 		rows:  []row{{name: varying, title: "command loop, each item with its own environment"}},
-		sizes: map[contender]int{stock: 2, mitogen: 40, turbodRun: 40, releaseRun: 40},
+		sizes: map[contender]int{stock: 2, mitogen: 40, turbodRun: 40, release.of[turbodRun]: 40},
 		once:  []contender{stock},
 		play: func(_ *stage, size int) play {
 			loop := func(row, password, last string) task {

@@ -27,7 +27,8 @@ type options struct {
 	tasks                 int // Zero leaves each workload its own counts.
 	calls                 int
 	memory, write         bool
-	save, bin             string
+	regressions           bool
+	save, bin, before     string
 	merge                 []string
 }
 
@@ -35,7 +36,7 @@ const defaultCalls = 5000
 
 // partial reports whether a workload would lack some of its figures, or have other sizes.
 func (o options) partial() bool {
-	return len(o.contenders) < len(contenders) || o.tasks != 0 || o.calls != defaultCalls || !o.memory
+	return len(o.contenders) < len(contenders)-len(before.of) || o.tasks != 0 || o.calls != defaultCalls || !o.memory
 }
 
 func main() {
@@ -90,7 +91,7 @@ func parseOptions(args []string) (options, error) {
 	flags.Func("workloads", "some of "+strings.Join(workloadNames(), ","), chooser(&opts.workloads, workloadNames()))
 	flags.Func("contenders", "some of "+strings.Join(opts.contenders, ","), chooser(&opts.contenders, opts.contenders))
 	flags.IntVar(&opts.rounds, "rounds", minRounds, "timed runs of each playbook")
-	flags.IntVar(&opts.tasks, "tasks", 0, "tasks in each playbook (hosts, for sleep), in place of the workload's own counts")
+	flags.IntVar(&opts.tasks, "tasks", 0, "tasks in each playbook (hosts, for sleep, fleet and hostvars), in place of the workload's own counts")
 	flags.IntVar(&opts.calls, "calls", defaultCalls, "calls that the older of the two daemons has served when they are compared")
 	flags.BoolVar(&opts.memory, "memory", true, "begin with the untimed round that samples memory and fills caches")
 	flags.StringVar(&opts.save, "save", "", "keep the results in this `file`, which is rewritten after each workload")
@@ -99,7 +100,15 @@ func parseOptions(args []string) (options, error) {
 		return nil
 	})
 	flags.BoolVar(&opts.write, "write", false, "rewrite the results in docs/benchmarks.md, and docs/benchmarks.svg")
+	flags.StringVar(&opts.before, "before", "", "also run the programs of this `commit`, as the contenders before-*")
+	flags.BoolVar(&opts.regressions, "regressions", false, "only compare whole playbooks with the release and -before, and end each comparison once it is decided")
 	_ = flags.Parse(args) // It exits on an error.
+	if opts.regressions {
+		opts.onlyRegressions()
+	}
+	if opts.before == "" {
+		opts.contenders = slices.DeleteFunc(opts.contenders, func(name string) bool { return ways[contender(name)].baseline == before.name })
+	}
 	if opts.workloads == nil && opts.merge == nil {
 		opts.workloads = workloadNames()
 	}
@@ -114,7 +123,7 @@ func parseOptions(args []string) (options, error) {
 	case opts.calls < 10:
 		return opts, errors.New("-calls must be at least 10")
 	case opts.write && opts.partial():
-		return opts, errors.New("-write publishes whole workloads, so it cannot go with -contenders, -tasks, -calls or -memory")
+		return opts, errors.New("-write publishes whole workloads, so it cannot go with -contenders, -tasks, -calls, -memory or -regressions")
 	case opts.write && opts.merge == nil && len(opts.workloads) < len(workloads):
 		return opts, errors.New("-write replaces every figure, so with -workloads it needs -merge for the rest")
 	case opts.workloads == nil:

@@ -23,6 +23,7 @@ class CallbackModule(CallbackBase):
     def v2_playbook_on_stats(self, stats):
         end = time.time()
         phases = {"begin": self.starts[0][0], "first": 0, "repeated": 0, "end": end}
+        phases["cpu"] = time.process_time()
         seen = set()
         for (start, action), (stop, _) in zip(self.starts, [*self.starts[1:], (end, "")]):
             phases["repeated" if action in seen else "first"] += stop - start

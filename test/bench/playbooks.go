@@ -19,16 +19,17 @@ var playbookFiles embed.FS
 func init() {
 	const builtin = "ansible.builtin"
 	for _, b := range []struct {
-		book
-		later, first float64 // The least speed-up over Mitogen.
+		name, title, collection, directory string
+		start                              func(string, int) (*setting, error)
+		later, first                       float64 // The least speed-up over Mitogen.
 	}{
-		{book{"role", "The role, local", builtin, "role", startLocalRole}, 2, 1.25},
-		{book{"role-ssh", "The role over SSH with sudo", builtin, "role", startRemoteRole(0)}, 1.5, 1.1},
-		{book{"role-ssh-30ms", "The same, 30 ms away", builtin, "role", startRemoteRole(30 * time.Millisecond)}, 1.5, 1.1},
-		{book{"reconcile", "The reconcile", "kubernetes.core", "reconcile", startReconcile}, 2, 1.4},
-		{book{"provision", "The AWS play", "amazon.aws", "aws", startProvisioning}, 4, 2.5},
+		{"role", "The role, local", builtin, "role", startLocalRole, 2, 1.25},
+		{"role-ssh", "The role over SSH with sudo", builtin, "role", startRemoteRole(0), 1.5, 1.1},
+		{"role-ssh-30ms", "The same, 30 ms away", builtin, "role", startRemoteRole(30 * time.Millisecond), 1.5, 1.1},
+		{"reconcile", "The reconcile", "kubernetes.core", "reconcile", startReconcile, 2, 1.4},
+		{"provision", "The AWS play", "amazon.aws", "aws", startProvisioning, 4, 2.5},
 	} {
-		register(b.workload())
+		register(book{name: b.name, title: b.title, collection: b.collection, directory: b.directory, start: b.start}.workload())
 		expect(
 			speedUp(b.name, laterRun, mitogen, atLeast(b.later)),
 			speedUp(b.name, firstRun, mitogen, atLeast(b.first)),
@@ -41,12 +42,17 @@ func init() {
 type book struct {
 	name, title, collection string
 	directory               string // Below playbooks.
-	start                   func(dir string) (*setting, error)
+	start                   func(dir string, size int) (*setting, error)
+	size                    int  // If start makes a part of it.
+	noModules               bool // No task reaches a host.
 }
 
 // A setting is a book's back end.
 type setting struct {
 	stage
+	host  *backend.Host     // Nil unless it is reached over SSH.
+	files map[string]string // More than the book's own.
+	args  []string
 	// reset undoes the last run, and returns the next one's arguments.
 	reset func(*site) ([]string, error)
 }
@@ -68,7 +74,7 @@ func (b book) files() (map[string]string, error) {
 	})
 }
 
-func startLocalRole(string) (*setting, error) {
+func startLocalRole(string, int) (*setting, error) {
 	return &setting{
 		stage: stage{inventory: "target ansible_connection=local\n", close: func() {}},
 		reset: func(s *site) ([]string, error) {
@@ -78,8 +84,8 @@ func startLocalRole(string) (*setting, error) {
 	}, nil
 }
 
-func startRemoteRole(roundTrip time.Duration) func(string) (*setting, error) {
-	return func(string) (*setting, error) {
+func startRemoteRole(roundTrip time.Duration) func(string, int) (*setting, error) {
+	return func(string, int) (*setting, error) {
 		host, err := backend.StartHost()
 		if err != nil {
 			return nil, err
@@ -94,6 +100,7 @@ func startRemoteRole(roundTrip time.Duration) func(string) (*setting, error) {
 			port, closeAll = proxy.Port, func() { proxy.Close(); host.Close() }
 		}
 		return &setting{
+			host: host,
 			stage: stage{
 				inventory: host.InventoryLine("target", "deploy", port), close: closeAll,
 				environ: []string{"TURBO_SSH=yes", "ANSIBLE_REMOTE_TMP=~/.ansible/tmp", "ANSIBLE_PYTHON_INTERPRETER=/usr/bin/python3"},
@@ -110,7 +117,7 @@ func startRemoteRole(roundTrip time.Duration) func(string) (*setting, error) {
 	}
 }
 
-func startReconcile(dir string) (*setting, error) {
+func startReconcile(dir string, _ int) (*setting, error) {
 	kube, err := startKube(dir)
 	if err != nil {
 		return nil, err
@@ -120,7 +127,7 @@ func startReconcile(dir string) (*setting, error) {
 	}}, nil
 }
 
-func startProvisioning(string) (*setting, error) {
+func startProvisioning(string, int) (*setting, error) {
 	moto, err := backend.StartMoto()
 	if err != nil {
 		return nil, err

@@ -23,7 +23,8 @@ func report(r *results) string {
 	sections = append(sections,
 		section("Where a whole command's time goes (s)", phaseRows(r)),
 		section("A ping call without Ansible (ms)", callRows(r)),
-		section("Relative to the last release", releaseRows(r)),
+		section("Relative to "+release.title, release.rows(r)),
+		section("Relative to "+before.title, before.rows(r)),
 		section("Targets", verdicts),
 	)
 	return strings.Join(slices.DeleteFunc(sections, func(text string) bool { return text == "" }), "\n")

@@ -51,15 +51,44 @@ func TestAnyFigureOverATenthWorseThanTheReleaseIsMissed(t *testing.T) {
 	for name, first := range map[string]float64{"k8s": 109, "ping": 112} {
 		for range minRounds {
 			r.add(cell{name, turbodRun}, taskMillis, 30)
-			r.add(cell{name, releaseRun}, taskMillis, 40)
+			r.add(cell{name, release.of[turbodRun]}, taskMillis, 40)
 			r.add(cell{name, turbodRun}, firstMillis, first)
-			r.add(cell{name, releaseRun}, firstMillis, 100)
+			r.add(cell{name, release.of[turbodRun]}, firstMillis, 100)
 		}
 	}
 	assert.Equal(t, [][]string{
 		{"k8s_info", "turbod run", "0.75× (0.75–0.75)", "1.09× (1.09–1.09)", "", "met"},
 		{"ping", "turbod run", "0.75× (0.75–0.75)", "1.12× (1.12–1.12)", "", "**missed**"},
-	}, releaseRows(r)[1:])
+	}, release.rows(r)[1:])
+}
+
+func TestARunIsSparedOnlyWhenItCouldNotChangeAVerdict(t *testing.T) {
+	opts := options{regressions: true, rounds: minRounds, contenders: []string{string(laterRun)}}
+	opts.onlyRegressions()
+	r := newResults()
+	stillRun := func() (running []contender) {
+		for _, name := range opts.contenders {
+			if s := (site{cell: cell{"role", contender(name)}, opts: opts}); !s.sitsOut(r) {
+				running = append(running, s.contender)
+			}
+		}
+		return running
+	}
+	round := func(seconds map[contender]float64) {
+		for _, c := range stillRun() {
+			r.add(cell{"role", c}, wholeSeconds, seconds[c])
+		}
+	}
+	for _, slow := range []float64{12, 12, 12, 10} {
+		require.Len(t, stillRun(), 3)
+		round(map[contender]float64{laterRun: slow, release.of[laterRun]: 10, before.of[laterRun]: 12})
+	}
+	assert.Equal(t, []contender{laterRun, release.of[laterRun]}, stillRun())
+	assert.Equal(t, "met", before.rows(r)[1][5])
+	assert.Equal(t, tooFewRounds, release.rows(r)[1][5])
+	round(map[contender]float64{laterRun: 12, release.of[laterRun]: 10})
+	assert.Empty(t, stillRun())
+	assert.Equal(t, missed, release.rows(r)[1][5])
 }
 
 func TestAVerdictComesFromEnoughPairedRounds(t *testing.T) {

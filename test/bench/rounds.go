@@ -56,18 +56,9 @@ func measure(ctx context.Context, opts options, found *results) error {
 // measurePlays interleaves the contenders: each round runs them all, and starts with the next
 // one, so that drift in the machine's speed falls on all alike.
 func (w workload) measurePlays(ctx context.Context, opts options, dir string, found *results) error {
-	var sites []*site
-	for _, c := range contenders {
-		if w.sizes[c] > 0 && slices.Contains(opts.contenders, string(c)) {
-			s, err := w.newSite(opts, c, dir)
-			if err != nil {
-				return err
-			}
-			sites = append(sites, s)
-		}
-	}
-	if len(sites) == 0 {
-		return nil
+	sites, err := w.chosenSites(opts, dir)
+	if err != nil || sites == nil {
+		return err
 	}
 	stage, err := w.start(dir)
 	if err != nil {
@@ -83,6 +74,7 @@ func (w workload) measurePlays(ctx context.Context, opts options, dir string, fo
 		}
 	}
 	for round := range opts.rounds {
+		sites = slices.DeleteFunc(sites, func(s *site) bool { return s.sitsOut(found) })
 		for i := range sites {
 			s := sites[(i+round)%len(sites)]
 			if ctx.Err() != nil || found.hasFailed(s.cell) || w.runsOnce(s.contender) && round != opts.rounds/2 {
@@ -96,8 +88,8 @@ func (w workload) measurePlays(ctx context.Context, opts options, dir string, fo
 }
 
 func (w workload) newSite(opts options, c contender, dir string) (s *site, err error) {
-	if ways[c].release {
-		if opts.bin, err = releaseBin(); err != nil {
+	if name := ways[c].baseline; name != "" {
+		if opts.bin, err = opts.baselineBin(name); err != nil {
 			return nil, err
 		}
 	}

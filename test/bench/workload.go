@@ -16,6 +16,8 @@ type workload struct {
 	// whole says that the figure is the time of the whole playbook. Otherwise its tasks are all
 	// alike, and the figures are the first one's time and the time of each of the rest.
 	whole bool
+	// long keeps it out of -regressions, unless -workloads names it.
+	long bool
 	// rows lets one playbook time several kinds of task, each of which names its row.
 	rows []row
 	// untimed says that after takes the only figures.
