@@ -30,7 +30,7 @@ demo: programs
 
 # Needs only what the README names.
 test:
-	$(ENSURE) old new moto release
+	$(ENSURE) old new moto
 	$(GOTEST) ./...
 
 # The tests that only the "backends" tag builds. They need root, micromamba and the packages in .ci/run.

@@ -13,23 +13,7 @@ import (
 // A build is one version's programs and source.
 type build struct{ name, bin, source string }
 
-func release(t *testing.T) build {
-	dir := harness.Env(t, "release").Dir
-	return build{"release", dir + "/bin", dir + "/src"}
-}
-
 func today(t *testing.T) build { return build{"today", harness.Bin(t), harness.Root(t)} }
-
-// bothWays runs test side by side for an upgrade and for a downgrade.
-func bothWays(t *testing.T, test func(t *testing.T, first, second build)) {
-	t.Parallel()
-	for _, pair := range [][2]build{{release(t), today(t)}, {today(t), release(t)}} {
-		t.Run(pair[0].name+" then "+pair[1].name, func(t *testing.T) {
-			t.Parallel()
-			test(t, pair[0], pair[1])
-		})
-	}
-}
 
 func (b build) turbod(s *harness.Sandbox, args ...string) harness.Output {
 	return s.Run(s.Command(b.bin+"/turbod", args...))
@@ -48,6 +32,7 @@ func (b build) start(t *testing.T, s *harness.Sandbox, script string, environ ..
 func newSandbox(t *testing.T) *harness.Sandbox {
 	s := harness.NewSandbox(t)
 	s.Setenv("TURBO_TTL", "10m")
+	s.Setenv("PATH", harness.PathWithoutAnsible(t))
 	return s
 }
 

@@ -3,11 +3,11 @@ package compat
 import (
 	"encoding/json"
 	"fmt"
+	"reflect"
 	"regexp"
 	"strings"
 	"testing"
 
-	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
 	"turbod/test/harness"
@@ -42,31 +42,18 @@ func (b build) surface(s *harness.Sandbox, command ...string) (found []string) {
 
 func TestEveryCommandAndFlagRemains(t *testing.T) {
 	t.Parallel()
-	s := newSandbox(t)
-	promised := release(t).surface(s)
-	require.Subset(t, promised, []string{"turbod logs --follow -f", "turbod stop --timeout VALUE", "turbod completion zsh"})
-	assertKept(t, promised, today(t).surface(s))
+	assertKept(t, "commands", today(t).surface(newSandbox(t)))
 }
 
-func assertKept(t *testing.T, promised, present []string) {
-	t.Helper()
-	has := map[string]bool{}
-	for _, item := range present {
-		has[item] = true
-	}
-	for _, item := range promised {
-		if !has[item] {
-			t.Errorf("gone or changed: %s", item)
-			has[item] = true
-		}
-	}
+var jsonTypes = map[reflect.Kind]string{
+	reflect.Invalid: "null", reflect.Bool: "a boolean", reflect.Float64: "a number", reflect.String: "a string", reflect.Slice: "a list", reflect.Map: "an object",
 }
 
 // shape lists the path and the type of every value in a stream of JSON.
 func shape(t *testing.T, name, text string) (found []string) {
 	var walk func(path string, value any)
 	walk = func(path string, value any) {
-		found = append(found, fmt.Sprintf("%s is %T", path, value))
+		found = append(found, path+" is "+jsonTypes[reflect.ValueOf(value).Kind()])
 		switch value := value.(type) {
 		case []any:
 			for _, item := range value {
@@ -81,7 +68,7 @@ func shape(t *testing.T, name, text string) (found []string) {
 	for decoder := json.NewDecoder(strings.NewReader(text)); decoder.More(); {
 		var value any
 		require.NoError(t, decoder.Decode(&value), "%s: %s", name, text)
-		walk(name+": ", value)
+		walk(name+": $", value)
 	}
 	return found
 }
@@ -102,7 +89,7 @@ func (b build) operate(t *testing.T) (found []string) {
 	run("with no daemon", "list --json", "inspect a.b", "inspect", "stop a.b", "stop --all", "stop", "kill a.b", "kill --all",
 		"reload a.b", "reload --all", "logs a.b", "cancel a.b 1", "cancel a.b x", "serve", "serve --collection nodot",
 		"serve --collection a.b --ttl 0", "nonsense", "list --nonsense", "version", "--version", "run", "run /nonexistent",
-		"run /dev/null", "run true", "run false", "completion bash")
+		"run /dev/null", "run true", "run false", "completion bash", "version --json", "cache --json", "cache clear", "list --links --json")
 
 	require.Zero(t, b.start(t, s, "true").Wait().Exit)
 	held := b.start(t, s, "echo >began; exec sleep 600")
@@ -110,19 +97,41 @@ func (b build) operate(t *testing.T) (found []string) {
 	run("during a call", "list --json", "inspect ansible.builtin --json", "inspect ansible.builtin", "cancel ansible.builtin 99",
 		"cancel ansible.builtin 2")
 	found = append(found, shape(t, "a cancelled call", held.Wait().Stdout)...)
-	run("after it", "logs ansible.builtin --json", "logs ansible.builtin -n 1", "reload ansible.builtin", "doctor --json", "stop ansible.builtin")
+	run("after it", "logs ansible.builtin --json", "logs ansible.builtin -n 1", "reload ansible.builtin", "doctor", "stop ansible.builtin")
+	for _, name := range []string{"TURBO_SSH", "TURBO_SUMMARY"} {
+		s.Setenv(name, "maybe")
+		run("with a bad "+name, "run true")
+		s.Setenv(name, "yes")
+		run("with "+name, "run true")
+	}
+	s.Setenv("TURBO_MODE", "fast")
+	run("with a bad setting", "doctor --json")
 	return found
 }
 
 func TestExitStatusesAndJSONFieldsRemain(t *testing.T) {
 	t.Parallel()
-	promised := release(t).operate(t)
-	require.Subset(t, promised, []string{
-		"with no daemon, turbod inspect a.b exits with 3",
-		"during a call, turbod list --json: [].rss_bytes is float64",
-		"after it, turbod stop ansible.builtin exits with 0",
-	})
-	assertKept(t, promised, today(t).operate(t))
+	assertKept(t, "answers", today(t).operate(t))
+}
+
+// Each list of reasons but "degraded" gets an entry.
+func TestTheReportsFieldsRemain(t *testing.T) {
+	t.Parallel()
+	s := newSandbox(t)
+	s.Play(harness.Playbook{
+		Env: harness.Env(t, "old"), Way: harness.Run,
+		Environ:   []string{"TURBO_STRICT=no", "TURBO_SSH=yes", "TURBO_SUMMARY=no", "TURBO_REPORT=report.json"},
+		Inventory: "here ansible_connection=local\naway turbod_ssh=false ansible_ssh_executable=/bin/true ansible_pipelining=true\n",
+		Tasks: `
+- {ping: , ignore_errors: true, ignore_unreachable: true}
+- {ping: , environment: {TURBO_MODE: off}, when: inventory_hostname == "here"}
+`})
+	text := s.Read("report.json")
+	found := shape(t, "report", text)
+	for _, value := range regexp.MustCompile(`"(code|route)": ?"(\w+)"`).FindAllStringSubmatch(text, -1) {
+		found = append(found, "report has the "+value[1]+" "+value[2])
+	}
+	assertKept(t, "report", found)
 }
 
 // trySettings says, for each setting, how a call ended and whether a daemon served it.
@@ -142,15 +151,10 @@ func (b build) trySettings(t *testing.T, settings []string) (found []string) {
 
 func TestSettingsTakeTheSameValues(t *testing.T) {
 	t.Parallel()
-	settings := []string{
-		"TURBO_TTL=600", "TURBO_TTL=1h30m", "TURBO_TTL= 90.5 ", "TURBO_TTL=soon", "TURBO_TTL=-1",
-		"TURBO_TTL,ANSIBLE_TURBO_LOOKUP_TTL=600", "TURBO_TTL,ANSIBLE_TURBO_LOOKUP_TTL=x",
-		"TURBO_MODE=auto", "TURBO_MODE=FORK", "TURBO_MODE=resident", "TURBO_MODE=off", "TURBO_MODE=False", "TURBO_MODE=fast",
-		"TURBO_STRICT=yes", "TURBO_STRICT=on,TURBO_MODE=off", "TURBO_STRICT=maybe",
-		"TURBO_MAX_WORKERS=1", "TURBO_MAX_WORKERS=0", "TURBO_CALL_TIMEOUT=0", "TURBO_CALL_TIMEOUT=5m", "TURBO_CALL_TIMEOUT=x",
-		"TURBO_SESSION_MAX_AGE=1m", "TURBO_SESSION_MAX_AGE=x", "TURBO_PYTHON=/nonexistent", "TURBO_RUNTIME_DIR=../run",
+	var settings []string
+	for _, line := range promised(t, "settings") {
+		setting, _, _ := strings.Cut(line, ": ")
+		settings = append(settings, setting)
 	}
-	promised := release(t).trySettings(t, settings)
-	require.Subset(t, promised, []string{"TURBO_MODE=FORK: exit status 0, warm true", "TURBO_MODE=off: exit status 0, warm false"})
-	assert.Equal(t, promised, today(t).trySettings(t, settings))
+	assertKept(t, "settings", today(t).trySettings(t, settings))
 }

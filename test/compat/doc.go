@@ -1,5 +1,6 @@
-// Package compat holds today's code to the last release, which test/envs/ensure builds from git.
+// Package compat holds today's code to what the releases promised.
 //
-// What must keep working is read from the release itself: its help pages, its JSON and its
-// documented Python names. So there is no list here to keep up to date.
+// testdata/promised.txtar lists what their user docs show, and each of its sections has a test.
+// Programs of different builds are mixed too: today's with a second build of the same source, and
+// under the tag "backends" with the last release, which test/envs/ensure builds from git.
 package compat

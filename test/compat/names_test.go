@@ -1,39 +1,23 @@
 package compat
 
 import (
-	"os/exec"
 	"strings"
 	"testing"
 
 	"github.com/stretchr/testify/require"
 
+	"turbod/daemon/python"
 	"turbod/test/harness"
 )
 
-// The files whose public names the release's manual gives to authors of collections and adapters.
-var documentedPython = []string{
-	"collection/ansible_collections/cloud/common/plugins/module_utils/turbo/exceptions.py",
-	"collection/ansible_collections/cloud/common/plugins/module_utils/turbo/module.py",
-	"collection/ansible_collections/cloud/common/plugins/plugin_utils/turbo/lookup.py",
-	"collection/ansible_collections/turbod/core/plugins/connection/local.py",
-	"daemon/python/turbod_worker/adapters/__init__.py",
-	"daemon/python/turbod_worker/adapters/base.py",
-	"daemon/python/turbod_worker/event_loop.py",
-	"daemon/python/turbod_worker/payload.py",
-}
-
-func (b build) pythonNames(t *testing.T, manual string) []string {
-	cmd := exec.Command(harness.Env(t, "old").Python, append([]string{harness.Root(t) + "/test/compat/testdata/names.py", manual}, documentedPython...)...)
-	cmd.Dir, cmd.Stderr = b.source, t.Output()
-	out, err := cmd.Output()
-	require.NoError(t, err)
-	return strings.Split(string(out), "\n")
-}
-
-func TestDocumentedPythonNamesAndRoleVariablesRemain(t *testing.T) {
+func TestPluginsRolesAndPythonNamesRemain(t *testing.T) {
 	t.Parallel()
-	manual := release(t).source + "/docs"
-	promised := release(t).pythonNames(t, manual)
-	require.Subset(t, promised, []string{"module.py AnsibleTurboModule", "base.py Adapter.before_call", "event_loop.py lend", "role turbod_prefix"})
-	assertKept(t, promised, today(t).pythonNames(t, manual))
+	s, root := newSandbox(t), harness.Root(t)
+	_, err := python.Install(s.Work)
+	require.NoError(t, err)
+	cmd := s.Command(harness.Env(t, "old").Python, append([]string{"-B", root + "/test/compat/testdata/find_names.py"}, promised(t, "names")...)...)
+	cmd.Env = s.Environ("PYTHONPATH="+s.Work, "ANSIBLE_COLLECTIONS_PATH="+root+"/collection", "ANSIBLE_COLLECTIONS_SCAN_SYS_PATH=no")
+	out := s.Run(cmd)
+	require.Zero(t, out.Exit, out)
+	assertKept(t, "names", strings.Split(strings.TrimSpace(out.Stdout), "\n"))
 }

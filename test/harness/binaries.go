@@ -52,22 +52,45 @@ var binaries = sync.OnceValues(func() (string, error) {
 	}
 	builtIn.Store(&dir)
 	if !raceBuild {
-		return dir, copyShared(root, dir, "turbod", "turbo-client")
+		return dir, copyShared(root, "", dir, "turbod", "turbo-client")
 	}
 	flags, err := raceFlags(root, dir)
 	if err != nil {
 		return "", err
 	}
 	return dir, errors.Join(
-		copyShared(root, dir, "turbo-client"),
+		copyShared(root, "", dir, "turbo-client"),
 		goBuild(root, dir, "CGO_ENABLED=1", append(flags, "./cmd/turbod")...),
 	)
 })
 
+// OtherBuild is the version of the programs in OtherBin.
+const OtherBuild = "99.0.0"
+
+// OtherBin is like Bin, for a second build of the same source.
+func OtherBin(t T) string {
+	t.Helper()
+	dir, err := otherBinaries()
+	must(t, err)
+	return dir
+}
+
+var otherBinaries = sync.OnceValues(func() (string, error) {
+	root, err := envs.Root()
+	if err != nil {
+		return "", err
+	}
+	dir, err := processDir()
+	if err != nil {
+		return "", err
+	}
+	return dir, copyShared(root, OtherBuild, dir, "turbod", "turbo-client")
+})
+
 // copyShared copies programs from the checkout's own build, so that only the first package of a
 // test run links them: go build leaves a program alone if it is up to date.
-func copyShared(root, dir string, programs ...string) error {
-	shared := filepath.Join(root, "build/test")
+func copyShared(root, version, dir string, programs ...string) error {
+	shared := filepath.Join(root, "build/test"+version)
 	if err := os.MkdirAll(shared, 0o755); err != nil {
 		return err
 	}
@@ -76,7 +99,7 @@ func copyShared(root, dir string, programs ...string) error {
 		return err
 	}
 	defer lock.Close()
-	if err := goBuild(root, shared, "CGO_ENABLED=0", "./cmd/..."); err != nil {
+	if err := goBuild(root, shared, "CGO_ENABLED=0", "-ldflags", "-w -X turbod/protocol.build="+version, "./cmd/..."); err != nil {
 		return err
 	}
 	install := exec.Command("install", append([]string{"-m", "755", "-t", dir}, programs...)...)
@@ -108,8 +131,8 @@ func dependOnSources(root string) {
 	}
 }
 
-// janitor stays reachable so that the garbage collector leaves its pipe open.
-var janitor *exec.Cmd
+// janitors stay reachable so that the garbage collector leaves their pipes open.
+var janitors sync.Map
 
 // processDir makes a directory that is removed when this process ends, however it ends.
 func processDir() (string, error) {
@@ -117,7 +140,8 @@ func processDir() (string, error) {
 	if err != nil {
 		return "", err
 	}
-	janitor = exec.Command("/bin/sh", "-c", `trap "" INT TERM HUP; read -r _; rm -rf "$0"`, dir)
+	janitor := exec.Command("/bin/sh", "-c", `trap "" INT TERM HUP; read -r _; rm -rf "$0"`, dir)
+	janitors.Store(dir, janitor)
 	if _, err := janitor.StdinPipe(); err != nil {
 		return "", err
 	}

@@ -23,13 +23,9 @@ type installation struct {
 	calls   int
 }
 
-const nextBuild = "99.0.0"
-
 func TestUpgrade(t *testing.T) {
 	t.Parallel()
-	next := t.TempDir()
-	tool(t, harness.Root(t), "env", "CGO_ENABLED=0", "go", "build", "-buildvcs=false",
-		"-ldflags", "-s -w -X turbod/protocol.build="+nextBuild, "-o", next+"/", "./cmd/...")
+	next := harness.OtherBin(t)
 	install := func(t *testing.T) *installation {
 		s := harness.NewSandbox(t)
 		s.Setenv("TURBO_TTL", "1h") // Only the upgrade can be why a daemon leaves.
@@ -108,7 +104,7 @@ func (in *installation) awaitSuccessor(old harness.Proc) {
 	in.WaitFor("the old daemon to leave", func() bool { return !old.Alive() && len(in.Daemons()) == 1 })
 	daemons := in.List()
 	require.Len(in.t, daemons, 1)
-	assert.Contains(in.t, succeed(in.t, in.Sandbox, fmt.Sprintf("/proc/%d/exe", daemons[0].PID), "version"), nextBuild)
+	assert.Contains(in.t, succeed(in.t, in.Sandbox, fmt.Sprintf("/proc/%d/exe", daemons[0].PID), "version"), harness.OtherBuild)
 	for i := range in.calls {
 		runs, err := os.ReadFile(in.Path(fmt.Sprint("call", i+1)))
 		require.NoError(in.t, err)

@@ -48,7 +48,7 @@ func probe(collection string, args map[string]string) []byte {
 // newSandbox returns a sandbox whose calls must be warm, and whose daemons stay until told.
 func newSandbox(t *testing.T) *harness.Sandbox {
 	s := harness.NewSandbox(t)
-	s.Setenv("PATH", harness.Bin(t)+":/usr/sbin:/usr/bin:/bin")
+	s.Setenv("PATH", harness.Bin(t)+":"+harness.PathWithoutAnsible(t))
 	s.Setenv("TURBO_PYTHON", harness.SystemPython)
 	s.Setenv("TURBO_STRICT", "1")
 	s.Setenv("TURBO_TTL", "10m")
