@@ -13,10 +13,10 @@ import (
 	"turbod/protocol/inbox"
 )
 
-// Help is the helper of one Ansible controller, which has made socket for it. It
+// ServeHelper is the helper of one Ansible controller, which has made socket for it. It
 // returns when the controller's pipe ends, and its tasks have no command left on a link.
 // The daemons that the run uses connect to socket, and stay for as long as that connection does.
-func Help(socket *os.File, controller io.Reader) error {
+func ServeHelper(socket *os.File, controller io.Reader) error {
 	dial.HideDescriptors()
 	// A signal to the whole job ends the controller, and so us, after the report.
 	catchSignals(unix.SIGINT, unix.SIGTERM, unix.SIGHUP, unix.SIGPIPE)

@@ -76,7 +76,7 @@ func checkActivated(activated *os.File, path string) error {
 		return fmt.Errorf("the socket from systemd: %w", err)
 	}
 	defer func() { _ = l.Close() }()
-	if ours, err := os.Lstat(l.Addr().String()); err != nil || l.Addr().Network() != "unix" || !names(path, ours) {
+	if ours, err := os.Lstat(l.Addr().String()); err != nil || l.Addr().Network() != "unix" || !isFileAt(path, ours) {
 		return fmt.Errorf("systemd listens on %s, but the daemon's socket is %s; ListenStream and TURBO_RUNTIME_DIR must agree", l.Addr(), path)
 	}
 	return nil

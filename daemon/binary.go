@@ -18,4 +18,4 @@ func ownBinary() binary {
 }
 
 // replaced reports whether turbod was upgraded or removed since we started.
-func (b binary) replaced() bool { return b.file != nil && !names(b.path, b.file) }
+func (b binary) replaced() bool { return b.file != nil && !isFileAt(b.path, b.file) }

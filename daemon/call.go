@@ -58,7 +58,7 @@ func (d *daemon) serveCall(socket *net.UnixConn) {
 	}
 	defer d.releasePeer(p)
 	req := &pool.Request{}
-	err := d.examine(p, frame, req)
+	err := d.checkCall(p, frame, req)
 	defer req.Caller.Close()
 	d.makeWay(req, frame.Data)
 	module := ""
@@ -86,7 +86,7 @@ func (d *daemon) serveCall(socket *net.UnixConn) {
 	go c.listen()
 
 	exit, err := d.dispatch(c)
-	d.dismiss(c, exit)
+	d.endCall(c, exit)
 	switch {
 	case err == nil:
 		_ = c.Write(protocol.KindExit, exit, nil)
@@ -99,8 +99,8 @@ func (d *daemon) serveCall(socket *net.UnixConn) {
 	}
 }
 
-// dismiss takes c out of the queue and off the list of calls, once.
-func (d *daemon) dismiss(c *call, exit protocol.Exit) {
+// endCall takes c out of the queue and off the list of calls, once.
+func (d *daemon) endCall(c *call, exit protocol.Exit) {
 	if c.queued {
 		c.queued = false
 		d.queue.Leave()
@@ -177,7 +177,7 @@ func (d *daemon) run(c *call, worker *pool.Worker) protocol.Exit {
 			detach = nil
 			worker.Detach()
 			d.journal.record(protocol.EventDetach, c.entry.Module, "nobody waits for it any more, so it runs on by itself")
-			d.dismiss(c, protocol.Exit{})
+			d.endCall(c, protocol.Exit{})
 			c.hold.Release()
 		case exit := <-ended:
 			if exit.Error != "" {

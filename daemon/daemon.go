@@ -1,5 +1,9 @@
 // Package daemon serves one collection's calls until it has been idle for its TTL.
 //
+// Each connection is one call. It is checked (request.go), waits its turn (package queue), has its
+// code stored (package store), gets a warm Python (package pool), and runs once the client commits
+// (call.go). A second socket answers the ops commands (status.go).
+//
 //	starting ──▶ serving ──▶ draining ──▶ gone
 //
 // A serving daemon holds the collection's socket lock. It drains on its

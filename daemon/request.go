@@ -98,9 +98,9 @@ func (d *daemon) decline(p *peer, module string, why error) {
 	_ = p.Write(protocol.KindDecline, answer, nil)
 }
 
-// examine checks that a call is one that this daemon can run just as the client
+// checkCall checks that a call is one that this daemon can run just as the client
 // would. It fills in req as far as it gets.
-func (d *daemon) examine(p *peer, frame protocol.Frame, req *pool.Request) error {
+func (d *daemon) checkCall(p *peer, frame protocol.Frame, req *pool.Request) error {
 	if frame.Kind != protocol.KindCall {
 		return refuse("a frame of kind %d is not a call", frame.Kind)
 	}

@@ -52,7 +52,7 @@ func (r *runs) join(name string) *run {
 	return joined
 }
 
-// used is called as each of the run's calls ends. A TTL that was set is obeyed to the letter.
+// used renews the run's hold as one of its calls ends. If the user has set a TTL, runs hold nothing.
 func (r *run) used(ttlIsSet bool) {
 	switch {
 	case r == nil:

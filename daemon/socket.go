@@ -58,7 +58,7 @@ func lockSocket(place rundir.Place, activated *os.File) (*socket, error) {
 	if err == nil {
 		s.lockFile, err = s.lock.Stat()
 	}
-	if err == nil && !names(s.inDir(place.SocketLock()), s.lockFile) {
+	if err == nil && !isFileAt(s.inDir(place.SocketLock()), s.lockFile) {
 		err = fmt.Errorf("%s: %w", place.SocketLock(), os.ErrNotExist) // deleted while we waited
 	}
 	if err != nil {
@@ -98,9 +98,9 @@ func (s *socket) listen() (err error) {
 // lost names a file of ours that is gone or is another's now, or returns "".
 func (s *socket) lost() string {
 	switch {
-	case !names(s.place.Socket(), s.bound):
+	case !isFileAt(s.place.Socket(), s.bound):
 		return "socket"
-	case !names(s.place.SocketLock(), s.lockFile):
+	case !isFileAt(s.place.SocketLock(), s.lockFile):
 		return "lock"
 	}
 	return ""
@@ -110,7 +110,7 @@ func (s *socket) lost() string {
 // so our inode's number cannot yet belong to a successor's socket.
 func (s *socket) close() {
 	path := s.inDir(s.place.Socket())
-	if s.activated == nil && names(s.inDir(s.place.SocketLock()), s.lockFile) && names(path, s.bound) {
+	if s.activated == nil && isFileAt(s.inDir(s.place.SocketLock()), s.lockFile) && isFileAt(path, s.bound) {
 		_ = unix.Unlink(path) // if this fails, the successor replaces it
 	}
 	if s.listener != nil {
@@ -130,7 +130,8 @@ func (s *socket) inDir(path string) string {
 	return fmt.Sprintf("/proc/self/fd/%d/%s", s.dir.Fd(), filepath.Base(path))
 }
 
-func names(path string, file os.FileInfo) bool {
+// isFileAt reports whether path still leads to file.
+func isFileAt(path string, file os.FileInfo) bool {
 	now, err := os.Lstat(path)
 	return err == nil && file != nil && os.SameFile(now, file)
 }

@@ -14,7 +14,7 @@ import (
 	"turbod/protocol/rundir"
 )
 
-// A starter is whoever started this daemon. A tiny TTL must not beat its first call.
+// A starter is whoever started this daemon. The daemon stays for its first call, however short the TTL.
 type starter struct {
 	reason string
 	grace  time.Duration

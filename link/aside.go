@@ -24,8 +24,8 @@ func (t *task) stepAside(frame protocol.Frame) error {
 	h.mu.Lock()
 	if inTheWay {
 		m.clearHost(h, want.Host)
-		if h.bars++; !want.Async {
-			t.onLeaving(h, func() { h.bars-- })
+		if h.linkBlockers++; !want.Async {
+			t.onLeaving(h, func() { h.linkBlockers-- })
 		}
 	} else if !want.Warm {
 		h.builtins++
@@ -77,7 +77,7 @@ func (m *Manager) freeSession(h *host) {
 	}
 	links := m.linksWhere(func(l *link) bool { return l.config.master.path == shared.path })
 	if len(links) == 1 && h.builtins == 1 && !shared.askedForTwo {
-		shared.askedForTwo, shared.grantsTwo = true, shared.tell(m.ctx, nil, "exit") == nil
+		shared.askedForTwo, shared.grantsTwo = true, shared.runDirect(m.ctx, nil, "exit") == nil
 	}
 	if len(links)+h.builtins > 2 || !shared.grantsTwo {
 		endNow(links, wire.EndSession)

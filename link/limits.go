@@ -18,10 +18,10 @@ const (
 	// pingAfter is the silence after which a link is tried before it is trusted with a command.
 	// The host may have restarted meanwhile, and ssh would then simply have connected again.
 	pingAfter = 5 * time.Second
-	// An agent that is busy and silent is given up only when its host has answered maxProbes
-	// other sessions, probeInterval apart. A host that is slow or gone is left to ssh.
-	probeInterval = 3 * time.Second
-	maxProbes     = 3
+	// An agent that is busy and silent is given up only when its host has answered maxHostChecks
+	// other sessions, hostCheckInterval apart. A host that is slow or gone is left to ssh.
+	hostCheckInterval = 3 * time.Second
+	maxHostChecks     = 3
 
 	// closeTimeout bounds the wait, at the end of a run, for temporary directories to be removed.
 	closeTimeout = 2 * time.Second

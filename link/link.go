@@ -56,9 +56,9 @@ type linkConfig struct {
 	stream      io.ReadWriteCloser
 	idleTimeout time.Duration
 	closing     string
-	// probe reports whether the host runs a command in another session.
-	probe func(context.Context) bool
-	note  func(protocol.Note)
+	// hostAnswers reports whether the host runs a command in another session.
+	hostAnswers func(context.Context) bool
+	note        func(protocol.Note)
 }
 
 // A stream is one request's answers: Outputs, and then a Result.
@@ -160,7 +160,7 @@ func (l *link) take(frame protocol.Frame) error {
 		if a.result.Status < 0 || a.result.Status > 255 {
 			return refuse("%d is no exit status", a.result.Status)
 		}
-		a.result.Error, a.result.Mode = quotable(a.result.Error), a.result.Mode&0o777
+		a.result.Error, a.result.Mode = printable(a.result.Error), a.result.Mode&0o777
 		return l.deliver(a.result.ID, a)
 	}
 	return refuse("an agent sends no frame of kind %d", frame.Kind)
@@ -183,7 +183,7 @@ func (l *link) takeNote(frame protocol.Frame) error {
 		note.Seconds = 0
 	}
 	if allowed {
-		l.config.note(protocol.Note{Kind: note.Kind, Code: quotable(note.Code), Reason: quotable(note.Reason), Seconds: note.Seconds})
+		l.config.note(protocol.Note{Kind: note.Kind, Code: printable(note.Code), Reason: printable(note.Reason), Seconds: note.Seconds})
 	}
 	return nil
 }
@@ -227,7 +227,7 @@ func (l *link) finish(s *stream, result *wire.Result) {
 	}
 }
 
-// attach counts as a use, and reports whether the link takes requests.
+// attach restarts the idle timer, and reports whether the link takes requests.
 func (l *link) attach() (wire.Ready, bool) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
@@ -287,7 +287,7 @@ func (l *link) tell(s *stream, kind protocol.Kind, data []byte) {
 	_ = l.conn.Write(kind, wire.Stream{ID: s.id}, data)
 }
 
-// took makes room for one more Output.
+// took notes that the task has taken an Output, and gives the agent credit for each half window.
 func (l *link) took(s *stream) {
 	if s.taken++; s.taken%(wire.Window/2) == 0 {
 		l.mu.Lock()

@@ -43,8 +43,8 @@ func newRig(t testing.TB, hostAnswers bool) *rig {
 	var err error
 	r.link, err = openLink(context.Background(), linkConfig{
 		stream: ours, idleTimeout: time.Minute,
-		probe: func(context.Context) bool { return hostAnswers },
-		note:  func(note protocol.Note) { r.notes = append(r.notes, note) },
+		hostAnswers: func(context.Context) bool { return hostAnswers },
+		note:        func(note protocol.Note) { r.notes = append(r.notes, note) },
 	})
 	require.NoError(t, err)
 	r.task = &task{Conn: protocol.NewConn(&r.printed), link: r.link}

@@ -1,5 +1,10 @@
-// Package link keeps one long-lived SSH session to each host of a run, with an agent at its far
-// end, and carries tasks' commands and files over it.
+// Package link is the helper's end of "turbod run --ssh". It keeps one long-lived SSH session, a
+// link, to each host of a run, with an agent at its far end, and carries tasks' commands and files
+// over it. Package agent is that far end, and package wire has the messages.
+//
+// A Manager has a host for each set of connection options. A host has the master that Ansible's own
+// ssh left running (ssh.go), and a link that is one session on it (start.go, link.go). Each of
+// Ansible's forks connects to the Manager as a task (task.go).
 //
 // A request is committed when it is written to the link. Before that, any trouble is a Decline, and
 // the task takes the builtin plugin's path. After it, the host is unreachable, and nothing is sent
@@ -52,12 +57,12 @@ type Manager struct {
 
 // A host is one set of connection options.
 type host struct {
-	mu       sync.Mutex // held while its link opens
-	master   *master
-	link     *link
-	refusal  error // stands while master is current, or for good if there is none
-	builtins int   // the builtin plugin's operations that are under way
-	bars     int   // tasks that need the host to be without a link
+	mu           sync.Mutex // held while its link opens
+	master       *master
+	link         *link
+	refusal      error // why it gets no link; tried again only once a known master has been replaced
+	builtins     int   // the builtin plugin's operations that are under way
+	linkBlockers int   // tasks that need the host to be without a link
 }
 
 // NewManager does no work until the first task comes.
@@ -127,11 +132,11 @@ func (m *Manager) attach(want wire.Attach) (*link, error) {
 	h := m.host(want.Key)
 	h.mu.Lock()
 	defer h.mu.Unlock()
-	if h.bars > 0 {
+	if h.linkBlockers > 0 {
 		return nil, protocol.Coded(protocol.CodeMadeWay, errors.New("a task unmounts a file system that turbod would keep busy"))
 	}
 	if l := h.link; l != nil {
-		m.follow(l)
+		m.retireIfOutdated(l)
 		if ready, open := l.attach(); open && !ready.Once {
 			m.used(h, h.master)
 			return l, nil
@@ -153,8 +158,8 @@ func (m *Manager) attach(want wire.Attach) (*link, error) {
 	return h.link, nil
 }
 
-// follow retires a link if a new ssh would no longer go its way.
-func (m *Manager) follow(l *link) {
+// retireIfOutdated retires a link if a new ssh would no longer go its way.
+func (m *Manager) retireIfOutdated(l *link) {
 	if l.loggedOut() {
 		l.retire(wire.EndLogin)
 	} else if l.takesRequests() && l.config.master.reconfigured(m.ctx) {
@@ -163,7 +168,7 @@ func (m *Manager) follow(l *link) {
 }
 
 func brokeProtocol(why error) error {
-	return protocol.Coded(protocol.CodeAgentBroken, fmt.Errorf("the agent broke the protocol: %s", quotable(why.Error())))
+	return protocol.Coded(protocol.CodeAgentBroken, fmt.Errorf("the agent broke the protocol: %s", printable(why.Error())))
 }
 
 func (m *Manager) open(h *host, want wire.Attach) (err error) {
@@ -173,7 +178,7 @@ func (m *Manager) open(h *host, want wire.Attach) (err error) {
 		if want.SSH == nil || len(want.SSH.Argv) == 0 {
 			return protocol.Coded(wire.CodeNeedCommand, errors.New("the helper does not know how to run ssh"))
 		}
-		go m.builds() // meanwhile
+		go m.builds() // hashes the programs while ssh reads its configuration
 		if h.master, err = findMaster(m.ctx, *want.SSH); err != nil {
 			h.refusal = err
 			return err
@@ -230,7 +235,7 @@ func (m *Manager) start(h *host, name string) (*link, error) {
 	l, err := openLink(m.ctx, linkConfig{
 		host: h, master: shared, name: name,
 		stream: session, idleTimeout: m.config.IdleTimeout, closing: shared.closing,
-		probe: func(ctx context.Context) bool { return shared.session(ctx, "exit").Run() == nil },
+		hostAnswers: shared.hostAnswers,
 		note: func(note protocol.Note) {
 			if note.Kind == protocol.NoteCold { // the report then gives this host's reason
 				note.Host, note.Route = name, protocol.RouteLink

@@ -16,7 +16,7 @@ import (
 // access time on.
 var untouched = time.Unix(1, 0)
 
-// used starts the ControlPersist time anew.
+// used restarts the ControlPersist timer.
 func (m *Manager) used(h *host, shared *master) {
 	if shared == nil || shared.persist == 0 || !shared.current() {
 		return
@@ -57,7 +57,7 @@ func (m *Manager) expire(h *host, shared *master) {
 	default:
 		endNow(links, wire.EndLogin)
 		if left, othersUsed = shared.timeLeft(); left <= 0 && !othersUsed && shared.current() {
-			_ = shared.tell(m.ctx, []string{"-O", "stop"}) // or its own time ends it
+			_ = shared.runDirect(m.ctx, []string{"-O", "stop"}) // or its own time ends it
 		}
 	}
 }

@@ -18,8 +18,8 @@ type sentinel struct {
 	conn net.Conn // nil where each task has its own group, and tells of signals itself
 }
 
-// farewell returns what to tell the agent about the command of a task that has vanished.
-func (s *sentinel) farewell() protocol.Kind {
+// abandonKind returns what to tell the agent about the command of a task that has vanished.
+func (s *sentinel) abandonKind() protocol.Kind {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	if s.conn == nil {

@@ -50,7 +50,7 @@ func findMaster(ctx context.Context, ssh wire.SSH) (m *master, err error) {
 	ctx, cancel := context.WithTimeout(ctx, startTimeout)
 	defer cancel()
 	m = &master{ssh: ssh}
-	m.files = m.surveyConfig(ctx)
+	m.files = m.findConfigFiles(ctx)
 	if m.settings, err = m.readSettings(ctx); err != nil {
 		return nil, err
 	}
@@ -120,9 +120,16 @@ func (m *master) session(ctx context.Context, remote string) *exec.Cmd {
 	return m.command(ctx, []string{"-o", "ControlMaster=no", "-o", "BatchMode=yes"}, remote)
 }
 
-// tell runs an ssh that can reach only this master, whatever the configuration says now, and that
+// hostAnswers reports whether the host runs a command in a new session.
+func (m *master) hostAnswers(ctx context.Context) bool {
+	ctx, cancel := context.WithTimeout(ctx, startTimeout)
+	defer cancel()
+	return m.session(ctx, "exit").Run() == nil
+}
+
+// runDirect runs an ssh that can reach only this master, whatever the configuration says now, and that
 // does not log in anew if it is refused.
-func (m *master) tell(ctx context.Context, options []string, remote ...string) error {
+func (m *master) runDirect(ctx context.Context, options []string, remote ...string) error {
 	ctx, cancel := context.WithTimeout(ctx, startTimeout)
 	defer cancel()
 	only := []string{"-F", os.DevNull, "-S", strings.ReplaceAll(m.path, "%", "%%"), "-o", "ProxyCommand=false"}
@@ -162,8 +169,8 @@ func (l *lastLine) String() (last string) {
 			last = line
 		}
 	}
-	return quotable(last)
+	return printable(last)
 }
 
-// quotable makes a host's words fit for a terminal and a report.
-func quotable(text string) string { return eventlog.Printable(text[:min(len(text), maxReason)]) }
+// printable makes a host's words fit for a terminal and a report.
+func printable(text string) string { return eventlog.Printable(text[:min(len(text), maxReason)]) }

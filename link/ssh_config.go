@@ -16,7 +16,7 @@ import (
 type configFiles struct {
 	patterns []string // of files that are read if they exist
 	stamp    string   // empty if that cannot show a change
-	opaque   bool     // the settings depend on more, so only ssh can tell
+	dynamic  bool     // the settings depend on more, so only ssh can tell
 }
 
 var (
@@ -26,20 +26,20 @@ var (
 	configWord  = regexp.MustCompile(`"[^"]*"|\S+`)
 )
 
-// surveyConfig must come before the settings are read, so that no change falls between the two.
-func (m *master) surveyConfig(ctx context.Context) configFiles {
+// findConfigFiles must come before the settings are read, so that no change falls between the two.
+func (m *master) findConfigFiles(ctx context.Context) configFiles {
 	me, err := user.Current() // ssh does not go by $HOME
 	if err != nil || !isPlainSSH(m.ssh.Argv[0]) {
-		return configFiles{opaque: true}
+		return configFiles{dynamic: true}
 	}
 	var log strings.Builder
 	cmd := m.command(ctx, []string{"-G"}, "-v")
 	cmd.Stderr = &log
 	if cmd.Run() != nil || !strings.Contains(log.String(), "OpenSSH_") {
-		return configFiles{opaque: true}
+		return configFiles{dynamic: true}
 	}
-	c := configFiles{patterns: []string{literal(me.HomeDir) + "/.ssh/config", "/etc/ssh/ssh_config"}}
-	c.opaque = strings.Contains(strings.ToLower(strings.Join(m.ssh.Argv, " ")), "canonicalizehostname")
+	c := configFiles{patterns: []string{escapeGlob(me.HomeDir) + "/.ssh/config", "/etc/ssh/ssh_config"}}
+	c.dynamic = strings.Contains(strings.ToLower(strings.Join(m.ssh.Argv, " ")), "canonicalizehostname")
 	// Where a relative Include starts depends on the file that led to it.
 	bases := map[string]bool{me.HomeDir + "/.ssh": true, "/etc/ssh": true}
 	for _, found := range readingLine.FindAllStringSubmatch(log.String(), -1) {
@@ -60,26 +60,26 @@ func (m *master) surveyConfig(ctx context.Context) configFiles {
 }
 
 func (c *configFiles) add(path string, bases map[string]bool, home string) {
-	c.patterns = append(c.patterns, literal(path))
+	c.patterns = append(c.patterns, escapeGlob(path))
 	if info, err := os.Stat(path); err != nil || !info.Mode().IsRegular() {
-		c.opaque = c.opaque || path != os.DevNull
+		c.dynamic = c.dynamic || path != os.DevNull
 		return
 	}
 	text, err := os.ReadFile(path)
-	c.opaque = c.opaque || err != nil || dynamicLine.Match(text)
+	c.dynamic = c.dynamic || err != nil || dynamicLine.Match(text)
 	for _, line := range includeLine.FindAllStringSubmatch(string(text), -1) {
 		for _, word := range configWord.FindAllString(line[1], -1) {
 			word = strings.Trim(word, `"`)
 			switch rest, atHome := strings.CutPrefix(word, "~/"); {
 			case strings.ContainsAny(rest, `~%$['"\`): // ssh reads these in its own ways
-				c.opaque = true
+				c.dynamic = true
 			case atHome:
-				c.patterns = append(c.patterns, literal(home)+"/"+rest, literal(os.Getenv("HOME"))+"/"+rest)
+				c.patterns = append(c.patterns, escapeGlob(home)+"/"+rest, escapeGlob(os.Getenv("HOME"))+"/"+rest)
 			case filepath.IsAbs(word):
 				c.patterns = append(c.patterns, word)
 			default:
 				for base := range bases {
-					c.patterns = append(c.patterns, literal(base)+"/"+word)
+					c.patterns = append(c.patterns, escapeGlob(base)+"/"+word)
 				}
 			}
 		}
@@ -102,7 +102,7 @@ func isPlainSSH(program string) bool {
 	return err == nil && string(head[:]) != "#!"
 }
 
-func literal(path string) string {
+func escapeGlob(path string) string {
 	return strings.NewReplacer(`\`, `\\`, "*", `\*`, "?", `\?`, "[", `\[`).Replace(path)
 }
 
@@ -133,8 +133,8 @@ func (m *master) reconfigured(ctx context.Context) bool {
 	ctx, cancel := context.WithTimeout(ctx, startTimeout)
 	defer cancel()
 	if stamp, _ := m.files.look(); stamp != m.files.stamp {
-		m.files = m.surveyConfig(ctx)
-	} else if !m.files.opaque {
+		m.files = m.findConfigFiles(ctx)
+	} else if !m.files.dynamic {
 		return false
 	}
 	settings, err := m.readSettings(ctx)

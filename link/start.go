@@ -130,7 +130,7 @@ func (s *session) runScript(builds map[string]*build) error {
 			return nil
 		case word == "refuse":
 			kind, reason, _ := strings.Cut(rest, " ")
-			return protocol.Coded(cmp.Or(refusalCodes[kind], protocol.CodeAgentStart), errors.New(quotable(reason)))
+			return protocol.Coded(cmp.Or(refusalCodes[kind], protocol.CodeAgentStart), errors.New(printable(reason)))
 		case word == "upload" && builds[rest] != nil && !uploaded:
 			packed, err := builds[rest].upload()
 			if err != nil {

@@ -21,8 +21,8 @@ type task struct {
 	manager *Manager
 	link    *link
 	leaving []func() // what to do then
-	// travelling is set while a command under become is on its way, and so cannot have prompted.
-	travelling atomic.Bool
+	// becomeInTransit is set while a command under become is on its way, and so cannot have prompted.
+	becomeInTransit atomic.Bool
 }
 
 // Serve serves a task of this user whose first frame has been read. It closes conn.
@@ -95,7 +95,7 @@ func (t *task) read(ctx context.Context) {
 }
 
 // sendHeartbeats lets the task tell a slow host from a stopped helper, until stop is called.
-// One with empty output says that the silence is not the command's, and is sent while excused holds.
+// While excused holds it sends empty output, which also keeps become's prompt from timing out.
 func (t *task) sendHeartbeats(excused func() bool) (stop func()) {
 	done := make(chan struct{})
 	var sender sync.WaitGroup
@@ -165,12 +165,12 @@ func (t *task) request(frame protocol.Frame) error {
 		return nil
 	}
 	l := t.link
-	t.travelling.Store(request.After != "")
+	t.becomeInTransit.Store(request.After != "")
 	// ssh would give an upload any time, but not a command whose host has fallen silent.
 	defer t.sendHeartbeats(func() bool {
-		return t.travelling.Load() && (len(request.Chores) > 0 || l.silence() < 2*wire.HeartbeatInterval)
+		return t.becomeInTransit.Load() && (len(request.Chores) > 0 || l.silence() < 2*wire.HeartbeatInterval)
 	})()
-	t.manager.follow(l)
+	t.manager.retireIfOutdated(l)
 	result, err := t.commit(&request)
 	t.manager.used(l.config.host, l.config.master)
 	switch {
@@ -198,6 +198,7 @@ func (t *task) removeWithoutLink(chores []wire.Chore) {
 
 var errTaskGone = errors.New("the task has gone")
 
+// commit sends a request and relays its answers, after a ping if the link has long been silent.
 func (t *task) commit(request *wire.Request) (*wire.Result, error) {
 	if t.link.silence() > pingAfter {
 		if _, err := t.exchange(new(wire.Request)); errors.Is(err, errTaskGone) {
@@ -230,7 +231,7 @@ func (t *task) exchange(request *wire.Request) (*wire.Result, error) {
 				continue
 			}
 			if !there {
-				frame.Kind = t.manager.sentinel.farewell()
+				frame.Kind = t.manager.sentinel.abandonKind()
 			} else if frame.Kind != wire.KindLeave {
 				frame.Kind = wire.KindHangUp
 			}
@@ -240,7 +241,7 @@ func (t *task) exchange(request *wire.Request) (*wire.Result, error) {
 		if a.result != nil {
 			return a.result, nil
 		}
-		t.travelling.Store(false)
+		t.becomeInTransit.Store(false)
 		kind := protocol.KindStdout
 		if a.output.Stderr {
 			kind = protocol.KindStderr
@@ -250,7 +251,7 @@ func (t *task) exchange(request *wire.Request) (*wire.Result, error) {
 	}
 }
 
-// lost never wraps its cause: whatever that was, the request had been sent.
+// lost words why a link ended under a request. It wraps nothing, or errUnsent could have that run again.
 func lost(cause error) error {
 	switch {
 	case errors.Is(cause, protocol.ErrRefused):

@@ -1,7 +1,6 @@
 package link
 
 import (
-	"context"
 	"time"
 
 	"turbod/link/wire"
@@ -9,7 +8,7 @@ import (
 
 // watch ends a link that is idle, whose master has been stopped, or whose agent is stuck.
 func (l *link) watch() {
-	for answered, pause := 0, min(probeInterval, l.config.idleTimeout); ; {
+	for answered, pause := 0, min(hostCheckInterval, l.config.idleTimeout); ; {
 		select {
 		case <-l.ctx.Done():
 			return
@@ -19,16 +18,16 @@ func (l *link) watch() {
 			l.retire(wire.EndLogin)
 		}
 		idle, waited := l.expire()
-		pause = min(probeInterval, l.config.idleTimeout-idle)
-		if min(waited, l.silence()) < probeInterval {
+		pause = min(hostCheckInterval, l.config.idleTimeout-idle)
+		if min(waited, l.silence()) < hostCheckInterval {
 			answered = 0
 			continue
 		}
-		pause = probeInterval
-		if l.probe() {
+		pause = hostCheckInterval
+		if l.config.hostAnswers(l.ctx) {
 			answered++
 		}
-		if answered >= maxProbes && l.silence() >= maxProbes*probeInterval {
+		if answered >= maxHostChecks && l.silence() >= maxHostChecks*hostCheckInterval {
 			l.end(errStuck)
 		}
 	}
@@ -52,12 +51,6 @@ func (l *link) expire() (idle, waited time.Duration) {
 		}
 	}
 	return idle, waited
-}
-
-func (l *link) probe() bool {
-	ctx, cancel := context.WithTimeout(l.ctx, startTimeout)
-	defer cancel()
-	return l.config.probe(ctx)
 }
 
 // idleSince returns false for a link that is in use.

@@ -1,4 +1,7 @@
-// Package ops is the operator's side of a daemon: finding it, asking it, ending it.
+// Package ops is what "turbod list", "stop", "logs" and their like do: it finds daemons by their
+// homes (package home), asks them over their ops sockets, ends them, and reads their logs. A daemon
+// uses it too, to stop others that are in a task's way.
+//
 // Nothing here starts a daemon or moves its deadline.
 package ops
 

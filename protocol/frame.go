@@ -1,6 +1,9 @@
-// Package protocol is the wire format between turbod and its clients.
+// Package protocol has what two of turbod's processes must agree on: the frame (frame.go), the
+// messages of a call and of a run (messages.go), a daemon's status (status.go), and the reasons
+// for running cold (codes.go). docs/protocol.md describes them. The packages below it are the
+// client's side of a call, and the rules that client and daemon share.
 //
-// A connection carries one call or one ops request. Nothing of a module runs
+// A connection to a daemon carries one call or one ops request. Nothing of a module runs
 // before the client's Commit, and a committed call is never sent again.
 package protocol
 

@@ -22,7 +22,7 @@ func helperCommand() *cobra.Command {
 			if err != nil {
 				return err
 			}
-			return controller.Help(os.NewFile(uintptr(fd), "the run's socket"), os.Stdin)
+			return controller.ServeHelper(os.NewFile(uintptr(fd), "the run's socket"), os.Stdin)
 		},
 	}
 }

@@ -1,4 +1,6 @@
-// Command turbod runs and operates the daemons that keep Ansible modules warm.
+// Command turbod runs and operates the daemons that keep Ansible modules warm. Each file has the
+// flags and the printing of a subcommand, and leaves the work to package controller (run, helper),
+// daemon (serve), link/agent (agent) or ops (most others).
 package main
 
 import (

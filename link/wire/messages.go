@@ -1,8 +1,9 @@
-// Package wire is what the two ends of a link, and the task that uses it, agree on.
-// The frames are those of package protocol.
+// Package wire has the messages between a task, the run's helper and a host's agent. They travel
+// in the frames of package protocol.
 //
-// A task sends the helper an Attach, and then Requests, one at a time. The helper gives each an ID
-// and passes it to the agent, which answers with any number of Outputs and one Result.
+// A task sends the helper an Attach, and then Requests, one at a time. The helper gives each an ID,
+// replaces the code that the agent already has by numbers (dictionary.go), and passes it on. The
+// agent answers with any number of Outputs and one Result.
 package wire
 
 import (
@@ -76,7 +77,8 @@ const (
 	CodeNeedConnection = "need_connection"
 )
 
-// An Aside announces what a task is about to do without the link. It holds until its connection closes.
+// An Aside asks the links to step aside for what a task is about to do by the builtin plugin. It holds
+// until its connection closes.
 type Aside struct {
 	Key  string `json:"key"` // as in Attach
 	Host string `json:"host"`
@@ -108,7 +110,7 @@ type Hello struct {
 	Run    string `json:"run"`    // what calls on the host give as protocol.Call.Run
 	User   string `json:"user"`
 	Home   string `json:"home"` // what "~" and "~User" expand to; empty if only a shell can tell
-	// Once says that the link stands for a new session only once: for one task, and one command.
+	// Once says that the link may run only one command, since a second would differ from a new session's.
 	Once bool `json:"once"`
 }
 
@@ -169,7 +171,8 @@ type Standby struct {
 	Needs    string `json:"needs,omitempty"`    // a program without which Handover does not apply
 }
 
-// A Chore is a step of Ansible's housekeeping.
+// A Chore is a file operation around a module, such as making its temporary directory. The agent
+// does it itself, where Ansible would run a command or sftp.
 type Chore struct {
 	Op      string  `json:"op"`
 	Path    string  `json:"path"`

@@ -1,4 +1,5 @@
-// Package advice says what a user can do about each code of package protocol.
+// Package advice says what a user can do about each reason to run cold or lose speed. The run's
+// report and doctor show it.
 package advice
 
 import "turbod/protocol"
@@ -7,7 +8,7 @@ const oneBuild = "Install turbod and turbo-client of one version in one director
 
 const newerLibrary = "Upgrade turbod, which may not know this release of the collection or of its SDK."
 
-// Fallback is for a code that has no advice of its own, such as one from another release.
+// Fallback is for a code that has no advice of its own.
 const Fallback = "Set TURBO_STRICT=1 to have such a task fail with its reason, and see turbod logs."
 
 var byCode = map[string]string{

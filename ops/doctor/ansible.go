@@ -50,8 +50,8 @@ func (r *Report) checkAnsible(env []string, ansible Ansible) bool {
 	return true
 }
 
-// probe runs ping on implicit localhost, under "turbod run". It reads no inventory and asks for no password.
-func (a Ansible) probe(env []string, dir string) (string, error) {
+// ping runs that module on implicit localhost, under "turbod run". It reads no inventory and asks for no password.
+func (a Ansible) ping(env []string, dir string) (string, error) {
 	self, err := os.Executable()
 	if err != nil {
 		return "", err

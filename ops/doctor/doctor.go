@@ -66,12 +66,12 @@ func Examine(ansible Ansible, env []string, end func(pid int) bool) *Report {
 	set := r.checkSettings(env)
 	python := r.checkPython(env, client)
 	dir := r.checkRuntimeDir(set.RuntimeDir)
-	throughClient := func(env []string, _ string) (string, error) { return probeTwice(env, client) }
+	throughClient := func(env []string, _ string) (string, error) { return callTwice(env, client) }
 	switch hasAnsible := r.checkAnsible(env, ansible); {
 	case r.Failed():
 		r.add("warm call", Fail, "not tried, because of the above", "")
 	case hasAnsible:
-		r.checkWarmCall("warm call", env, dir, ansible.probe)
+		r.checkWarmCall("warm call", env, dir, ansible.ping)
 		r.checkWarmCall("client call", env, dir, throughClient)
 	default:
 		r.checkWarmCall("warm call", env, dir, throughClient)

@@ -22,8 +22,8 @@ import (
 )
 
 const (
-	probeCollection = "turbod.doctor"
-	probeModule     = "ansible_collections." + probeCollection + ".plugins.modules.probe"
+	testCollection = "turbod.doctor"
+	testModule     = "ansible_collections." + testCollection + ".plugins.modules.test"
 )
 
 // checkWarmCall runs a module through a real daemon. It gets a directory of its
@@ -46,7 +46,7 @@ func (r *Report) checkWarmCall(check string, env []string, dir string, try func(
 	}
 	switch {
 	case err != nil:
-		if logged, _ := repeats(scope, probeCollection, protocol.EventCold); len(logged) > 0 {
+		if logged, _ := repeats(scope, testCollection, protocol.EventCold); len(logged) > 0 {
 			err = protocol.Coded(logged[0].last.Code, err)
 		}
 		r.add(check, Fail, err.Error(), advice.For(protocol.CodeOf(err)))
@@ -57,19 +57,19 @@ func (r *Report) checkWarmCall(check string, env []string, dir string, try func(
 	}
 }
 
-func probeTwice(env []string, client string) (string, error) {
-	first, err := probe(env, client)
+func callTwice(env []string, client string) (string, error) {
+	first, err := timeCall(env, client)
 	if err != nil {
 		return "", err
 	}
-	second, err := probe(env, client)
+	second, err := timeCall(env, client)
 	return fmt.Sprintf("%d ms with a daemon's start, then %d ms", first.Milliseconds(), second.Milliseconds()), err
 }
 
-// probe makes one call. TURBO_STRICT turns a cold one into a failure with its reason.
-func probe(env []string, client string) (time.Duration, error) {
+// timeCall makes one call. TURBO_STRICT turns a cold one into a failure with its reason.
+func timeCall(env []string, client string) (time.Duration, error) {
 	began := time.Now()
-	out, err := output(env, collection.Wrap(probeModule, probeZip(), `{"ANSIBLE_MODULE_ARGS": {}}`), client)
+	out, err := output(env, collection.Wrap(testModule, testZip(), `{"ANSIBLE_MODULE_ARGS": {}}`), client)
 	var result struct {
 		Ran bool
 		Msg string
@@ -87,11 +87,11 @@ func probe(env []string, client string) (time.Duration, error) {
 	return time.Since(began), err
 }
 
-// probeZip holds the module, and the least of Ansible that a wrapper imports.
-func probeZip() []byte {
+// testZip holds the module, and the least of Ansible that a wrapper imports.
+func testZip() []byte {
 	files := map[string]string{
-		"ansible/module_utils/basic.py":                   "",
-		strings.ReplaceAll(probeModule, ".", "/") + ".py": "print('\\n{\"ran\": true}')\nraise SystemExit\n",
+		"ansible/module_utils/basic.py":                  "",
+		strings.ReplaceAll(testModule, ".", "/") + ".py": "print('\\n{\"ran\": true}')\nraise SystemExit\n",
 	}
 	for _, name := range slices.Collect(maps.Keys(files)) {
 		for dir := path.Dir(name); dir != "."; dir = path.Dir(dir) {

@@ -68,11 +68,11 @@ func Bound(path string) bool {
 		return false
 	}
 	defer func() { _ = unix.Close(file) }()
-	probe, err := unix.Socket(unix.AF_UNIX, unix.SOCK_DGRAM|unix.SOCK_CLOEXEC, 0)
+	datagram, err := unix.Socket(unix.AF_UNIX, unix.SOCK_DGRAM|unix.SOCK_CLOEXEC, 0)
 	if err != nil {
 		return false
 	}
-	defer func() { _ = unix.Close(probe) }()
-	err = unix.Connect(probe, &unix.SockaddrUnix{Name: fmt.Sprintf("/proc/self/fd/%d", file)})
+	defer func() { _ = unix.Close(datagram) }()
+	err = unix.Connect(datagram, &unix.SockaddrUnix{Name: fmt.Sprintf("/proc/self/fd/%d", file)})
 	return errors.Is(err, unix.EPROTOTYPE)
 }

@@ -1,4 +1,5 @@
-// Package client is the caller's side of one call, for every program that makes one.
+// Package client is the caller's side of one call: it reaches a daemon, gets its offer of a worker,
+// commits, and waits for the exit.
 package client
 
 import (
@@ -34,14 +35,14 @@ func Negotiate(place rundir.Place, how dial.Start, call protocol.Call, payload [
 		return nil, protocol.Coded(protocol.CodeTooLarge, fmt.Errorf("the payload has %d bytes, over the limit of %d MiB", len(payload), protocol.MaxData>>20))
 	}
 	var err error
-	ownOnly := false // the operator's daemon is of another build
+	ownOnly := false // the shared daemon is of another build
 	for range maxAttempts {
 		var socket *dial.Connection
 		if err = nil; !ownOnly {
-			socket, err = dial.Operators(place)
+			socket, err = dial.Shared(place)
 		}
-		operators := socket != nil
-		if !operators && err == nil {
+		shared := socket != nil
+		if !shared && err == nil {
 			socket, err = dial.Dial(place, how)
 		}
 		if err == nil {
@@ -55,7 +56,7 @@ func Negotiate(place rundir.Place, how dial.Start, call protocol.Call, payload [
 			}
 			_ = socket.Close()
 		}
-		if operators && protocol.CodeOf(err) == protocol.CodeOtherBuild {
+		if shared && protocol.CodeOf(err) == protocol.CodeOtherBuild {
 			ownOnly = true
 		} else if !errors.Is(err, dial.ErrRetry) {
 			return nil, err

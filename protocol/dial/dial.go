@@ -60,9 +60,9 @@ func (c *Connection) Close() error {
 	return c.File.Close()
 }
 
-// Operators connects to the daemon that systemd or "turbod serve" offers to every session. It
+// Shared connects to the daemon that systemd or "turbod serve" offers to every session. It
 // returns nil and no error if there is none.
-func Operators(place rundir.Place) (*Connection, error) {
+func Shared(place rundir.Place) (*Connection, error) {
 	if place.Session = ""; rundir.Check(place.Dir, os.Geteuid()) != nil {
 		return nil, nil // Dial makes it, or explains
 	}

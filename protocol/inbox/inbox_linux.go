@@ -1,5 +1,7 @@
-// Package inbox is the listening side of package notes. It stands apart because
-// it needs package net, which would slow the client's start.
+// Package inbox serves a run's socket, in the helper and in an agent. It takes the notes that
+// package notes sends, and stops the daemons that are connected when they are in a task's way.
+//
+// It stands apart because it needs package net, which would slow the client's start.
 package inbox
 
 import (
