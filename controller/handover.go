@@ -10,9 +10,13 @@ import (
 
 const handoverVariable = "TURBO_RUN"
 
-// hookVariables make Ansible import the hook; see plugins/vars/hook.py. Each hides a line of
-// ansible.cfg, so the hook takes its directory out again and asks Ansible for the user's own value.
-var hookVariables = []string{"ANSIBLE_VARS_PLUGINS", "ANSIBLE_BECOME_PLUGINS"}
+// hookVariables each get one of our plugin directories, which the hook takes out again. The first two
+// make Ansible import the hook. They hide lines of ansible.cfg, so it asks Ansible for the user's own values.
+var hookVariables = map[string]string{
+	"ANSIBLE_VARS_PLUGINS":   "vars",
+	"ANSIBLE_BECOME_PLUGINS": "vars",
+	"PYTHONPATH":             "plugin_utils/startup",
+}
 
 // A Handover is what "turbod run" tells the hook, and the hook tells its helper.
 // Without the wrapper, only Run is set.
@@ -36,8 +40,8 @@ func readHandover() (h Handover) {
 
 func (h Handover) wrapped() bool { return h.Turbod != "" }
 
-func (h Handover) hookDir() string {
-	return h.Collections + "/ansible_collections/turbod/core/plugins/vars"
+func (h Handover) pluginDir(name string) string {
+	return h.Collections + "/ansible_collections/turbod/core/plugins/" + name
 }
 
 // export changes this process's environment into the one that the command
@@ -49,10 +53,12 @@ func (h Handover) export(client string, outer Handover) error {
 	if h.AddedClient {
 		failures = append(failures, os.Setenv("TURBO_CLIENT", client))
 	}
-	for _, name := range hookVariables {
-		paths := []string{h.hookDir()}
-		if given, set := os.LookupEnv(name); set {
-			paths = append(paths, slices.DeleteFunc(strings.Split(given, ":"), func(path string) bool { return path == outer.hookDir() })...)
+	for name, dir := range hookVariables {
+		paths := []string{h.pluginDir(dir)}
+		if given, set := os.LookupEnv(name); set && given == "" {
+			paths = append(paths, paths[0]) // an empty entry would mean the current directory
+		} else if set {
+			paths = append(paths, slices.DeleteFunc(strings.Split(given, ":"), func(path string) bool { return path == outer.pluginDir(dir) })...)
 		}
 		failures = append(failures, os.Setenv(name, strings.Join(paths, ":")))
 	}

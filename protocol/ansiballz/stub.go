@@ -2,7 +2,7 @@ package ansiballz
 
 import "bytes"
 
-// The hook's stub holds a payload as a literal between these; see plugin_utils/stub.py.
+// The hook's stub holds a payload as a literal between these; see plugin_utils/command/stub.py.
 const (
 	stubOpening = "\n_TURBOD_PAYLOAD = \"\"\"\\\n"
 	stubClosing = "\"\"\"  # _TURBOD_PAYLOAD\n"

@@ -81,6 +81,6 @@ worker, controller = map(runpy.run_path, sys.argv[1:])
 for name in "_TRACED", "_READ_VARIABLES":
     assert set(worker[name]) == set(controller[name]), name`,
 		harness.Root(t)+"/daemon/python/turbod_worker/recorder/extensions.py",
-		harness.Root(t)+"/collection/ansible_collections/turbod/core/plugins/plugin_utils/coldstart/extensions.py"))
+		harness.Root(t)+"/collection/ansible_collections/turbod/core/plugins/plugin_utils/speedups/libraries/extensions.py"))
 	assert.Zero(t, out.Exit, out)
 }

@@ -29,11 +29,15 @@ func onBothCores(t *testing.T, test func(*testing.T, harness.Environment)) {
 	}
 }
 
-func TestPluginUtils(t *testing.T) {
+func TestTheHooksUnitTests(t *testing.T) {
 	t.Parallel()
-	s, root := harness.NewSandbox(t), harness.Root(t)
-	out := s.Run(s.Command(harness.Env(t, "old").Python, "-B", root+"/test/run/testdata/test_plugin_utils.py", root))
-	assert.Zero(t, out.Exit, out)
+	onBothCores(t, func(t *testing.T, env harness.Environment) {
+		s := harness.NewSandbox(t)
+		cmd := s.Command(env.Python, "-B", "-m", "pytest", "-q", "-p", "no:cacheprovider", harness.Root(t)+"/collection/tests")
+		cmd.Env = s.Environ("PYTEST_DISABLE_PLUGIN_AUTOLOAD=1")
+		out := s.Run(cmd)
+		assert.Zero(t, out.Exit, out)
+	})
 }
 
 const likeStock = `

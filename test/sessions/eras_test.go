@@ -69,7 +69,7 @@ func TestTheHookAndTheClientAgreeOnWhatChangesALogin(t *testing.T) {
 		require.NoError(t, err)
 		return string(text)
 	}
-	hook := read("collection/ansible_collections/turbod/core/plugins/plugin_utils/eras.py")
+	hook := read("collection/ansible_collections/turbod/core/plugins/plugin_utils/command/eras.py")
 	rows := regexp.MustCompile(`\{(".+"), (".+"), (".+")\},`).FindAllStringSubmatch(read("cmd/turbo-client/eras.go"), -1)
 	require.Len(t, rows, 4)
 	for _, row := range rows {

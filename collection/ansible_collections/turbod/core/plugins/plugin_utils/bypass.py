@@ -6,7 +6,11 @@ from typing import Any, NamedTuple
 
 from ansible.errors import AnsibleActionFail
 
-from . import core_internals, executor, helper, local, run, settings, ssh
+from .client import helper, run, settings
+from .command import executor
+from .core import events
+from .local import connection as local
+from .remote import ssh
 
 
 class _Bypass(NamedTuple):
@@ -17,7 +21,7 @@ class _Bypass(NamedTuple):
 
 def check(action: Any, task_vars: dict[str, Any]) -> None:
     """Runs in the task's fork."""
-    module = core_internals.describe_module_run(action, task_vars)
+    module = events.describe_module_run(action, task_vars)
     if local.serves(module.connection):
         helper.note("route", host=module.host, route="local")
         return
@@ -26,7 +30,7 @@ def check(action: Any, task_vars: dict[str, Any]) -> None:
         return  # it tells the route itself, once it knows
     why = _why(module.connection)
     helper.note("bypassed", host=module.host, route="stock", code=why.code, reason=why.reason)
-    if why.is_cold and settings.is_yes("TURBO_STRICT", core_internals.task_environment(action)):
+    if why.is_cold and settings.is_yes("TURBO_STRICT", events.task_environment(action)):
         raise AnsibleActionFail(f"turbod: {executor.strict_message(why.reason)}")
 
 
@@ -39,7 +43,9 @@ def _why(connection: Any) -> _Bypass:
         return _Bypass("host_off", "turbod_ssh is false")
     if ssh.is_wrapped(connection):
         return _Bypass("unsupported_system", "the host runs Windows", is_cold=True)
-    if ancestors[0] == "ansible.plugins.connection.ssh":
+    if ancestors[0] == "ansible.plugins.connection.ssh" and not run.SSH:
         return _Bypass("ssh_off", "the host is reached by SSH, and --ssh is not set")
+    if type(connection) in helper.REFUSED_PLUGINS:
+        return _Bypass("hook_step", "turbod does not know this ansible-core", is_cold=True)
     name = getattr(connection, "ansible_name", None) or connection.transport
     return _Bypass("other_connection", f"the connection is {name}")

@@ -6,26 +6,22 @@ connection plugins in place, starts the helper, and takes the traces of `turbod 
 
 from __future__ import annotations
 
+import importlib
 import multiprocessing
 from typing import Any
 
 from ansible.errors import AnsibleError
 
-from . import (
-    bypass,
-    core_internals,
-    eras,
-    helper,
-    local,
-    own_collections,
-    run,
-    settings,
-    ssh,
-    warmup,
-)
+from . import bypass, own_collections, speedups
+from .client import helper, run, settings
+from .command import eras
+from .core import collection_paths, connections, events, plugin_paths, process
+from .core.ssh import TASKS_SHARE_GROUP
+from .local import connection as local
+from .remote import hang_up, ssh
 
-FIRST_SCAN_IS_REPEATED = core_internals.FIRST_SCAN_IS_REPEATED
-complete_first_scan = core_internals.complete_first_scan
+FIRST_SCAN_IS_REPEATED = plugin_paths.FIRST_SCAN_IS_REPEATED
+complete_first_scan = plugin_paths.complete_first_scan
 
 _installed = False
 _play: Any = None
@@ -37,39 +33,43 @@ def install(found_in: str) -> None:
     if _installed:
         return
     _installed = True
-    runs_tasks = core_internals.runs_tasks()
-    # Any other command, such as ansible-pull, may start the one that does.
-    core_internals.restore_plugin_paths(found_in, forget=runs_tasks and run.WRAPPED)
-    if not runs_tasks:
+    # Any other command, such as ansible-pull, may start the one that runs tasks.
+    plugin_paths.restore(forget=process.runs_tasks() and run.WRAPPED)
+    if not process.runs_tasks():
         return
+    plugin_paths.forget_connection_directories(found_in)
+    plugin_paths.remove_from("PYTHONPATH", own_collections.STARTUP)
     run.hide_from_tasks()
     is_main = multiprocessing.parent_process() is None  # a task's fork is too late for some steps
     if is_main:
         helper.start()
-    core_internals.when_builtin_connection_loads("local", local.wrap)
+    connections.when_builtin_loads("local", local.wrap)
     if run.SSH:
-        core_internals.when_builtin_connection_loads("ssh", ssh.wrap)
-    with helper.optional("noticing tasks that bypass turbod"):
-        core_internals.before_each_module(bypass.check)
-    with helper.optional("noticing lookups that act"):
-        core_internals.before_each_lookup(eras.on_lookup)
+        connections.when_builtin_loads("ssh", ssh.wrap)
+    if helper.passes(events.MODULES):
+        events.before_each_module(bypass.check)
+    events.before_each_lookup(eras.on_lookup)
     if not is_main:
         return
-    with helper.optional("adding turbod's collections"):
+    if run.SSH and TASKS_SHARE_GROUP and helper.run_name():
+        hang_up.post_sentinel()
+    if run.WRAPPED and helper.passes(collection_paths.PATHS):
         own_collections.add()
-    with helper.optional("following the playbook"):
-        core_internals.before_each_callback(_on_event)
-    warmup.start()
+    if helper.passes(events.CALLBACKS):
+        events.before_each_callback(_on_event)
+    with helper.optional("opening the cache"):
+        speedups.install()
 
 
 def local_plugin(module_name: str, found_in: str) -> tuple[type, str]:
     """Returns the class and the documentation for connection/local.py, which Ansible calls module_name."""
-    builtin = core_internals.import_builtin_local(module_name)
-    if module_name.startswith("ansible_collections."):
-        return local.subclass(builtin.Connection, module_name), builtin.DOCUMENTATION
-    install(found_in)
-    core_internals.forget_connection_directory(found_in)
-    return builtin.Connection, builtin.DOCUMENTATION
+    by_full_name = module_name.startswith("ansible_collections.")
+    if not by_full_name:
+        install(found_in)
+        plugin_paths.forget_connection_directories(found_in)
+    builtin = importlib.import_module("ansible.plugins.connection.local")
+    kind = local.subclass(builtin.Connection, module_name) if by_full_name else builtin.Connection
+    return kind, builtin.DOCUMENTATION
 
 
 def _on_event(name: str, args: tuple[Any, ...]) -> None:
@@ -79,8 +79,8 @@ def _on_event(name: str, args: tuple[Any, ...]) -> None:
         _start_play(args[0])
     elif name in ("v2_playbook_on_task_start", "v2_playbook_on_handler_task_start"):
         if _play is None:  # an ad hoc command on a list of hosts loads us this late
-            _start_play(core_internals.play_of(args[0]))
-        warmup.for_task(args[0])
+            _start_play(events.play_of(args[0]))
+        speedups.task_starts(args[0])
 
 
 def _start_play(play: Any) -> None:
@@ -90,4 +90,4 @@ def _start_play(play: Any) -> None:
         settings.check_run()
     except settings.Invalid as error:
         raise AnsibleError(f"turbod: {error}") from None
-    warmup.for_play(play)
+    speedups.play_starts(play)

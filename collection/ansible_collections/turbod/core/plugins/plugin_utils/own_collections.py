@@ -5,25 +5,28 @@ from __future__ import annotations
 import contextlib
 import hashlib
 import os
+import sys
 
 from ansible.utils.collection_loader import AnsibleCollectionConfig
 
-from . import core_internals, run
+from .client import run
+from .core import collection_paths
 
+STARTUP = os.path.join(os.path.dirname(os.path.abspath(__file__)), "startup")
 _STAND_IN = "ansible_collections/cloud/common"
 
 
 def add() -> None:
-    ours = run.HANDOVER.get("collections")
-    if not ours:
-        return
+    ours = run.HANDOVER["collections"]
+    with contextlib.suppress(ValueError):
+        sys.path.remove(ours)  # see startup/sitecustomize.py
     roots = [ours]
     for root in AnsibleCollectionConfig.collection_paths:
-        if os.path.isdir(os.path.join(root, _STAND_IN)):
+        if root != ours and os.path.isdir(os.path.join(root, _STAND_IN)):
             with contextlib.suppress(OSError):
                 roots.insert(0, _merged(ours, root))
             break
-    core_internals.add_collection_paths(roots)
+    collection_paths.add(roots, ["cloud.common", "turbod.core"])
 
 
 def _merged(ours: str, installed: str) -> str:

@@ -93,7 +93,7 @@ def _environment(variables: Mapping[str, Any]) -> dict[str, str]:
     # modules, and from those of a controller that has other collections or settings.
     environment = {**os.environ, "TURBO_PYTHON": sys.executable}
     environment[_runner.PATHS] = json.dumps(list(AnsibleCollectionConfig.collection_paths))
-    helper = sys.modules.get("turbod_controller.helper")
+    helper = sys.modules.get("turbod_controller.client.helper")
     if helper:  # turbod's hook is loaded, so the run counts this call and holds its daemon
         environment["TURBO_RUN_NAME"] = helper.run_name()
     if constants.CONFIG_FILE:

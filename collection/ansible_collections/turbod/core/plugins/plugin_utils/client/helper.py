@@ -1,0 +1,120 @@
+"""The controller's helper process, which owns what must outlast Ansible's per-task forks.
+
+It ends when its pipe from the controller does. If it dies, tasks go on without it.
+"""
+
+from __future__ import annotations
+
+import atexit
+import contextlib
+import json
+import os
+import socket
+import subprocess
+from typing import Iterator
+
+from ..core.gate import Feature
+from . import run, wire
+
+_EXIT_TIMEOUT = 5  # seconds for its summary
+_BACKLOG = 4096
+
+REFUSED_PLUGINS: set[type | None] = set()
+
+_name = ""  # see package notes
+_reported = False
+_lost: set[str] = set()
+_notes: tuple[int, socket.socket] | None = None  # a process, and its own connection
+
+
+def run_name() -> str:
+    """Returns what a call carries to belong to this run. It is empty if there is no helper."""
+    return _name
+
+
+def start() -> None:
+    """Does not wait: the socket is made here, so it takes connections at once."""
+    global _name, _reported
+    if not run.TURBOD or not run.is_supported_system():
+        return
+    name = f"turbod-run-{os.urandom(12).hex()}/{os.urandom(12).hex()}"
+    handover = json.dumps({**run.HANDOVER, "run": name})
+    try:
+        pipe, theirs = socket.socketpair()
+        with theirs, socket.socket(socket.AF_UNIX) as listener:
+            listener.bind(_address(name))
+            listener.listen(_BACKLOG)
+            process = subprocess.Popen(
+                [run.TURBOD, "helper", str(listener.fileno())],
+                env={**os.environ, run.HANDOVER_VARIABLE: handover},
+                stdin=theirs.fileno(),
+                pass_fds=[listener.fileno()],
+                start_new_session=True,  # it has a report to write after Ctrl-C
+            )
+    except OSError:
+        return
+    os.register_at_fork(after_in_child=pipe.close)
+    atexit.register(_stop, process, pipe)
+    _name, _reported = name, run.is_reported()
+
+
+def connect() -> socket.socket:
+    """Returns a new, blocking connection. Raises OSError if the helper is gone, or far behind."""
+    sock = socket.socket(socket.AF_UNIX)
+    try:
+        sock.setblocking(False)
+        sock.connect(_address(_name))
+        sock.setblocking(True)
+    except OSError:
+        sock.close()
+        raise
+    return sock
+
+
+def note(kind: str, **texts: str) -> None:
+    """Tells the run's report one fact; see protocol.Note. It never waits or fails."""
+    global _notes
+    if not _reported:
+        return
+    with contextlib.suppress(OSError):
+        if _notes is None or _notes[0] != os.getpid():
+            _notes = os.getpid(), connect()
+        frame = wire.note({"run": _name, "kind": kind, **texts})
+        _notes[1].send(frame, socket.MSG_NOSIGNAL | socket.MSG_DONTWAIT)
+
+
+def passes(feature: Feature, plugin: type | None = None) -> bool:
+    """Asks the gate, and tells the report of a feature that is lost."""
+    problem = feature.problem(plugin)
+    if problem:
+        REFUSED_PLUGINS.add(plugin)
+        _note_lost(feature.name, problem)
+    return not problem
+
+
+@contextlib.contextmanager
+def optional(step: str) -> Iterator[None]:
+    """For a step that Ansible can do without."""
+    try:
+        yield
+    except Exception as error:
+        _note_lost(step, type(error).__name__)
+
+
+def _note_lost(step: str, why: str) -> None:
+    if step not in _lost:
+        _lost.add(step)
+        note("degraded", code="hook_step", reason=f"{step}: {why}")
+
+
+def _address(name: str) -> str:
+    return "\0" + name.partition("/")[0]
+
+
+def _stop(process: subprocess.Popen[bytes], pipe: socket.socket) -> None:
+    """Waits, so that the summary and the report are there when the command ends."""
+    with contextlib.suppress(OSError), pipe:  # a fork has closed it already
+        pipe.shutdown(socket.SHUT_WR)
+        pipe.settimeout(_EXIT_TIMEOUT)
+        pipe.recv(1)
+        process.wait()

@@ -1,0 +1,274 @@
+"""One task's work on its host: what it has put off, and the link that carries it.
+
+Ansible makes a directory, uploads a file and sets its mode before each module. Those chores are
+answered at once and travel with the next command. One that fails there is given to the builtin
+plugin, which then succeeds or reports the error in its own words.
+"""
+
+from __future__ import annotations
+
+import contextlib
+import os
+from typing import Any, Callable, Iterator, NamedTuple, Sequence
+
+from ansible.errors import AnsibleConnectionFailure
+
+from ..client import helper, settings
+from ..client.errors import Cold
+from ..command import make_way
+from . import link
+from .escalation import Output
+from .standby import Standby
+
+_MAX_ATTEMPTS = 5  # each finds that the link has just closed
+_MAX_HELD = 2 * link.MAX_FILE
+
+
+class Errand(NamedTuple):
+    """A chore for the agent; see wire.Chore."""
+
+    op: str
+    path: str
+    mode: int = 0
+    content: bytes = b""
+    by_builtin: Callable[[], object] | None = None
+
+    def fields(self) -> dict[str, Any]:
+        content = {"size": len(self.content)}
+        return {"op": self.op, "path": self.path, "mode": self.mode, "content": content}
+
+
+class Job(NamedTuple):
+    """What follows the errands in one request."""
+
+    fields: dict[str, Any]  # see wire.Request
+    stdin: bytes = b""
+    errands: Sequence[Errand] = ()  # its own, which the builtin plugin is not asked to repeat
+
+
+class Remote:
+    def __init__(self, target: link.Target) -> None:
+        self.target = target
+        self.directory = ""  # the task's temporary directory, if we made it
+        self.payloads: dict[str, bytes] = {}  # by their paths on the host
+        self.uploads: dict[str, bytes] = {}  # likewise the last other file, which may be a script
+        self.may_retry = False  # as reconnection_retries says
+        self.builtin_turns = 0
+        self.has_input = False  # of the command at hand
+        self.standby: Standby | None = None  # known from the first chore
+        self.token = ""  # of the session that stands by for our next request
+        self._held: list[Errand] = []
+        self._unsure: list[Errand] = []
+        self._removable = False
+        self._link: link.Link | None = None
+        self._refusal: Cold | link.InTheWay | None = None
+        self._work = b""
+        self._in_turn = False
+        self._away = (
+            contextlib.ExitStack()
+        )  # keeps the host without a link for the rest of the task
+
+    def ready(self) -> dict[str, Any]:
+        """Returns what the link knows of the host. Without one, raises Cold or InTheWay."""
+        return self._attached().ready
+
+    def has_link(self) -> bool:
+        with contextlib.suppress(Cold, link.InTheWay):
+            return not settings.is_off() and bool(self.ready())
+        return False
+
+    def _attached(self) -> link.Link:
+        if self._link is None and self._refusal is None:
+            try:
+                self._link = link.Link(self.target, self.has_input)
+                helper.note("route", host=self.target.name, route="link")
+            except Cold as why:
+                self._refuse(why)
+            except link.InTheWay as why:
+                self._refusal = why
+        if self._link is None:
+            assert self._refusal is not None
+            raise self._refusal
+        return self._link
+
+    def _refuse(self, why: Cold) -> None:
+        self._refusal = why
+        helper.note("route", host=self.target.name, route="stock", code=why.code, reason=why.reason)
+
+    def stand_by(self) -> None:
+        """Announces that a module is about to run."""
+        if self.standby is None or self.token or self._link is None:
+            return
+        self.token = os.urandom(8).hex()
+        request = {
+            "background": True,
+            "standby": {
+                "token": self.token,
+                "command": self.standby.command(self.ready()["client"]),
+            },
+            "terminal": self.standby.terminal,
+            "term": os.environ.get("TERM", ""),
+        }
+        try:
+            self._link.send(request, [])
+        except link.Closed:
+            self.detach()
+
+    def owns(self, path: str) -> bool:
+        """Returns whether path is the task's directory, or right inside it."""
+        return bool(self.directory) and self.directory in (
+            path.rstrip("/"),
+            path.rpartition("/")[0],
+        )
+
+    def hold(self, errand: Errand) -> None:
+        self._held.append(errand)
+        if sum(len(held.content) for held in self._held) > _MAX_HELD:
+            self.flush()
+
+    def rewrite(self, path: str, content: bytes) -> list[Errand]:
+        """Gives an uploaded file other content. Returns what is left to do if it has been sent."""
+        for number, errand in enumerate(self._held):
+            if (errand.op, errand.path) == ("write", path):
+                self._held[number] = errand._replace(content=content)
+                return []
+        return [Errand("write", path, 0o600, content)]
+
+    def flush(self) -> None:
+        """Leaves the host as the builtin plugin would have by now."""
+        self._removable, self.token = False, ""
+        try:
+            if self._held:
+                self.run(lambda _: Job({}), Output())
+        except (Cold, link.InTheWay):
+            self._redo(0)
+        except AnsibleConnectionFailure:
+            if not self.may_retry or not self._unsure:
+                raise
+            self.recover()
+
+    def _redo(self, done: int) -> None:
+        errands, self._held = self._held[done:], []
+        for errand in errands:
+            assert errand.by_builtin is not None
+            errand.by_builtin()
+
+    def run(self, make: Callable[[dict[str, Any]], Job], output: Output) -> dict[str, Any]:
+        """Returns the result of a job, which depends on the link. Raises Cold only if it never started."""
+        attempts = 0
+        while attempts < _MAX_ATTEMPTS:
+            try:
+                result = self._exchange(make(self.ready()), output)
+            except link.Closed:
+                attempts += 1
+                continue
+            self._removable = result.get("removable", False)
+            self.ready()["home"] = result.get("home", "")
+            done = max(0, result.get("done", 0))
+            if "error" not in result:
+                self._held = []
+                return result
+            if done >= len(self._held):
+                self._held = []
+                raise Cold("agent_start", f"the agent could not run the command: {result['error']}")
+            self._redo(done)
+        self._refuse(Cold("link_lost", "the link closed again and again"))
+        return self.ready()  # raises that
+
+    def _exchange(self, job: Job, output: Output) -> dict[str, Any]:
+        current, errands = self._attached(), [*self._held, *job.errands]
+        request = {
+            **job.fields,
+            "chores": [errand.fields() for errand in errands],
+            "stdin": {"size": len(job.stdin)},
+            "scratch": self.directory,
+        }
+        self._removable, self.token, self._unsure = False, "", []
+        try:
+            current.send(request, [*(errand.content for errand in errands), job.stdin])
+            return current.wait(output)
+        except BaseException as error:
+            self.detach()
+            if not isinstance(error, (link.Closed, Cold)):
+                self._unsure, self._held = self._held, []
+            if isinstance(error, link.Lost):
+                raise AnsibleConnectionFailure(
+                    f"Failed to connect to the host via ssh: turbod lost its link: {error}."
+                    " The outcome is unknown, and the command was not run again."
+                ) from None
+            raise
+
+    def recover(self) -> None:
+        """Has the builtin plugin do again what a lost link may not have done."""
+        errands, self._unsure = self._unsure, []
+        for errand in errands:
+            assert errand.by_builtin is not None
+            # A directory that is there already is as good, and one that is not fails the next step.
+            with contextlib.suppress(*([AnsibleConnectionFailure] if errand.op == "mkdir" else [])):
+                errand.by_builtin()
+
+    def make_way(self, data: bytes) -> None:
+        """Says what the builtin plugin's next command is, so that no daemon is in its way."""
+        scripts = (text for path, text in self.uploads.items() if os.fsencode(path) in data)
+        self._work = b"\n".join([data, *scripts])
+
+    @contextlib.contextmanager
+    def builtin_turn(self) -> Iterator[None]:
+        """Surrounds each operation of the builtin plugin, whose session the link must not cost."""
+        work, self._work = self._work, b""
+        self.builtin_turns += 1
+        if self._in_turn:  # one operation may call another
+            yield
+            return
+        with contextlib.ExitStack() as turn:
+            self._step_aside(work, turn, warm=False)
+            self._in_turn = True
+            try:
+                yield
+            finally:
+                self._in_turn = False
+
+    def foresee(self, payload: bytes, is_async: bool) -> None:
+        """Raises InTheWay if a module must run without the link."""
+        if make_way.may_unmount(payload) and self.has_link():
+            with contextlib.ExitStack() as question:
+                self._step_aside(payload, question, warm=True, is_async=is_async)
+        if isinstance(self._refusal, link.InTheWay):
+            raise self._refusal
+
+    def _step_aside(self, work: bytes, until: contextlib.ExitStack, **how: bool) -> None:
+        if link.step_aside(self.target, work, until, **how):
+            self._away.push(until.pop_all())
+            self.detach()
+            self._refusal = link.InTheWay()
+
+    def remove_directory(self) -> bool:
+        """Has the task's directory removed without waiting, if that cannot fail."""
+        directory, self.directory = self.directory, ""
+        if self._held and self._held[0].op == "mkdir":  # it was never made
+            self._held = []
+            return True
+        if not self._removable or self._link is None:
+            return False
+        self._held = []  # all of them are inside it
+        try:
+            self._link.send(
+                {"chores": [Errand("remove", directory).fields()], "background": True}, []
+            )
+        except link.Closed:
+            self.detach()
+            return False
+        return True
+
+    def leave(self) -> None:
+        """The task has ended."""
+        try:
+            with self._away:
+                self.flush()
+        finally:
+            self.detach()
+
+    def detach(self) -> None:
+        if self._link is not None:
+            self._link.close()
+            self._link = None

@@ -1,0 +1,24 @@
+"""What must be in place before Ansible loads the hook. `turbod run` puts this directory on PYTHONPATH.
+
+Inventory plugins run first, and may import the stand-in for cloud.common. Ansible looks for
+collections on sys.path last of all. Other programs, ansible-galaxy above all, must not find it there.
+Any Python that the command starts runs this, so it suits old ones too.
+"""
+
+import os
+import sys
+import types
+
+_HERE = os.path.dirname(os.path.abspath(__file__))
+_PROGRAMS = ("ansible", "ansible-playbook", "ansible-inventory", "ansible-console")
+
+sys.path[:] = [path for path in sys.path if path != _HERE]
+if os.path.basename(getattr(sys, "argv", [""])[0]) in _PROGRAMS:
+    sys.path.append(_HERE.rpartition("/ansible_collections/")[0])
+    # An installed turbod.core of another release may be loaded first, and must get our code.
+    sys.modules["turbod_controller"] = types.ModuleType("turbod_controller")
+    sys.modules["turbod_controller"].__path__ = [os.path.dirname(_HERE)]
+
+# The user's own takes our place. If there is none, Python expects the error.
+del sys.modules[__name__]
+__import__(__name__)
