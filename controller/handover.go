@@ -26,7 +26,7 @@ type Handover struct {
 	SSH         bool   `json:"ssh"`
 	ReportTo    string `json:"report_to"`    // the wrapper's own run; empty if nobody will read the counts
 	AddedClient bool   `json:"added_client"` // TURBO_CLIENT is ours, not the user's
-	Opening     string `json:"opening"`      // the key under which to keep the first module; empty for none
+	CommandKey  string `json:"command_key"`  // under which the hook keeps its first warm-up; empty for nowhere
 	Run         string `json:"run,omitempty"`
 }
 

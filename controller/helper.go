@@ -29,12 +29,12 @@ func ServeHelper(socket *os.File, controller io.Reader) error {
 	}
 	reporter.add(protocol.Note{Kind: protocol.NoteController})
 	links := newLinks(reporter.add)
-	offers := startOffers()
-	other := func(socket *net.UnixConn, _ *protocol.Conn, first protocol.Frame) {
-		if first.Kind == protocol.KindCall {
-			offers.add(first)
-		} else {
+	warming := startWarming(sendByClient)
+	other := func(socket *net.UnixConn, first protocol.Frame) {
+		if first.Kind != protocol.KindWarmUp {
 			links.Serve(socket, first)
+		} else if w := (warmUp{payload: first.Data}); first.Decode(&w.WarmUp) == nil {
+			warming.add(w)
 		}
 	}
 	in, err := inbox.Serve(socket, handover.Run, inbox.Handlers{Note: reporter.add, Other: other})
@@ -43,7 +43,7 @@ func ServeHelper(socket *os.File, controller io.Reader) error {
 	}
 
 	_, _ = io.Copy(io.Discard, controller)
-	offers.close()
+	warming.close()
 	finish := sync.OnceValue(func() error {
 		reporter.add(protocol.Note{Kind: protocol.NoteEnded})
 		return reporter.finish()

@@ -1,8 +1,10 @@
-// Package controller is turbod's side of an Ansible run: the "turbod run"
-// wrapper, and the helper process that each Ansible controller starts.
+// Package controller is turbod's side of an Ansible run, which has two processes.
 //
-// The wrapper only makes Ansible import one hook, whichever program starts it
-// and wherever. Ansible alone reads Ansible's configuration.
+// The wrapper, "turbod run" (run.go), only makes Ansible import one hook, whichever program starts
+// it and wherever. Ansible alone reads Ansible's configuration.
+//
+// The hook starts a helper (helper.go) for what must outlast Ansible's fork for each task: the
+// counts for the report, the links to remote hosts, and the queue of modules to warm ahead.
 package controller
 
 import (
@@ -41,11 +43,15 @@ func Run(argv []string, flags Flags) (syscall.WaitStatus, error) {
 	if err != nil {
 		return 0, err
 	}
-	handover := Handover{SSH: set.SSH, Opening: openingKey(program, argv[1:])}
+	handover := Handover{SSH: set.SSH, CommandKey: commandKey(program, argv[1:])}
 	if handover.ReportTo, err = reporter.listen(); err != nil {
 		say("calls will not be counted: %v", err)
 	}
-	defer warmOpening(handover.Opening, handover.ReportTo, set, os.Environ())()
+	if first, found := firstModule(set, handover.CommandKey, handover.ReportTo); found {
+		warming := startWarming(sendByClient)
+		defer warming.close()
+		warming.add(first)
+	}
 	plugins, err := turnOn(handover, outer, set)
 	if err != nil {
 		return 0, err

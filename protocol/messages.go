@@ -30,13 +30,15 @@ const (
 	KindCancel Kind = 19 // a Cancel
 )
 
-// KindNote carries a Note to a run's helper.
-const KindNote Kind = 32
-
-// KindMakeWay carries, as data, a command or payload that is about to run on the helper's machine.
-// The helper sends KindStop to the daemons that would be in its way, and closes the connection
-// when they have gone.
-const KindMakeWay Kind = 33
+// The frames on a run's socket.
+const (
+	KindNote Kind = 32 // a Note
+	// KindMakeWay carries, as data, a command or payload that is about to run on the helper's machine.
+	// The helper sends KindStop to the daemons that would be in its way, and closes the connection
+	// when they have gone.
+	KindMakeWay Kind = 33
+	KindWarmUp  Kind = 34 // a WarmUp, with the payload as data; it gets no answer
+)
 
 const (
 	// WaitInterval is how often a daemon sends KindWait until it offers or declines.
@@ -104,6 +106,19 @@ type Exit struct {
 // A Cancel ends one call.
 type Cancel struct {
 	ID uint64 `json:"id"`
+}
+
+// A WarmUp asks a run's helper to have a module imported before its task. The first fields are as in Call.
+type WarmUp struct {
+	Python   string   `json:"python"`
+	Env      []string `json:"env"`
+	Cwd      string   `json:"cwd"`
+	Run      string   `json:"run"`
+	Compiled string   `json:"compiled"`
+	// Sources are the files and directories that an earlier run made the payload from. It is
+	// dropped if any has changed since Made, in Unix nanoseconds.
+	Sources []string `json:"sources"`
+	Made    int64    `json:"made"`
 }
 
 // A Note is one fact for a run's report.

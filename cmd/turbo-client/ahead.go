@@ -11,8 +11,8 @@ import (
 	"turbod/protocol/settings"
 )
 
-// warmAhead has a daemon get a worker ready for the payload on stdin, and runs nothing.
-// It returns 0 if other modules of that collection are worth warming too.
+// warmAhead makes one call of the controller's warming queue: it has a daemon get a worker ready for
+// the payload on stdin, and runs nothing. It returns 0 if other modules of that collection are worth warming too.
 func warmAhead(call protocol.Call) int {
 	text, err := readAll(stdin, 1<<18)
 	if err != nil {
@@ -33,8 +33,8 @@ func warmAhead(call protocol.Call) int {
 	}
 	call.Build, call.Env, call.Umask, call.Ahead = protocol.Build(), os.Environ(), new(umask()), true
 	call.Ignored, place.Session = ignoredForBase(), inherit.Session()
-	offered, err := client.Negotiate(place, dial.Start{TTL: set.TTL, Eager: true}, call, text, func(*protocol.Conn) error { return nil })
-	if err != nil || (offered.Offer.Adapter && asked.Mode != settings.Fork) { // one resident worker serves them all
+	ready, err := client.Negotiate(place, dial.Start{TTL: set.TTL, Eager: true}, call, text, func(*protocol.Conn) error { return nil })
+	if err != nil || (ready.Offer.Adapter && asked.Mode != settings.Fork) { // one resident worker serves them all
 		return 1
 	}
 	return 0

@@ -25,7 +25,7 @@ func takeOwnOptions() (status int, done bool) {
 	case len(args) == 1 && args[0] == "--turbod-session":
 		_, _ = fmt.Fprintln(stdout, inherit.Session())
 		return 0, true
-	case len(args) == 5 && args[0] == "--turbod-offer":
+	case len(args) == 5 && args[0] == "--turbod-warm":
 		return warmAhead(protocol.Call{Python: args[1], Cwd: args[2], Run: args[3], Compiled: args[4]}), true
 	case len(args) == 5 && args[0] == "--turbod-log-cold":
 		if _, place, err := locate(os.Environ(), args[1]); err == nil {

@@ -29,7 +29,7 @@ type Handlers struct {
 	Note func(protocol.Note)
 	// Other, if set, gets each connection of our own user that does not start
 	// with a note. The connection is closed when it returns.
-	Other func(socket *net.UnixConn, conn *protocol.Conn, first protocol.Frame)
+	Other func(socket *net.UnixConn, first protocol.Frame)
 }
 
 // An Inbox serves one run's socket. A daemon's connection to it is that run's hold on the daemon.
@@ -151,7 +151,7 @@ func (in *Inbox) read(socket *net.UnixConn, from *peer) {
 		return
 	}
 	if err == nil && frame.Kind != protocol.KindNote && own && in.handlers.Other != nil {
-		in.handlers.Other(socket, conn, frame)
+		in.handlers.Other(socket, frame)
 		return
 	}
 	for ; err == nil && frame.Kind == protocol.KindNote; frame, err = conn.Read() {

@@ -32,7 +32,7 @@ func startStub(ctx context.Context, s *site) (*stubDaemon, error) {
 	}
 	d := &stubDaemon{listener: listener, done: make(chan error, 1)}
 	go func() {
-		// Side by side, because an offer that the controller gets ahead of a task may stay open.
+		// Side by side, because a call that warms ahead of a task may stay open.
 		var connections errgroup.Group
 		for {
 			socket, err := listener.Accept()

@@ -47,7 +47,7 @@ func checkWarmingAhead(t *testing.T, env string) {
 	for _, daemon := range p.List() {
 		calls[daemon.Collection] = daemon.Calls
 	}
-	assert.Equal(t, map[string]int{"ansible.builtin": 3, "test.edited": 1}, calls, "a skipped task's imports ran, or an offer was counted")
+	assert.Equal(t, map[string]int{"ansible.builtin": 3, "test.edited": 1}, calls, "a skipped task's imports ran, or a warm-up was counted")
 	for _, event := range p.Events(protocol.EventWarmup) {
 		assert.NotContains(t, event.Module, "dnf", "a module of core was imported for a task that is skipped")
 	}
@@ -83,7 +83,7 @@ func TestALaterRunWarmsItsFirstModuleWhileAnsibleStarts(t *testing.T) {
 	// With STALL, this stands for an Ansible that has not reached the hook yet.
 	p.Write("bin/ansible-playbook", "#!/bin/sh\n${STALL:+exec sleep $STALL}\nexec "+p.env.Program("ansible-playbook")+` "$@"`+"\n")
 	p.Write("site.yml", "- hosts: localhost\n  gather_facts: false\n  tasks:"+
-		strings.ReplaceAll(waitTask("query('fileglob', '"+p.cache+"/v1/openings/*') | length > 0")+"- test.a.m: {}", "\n", "\n    "))
+		strings.ReplaceAll(waitTask("query('fileglob', '"+p.cache+"/v1/first/*') | length > 0")+"- test.a.m: {}", "\n", "\n    "))
 	command := func(password string, environ ...string) *exec.Cmd {
 		cmd := p.Command(harness.Turbod(t), "run", "bin/ansible-playbook", "site.yml", "-e", "password="+password)
 		cmd.Env = p.Environ(environ...)
@@ -107,7 +107,7 @@ func TestALaterRunWarmsItsFirstModuleWhileAnsibleStarts(t *testing.T) {
 	firstRun()
 	p.Write(inCollection("a", helper), says("edited"))
 	require.Zero(t, p.Run(command("three", "STALL=1")).Exit)
-	assert.Empty(t, p.entries("openings"))
+	assert.Empty(t, p.entries("first"))
 	assert.Empty(t, p.Processes(), "the code from before the edit was imported")
 }
 

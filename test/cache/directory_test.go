@@ -60,7 +60,7 @@ func TestTheCacheIsPrivateAndHoldsNoSecrets(t *testing.T) {
 	p.play(harness.Run, harness.Playbook{Args: []string{"-e", "word=secret-extra"}, Tasks: `
 - {name: secret-name, ping: {data: secret-argument}}
 - {command: "echo {{ word }}", environment: {PASSWORD: secret-environment}}
-` + waitTask("query('fileglob', '"+p.cache+"/v1/openings/*') | length > 0") + use("first", "'token_library', 'token_library'") + use("second", "'token_library'") + reported + p.judged(1)})
+` + waitTask("query('fileglob', '"+p.cache+"/v1/first/*') | length > 0") + use("first", "'token_library', 'token_library'") + use("second", "'token_library'") + reported + p.judged(1)})
 
 	files := 0
 	p.walk(func(path string, info fs.FileInfo) {
@@ -77,7 +77,7 @@ func TestTheCacheIsPrivateAndHoldsNoSecrets(t *testing.T) {
 	for _, kind := range shown.Kinds {
 		kinds = append(kinds, kind.Kind)
 	}
-	assert.Equal(t, []string{"payloads", "outlines", "bytecode", "compiled", "libraries", "history", "openings", "plugins"}, kinds)
+	assert.Equal(t, []string{"payloads", "outlines", "bytecode", "compiled", "libraries", "history", "first", "plugins"}, kinds)
 }
 
 // The hook chooses the directory in Python, and the command in Go.

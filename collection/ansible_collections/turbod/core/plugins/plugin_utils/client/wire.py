@@ -11,7 +11,7 @@ from .errors import Cold
 
 VERSION = 1
 CALL, WAIT, OFFER, DECLINE, COMMIT, SIGNAL, STDOUT, STDERR, EXIT, DETACH = range(1, 11)
-NOTE = 32
+NOTE, WARM_UP = 32, 34
 MAX_BODY = 4 << 20
 MAX_DATA = 64 << 20
 ANSWER_TIMEOUT = 5  # seconds of silence, before the commit

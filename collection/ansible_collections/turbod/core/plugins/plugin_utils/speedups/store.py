@@ -24,7 +24,7 @@ BYTECODE = "bytecode"
 COMPILED = "compiled"  # written by workers: see turbod_worker/bytecode.py
 LIBRARIES = "libraries"
 HISTORY = "history"
-OPENINGS = "openings"
+FIRST = "first"  # read by controller/first_module.go
 _MAX_BYTES = {
     PAYLOADS: 96 << 20,
     OUTLINES: 8 << 20,
@@ -32,7 +32,7 @@ _MAX_BYTES = {
     COMPILED: 64 << 20,
     LIBRARIES: 4 << 20,
     HISTORY: 4 << 20,
-    OPENINGS: 16 << 20,
+    FIRST: 16 << 20,
 }
 _DAY = 24 * 3600
 _MAX_UNUSED = 30 * _DAY
@@ -78,7 +78,7 @@ def _directory_of(root: str, kind: str) -> str:
 
 
 def locate(setting: str) -> str:
-    """Returns the cache that TURBO_CACHE_DIR selects, as package cachedir does, or "" for none."""
+    """Returns the cache that TURBO_CACHE_DIR selects, as package cache does, or "" for none."""
     if setting.lower() in ("off", "false") or setting.startswith("~"):
         return ""
     parent = os.environ.get("XDG_CACHE_HOME") or os.path.join(os.environ.get("HOME", ""), ".cache")

@@ -1,4 +1,4 @@
-"""A process beside the controller that builds payloads and warms templates before their tasks.
+"""A fork of the controller that builds payloads before their tasks, and asks for their warm-ups.
 
 It only fills caches whose users check them, so it can be late, wrong or killed at any time.
 """
@@ -9,12 +9,13 @@ import contextlib
 import os
 import select
 import signal
-from typing import Callable, Iterable
+from typing import Iterable
 
 from ...core import builder
 from ..background import Mailbox
 from ..store import Store, key_of
 from ..unit import LocalCall
+from . import warm_up
 from .plan import UNKNOWN_PLACE, Step
 
 _BUILD_TIMEOUT = 20  # seconds; a task may be waiting for the same payload
@@ -26,14 +27,11 @@ _MAX_TEMPLATES = 32  # a daemon keeps 96
 STOP, CALLED = range(2)
 
 
-Offer = Callable[[LocalCall, builder.Built], None]  # has a payload warmed, without waiting
-
-
-class Worker:
+class Prebuilder:
     """Takes the steps in order. It warms one once it knows where such a task's calls go."""
 
-    def __init__(self, store: Store, offer: Offer, destinations: dict[int, LocalCall]) -> None:
-        self._store, self._offer = store, offer
+    def __init__(self, store: Store, destinations: dict[int, LocalCall]) -> None:
+        self._store = store
         self._new: set[Step] = set()  # those not yet built
         self._steps: dict[Step, None] = {}  # in order; those with something left to do
         self._payloads: dict[tuple[str, tuple[str, ...]], builder.Built | None] = {}
@@ -85,7 +83,7 @@ class Worker:
         where = builder.helper_paths(), destination.python, destination.variables
         if self._store.claim(key_of(built.path, where)):
             self._templates += 1
-            self._offer(destination, built)
+            warm_up.request(self._store, destination, built)
 
 
 def _build(step: Step) -> builder.Built | None:
