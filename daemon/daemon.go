@@ -35,6 +35,7 @@ import (
 	"turbod/ops/home"
 	"turbod/protocol"
 	"turbod/protocol/dial"
+	"turbod/protocol/eventlog"
 	"turbod/protocol/inherit"
 	"turbod/protocol/room"
 	"turbod/protocol/rundir"
@@ -177,7 +178,7 @@ func (d *daemon) open() (err error) {
 		return err
 	}
 	for _, dead := range d.socket.sweep() {
-		d.journal.recordDeath(dead.Process.PID)
+		eventlog.Append(d.Place.Log(), eventlog.ExitOf(dead.Process.PID, "found dead by its successor: it was killed or it crashed"))
 	}
 	if err := room.MayWrite(d.Place.Dir, 0); err != nil {
 		return err

@@ -53,13 +53,6 @@ func (j *journal) add(event protocol.Event) {
 	}
 }
 
-// recordDeath writes the exit line that a predecessor could not.
-func (j *journal) recordDeath(pid int) {
-	event := eventlog.New(protocol.EventExit, "", "found dead by its successor: it was killed or it crashed")
-	event.PID = pid
-	eventlog.Append(j.path, event)
-}
-
 func (j *journal) snapshot() ([]protocol.Event, map[string]uint64) {
 	j.mu.Lock()
 	defer j.mu.Unlock()

@@ -122,9 +122,7 @@ func (d Daemon) Kill() error {
 		_ = p.Wait(ctx)
 	}
 	return d.asOwner(func() error {
-		event := eventlog.New(protocol.EventExit, "", "turbod kill was run")
-		event.PID = d.Process.PID
-		eventlog.AppendIfExists(d.Place().Log(), event)
+		eventlog.AppendIfExists(d.Place().Log(), eventlog.ExitOf(d.Process.PID, "turbod kill was run"))
 		return d.Clear()
 	})
 }

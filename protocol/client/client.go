@@ -5,7 +5,6 @@ package client
 import (
 	"errors"
 	"fmt"
-	"io"
 	"os"
 	"time"
 
@@ -21,10 +20,9 @@ const maxAttempts = 20
 // ErrCancelled means that the call must not run at all, not even cold.
 var ErrCancelled = errors.New("cancelled")
 
-// A Committed call is running. Frames written to it reach the module, and closing it kills the module.
+// A Committed call is running. Frames written to it reach the module, and the end of this process kills the module.
 type Committed struct {
 	*protocol.Conn
-	io.Closer
 	Offer protocol.Offer
 }
 
@@ -50,7 +48,7 @@ func Negotiate(place rundir.Place, how dial.Start, call protocol.Call, payload [
 			var offer protocol.Offer
 			if err = ask(socket, conn, call, payload, &offer); err == nil {
 				if err = commit(conn); err == nil {
-					return &Committed{conn, socket, offer}, nil
+					return &Committed{conn, offer}, nil
 				}
 				err = fmt.Errorf("%w: %w", dial.ErrRetry, err) // the commit was never delivered
 			}

@@ -26,9 +26,11 @@ const (
 	minFree = 12 << 20
 )
 
-// New returns an event of this process, now.
-func New(kind, module, reason string) protocol.Event {
-	return Stamp(protocol.Event{Kind: kind, Module: module, Reason: reason})
+// ExitOf returns the last event of a daemon that could not write its own.
+func ExitOf(pid int, reason string) protocol.Event {
+	event := Stamp(protocol.Event{Kind: protocol.EventExit, Reason: reason})
+	event.PID = pid
+	return event
 }
 
 // Stamp makes event one of this process, now, and safe to show.

@@ -16,10 +16,10 @@ func TestUserTextStaysOnItsLine(t *testing.T) {
 
 func TestTheLogIsCapped(t *testing.T) {
 	path := filepath.Join(t.TempDir(), "log")
-	AppendIfExists(path, New("exit", "", ""))
+	AppendIfExists(path, ExitOf(1, ""))
 	assert.NoFileExists(t, path)
 	for range 3 * MaxSize / maxText {
-		Append(path, New("cold", "m", strings.Repeat("x", 5*maxText)))
+		Append(path, ExitOf(1, strings.Repeat("x", 5*maxText)))
 	}
 	for _, name := range []string{path, path + OldSuffix} {
 		info, err := os.Stat(name)
