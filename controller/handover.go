@@ -54,11 +54,11 @@ func (h Handover) export(client string, outer Handover) error {
 		failures = append(failures, os.Setenv("TURBO_CLIENT", client))
 	}
 	for name, dir := range hookVariables {
-		paths := []string{h.pluginDir(dir)}
-		if given, set := os.LookupEnv(name); set && given == "" {
-			paths = append(paths, paths[0]) // an empty entry would mean the current directory
+		paths, outers := []string{h.pluginDir(dir)}, outer.pluginDir(dir)
+		if given, set := os.LookupEnv(name); set && (given == "" || given == outers+":"+outers) {
+			paths = append(paths, paths[0]) // twice stands for empty, since an empty entry means the current directory
 		} else if set {
-			paths = append(paths, slices.DeleteFunc(strings.Split(given, ":"), func(path string) bool { return path == outer.pluginDir(dir) })...)
+			paths = append(paths, slices.DeleteFunc(strings.Split(given, ":"), func(path string) bool { return path == outers })...)
 		}
 		failures = append(failures, os.Setenv(name, strings.Join(paths, ":")))
 	}

@@ -1,7 +1,9 @@
 package controller
 
 import (
+	"maps"
 	"os"
+	"slices"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
@@ -18,22 +20,25 @@ func unset(t *testing.T, names ...string) {
 
 func TestANestedRunReplacesTheHookAndKeepsTheUsersPaths(t *testing.T) {
 	unset(t, handoverVariable, "TURBO_CLIENT", "ANSIBLE_BECOME_PLUGINS")
+	t.Setenv("PYTHONPATH", "")
 	t.Setenv("ANSIBLE_VARS_PLUGINS", "/mine:/also")
 
 	outer := Handover{Turbod: "/outer/turbod", Collections: "/outer"}
 	require.NoError(t, outer.export("/outer/turbo-client", readHandover()))
-	assert.Equal(t, outer.hookDir()+":/mine:/also", os.Getenv("ANSIBLE_VARS_PLUGINS"))
+	assert.Equal(t, outer.pluginDir("vars")+":/mine:/also", os.Getenv("ANSIBLE_VARS_PLUGINS"))
 
 	inner := Handover{Turbod: "/inner/turbod", Collections: "/inner"}
 	require.NoError(t, inner.export("/inner/turbo-client", readHandover()))
-	assert.Equal(t, inner.hookDir()+":/mine:/also", os.Getenv("ANSIBLE_VARS_PLUGINS"))
-	assert.Equal(t, inner.hookDir(), os.Getenv("ANSIBLE_BECOME_PLUGINS"))
+	assert.Equal(t, inner.pluginDir("vars")+":/mine:/also", os.Getenv("ANSIBLE_VARS_PLUGINS"))
+	assert.Equal(t, inner.pluginDir("vars"), os.Getenv("ANSIBLE_BECOME_PLUGINS"))
+	startup := inner.pluginDir("plugin_utils/startup")
+	assert.Equal(t, startup+":"+startup, os.Getenv("PYTHONPATH"), "an empty value must not come back as an unset one")
 	assert.Equal(t, "/inner/turbo-client", os.Getenv("TURBO_CLIENT"))
 	assert.Equal(t, "/inner/turbod", readHandover().Turbod)
 }
 
 func TestTheUsersOwnClientStands(t *testing.T) {
-	unset(t, append(hookVariables, handoverVariable)...)
+	unset(t, append(slices.Collect(maps.Keys(hookVariables)), handoverVariable)...)
 	t.Setenv("TURBO_CLIENT", "/mine")
 	require.NoError(t, Handover{Turbod: "/turbod"}.export("/ours", Handover{}))
 	assert.Equal(t, "/mine", os.Getenv("TURBO_CLIENT"))
