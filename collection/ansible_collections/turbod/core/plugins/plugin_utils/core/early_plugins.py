@@ -9,7 +9,6 @@ from __future__ import annotations
 
 import contextlib
 import functools
-import importlib
 import os
 import sys
 from types import ModuleType
@@ -18,6 +17,7 @@ from typing import Any, Iterator
 import ansible.constants as C
 from ansible.plugins import loader
 
+from . import gate
 from .gate import RELEASE, Feature, has, uses
 
 _LOADER = "ansible.plugins.loader:PluginLoader"
@@ -31,6 +31,13 @@ LOADERS = Feature(
     uses(
         "ansible.plugins.loader:Jinja2Loader.__init__", "_cached_non_collection_wrappers", since=19
     ),
+)
+_PROFILES, _TASK = "ansible.module_utils._internal._json._profiles", "ansible._internal._task"
+RESULTS = Feature(  # asking the gate imports these, which each task would
+    "preparing results before the fork",
+    has(f"{_PROFILES}._module_legacy_c2m:Encoder", since=19),
+    has(f"{_PROFILES}._module_legacy_m2c:Decoder", since=19),
+    has(f"{_TASK}:UnifiedTaskResult", since=21),
 )
 OWN_PLUGINS = os.path.dirname(loader.__file__)
 
@@ -123,14 +130,9 @@ def _options_key(name: str, module: Any) -> object:
 
 
 def prepare_results() -> None:
-    """What a process does for its first module's result. It changes nothing, so it may fail."""
-    if RELEASE >= (2, 19):
-        for way in ("c2m", "m2c"):
-            importlib.import_module(
-                f"ansible.module_utils._internal._json._profiles._module_legacy_{way}"
-            )
-    if RELEASE >= (2, 21):  # it evaluates a hundred type hints
-        result: Any = importlib.import_module("ansible._internal._task").UnifiedTaskResult
+    """From 2.21 a process evaluates a hundred type hints for its first result."""
+    if RELEASE >= (2, 21):
+        result = gate.module(_TASK).UnifiedTaskResult
         for source_is_module in (True, False):
             result.get_result_key_to_resolved_field_mapping(source_is_module=source_is_module)
         result.from_action_result_dict({}).as_result_dict(for_round_trip=True)

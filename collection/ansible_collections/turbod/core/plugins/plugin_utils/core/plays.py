@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import os
 import sys
-from typing import Any
+from typing import Any, Mapping
 
 import ansible.constants as C
 
@@ -16,6 +16,7 @@ PLAYS = Feature(
     uses("ansible.playbook.base:FieldAttributeBase.__init__", "_uuid _loader _variable_manager"),
     uses("ansible.playbook.task:Task.__init__", "_parent"),
     uses("ansible.vars.manager:VariableManager.__init__", "_inventory"),
+    uses("ansible.playbook.task_include:TaskInclude.check_options", "_raw_params"),
     has("ansible.playbook.handler:Handler._valid_attrs", until=13),
 )
 
@@ -42,6 +43,12 @@ def is_included(task: Any) -> bool:
         if getattr(task, "statically_loaded", True) is False:
             return True
     return False
+
+
+def included_file(arguments: Any) -> Any:
+    if isinstance(arguments, Mapping):
+        return arguments.get("_raw_params") or arguments.get("file")
+    return arguments
 
 
 def read_yaml(play: Any, path: str) -> Any:

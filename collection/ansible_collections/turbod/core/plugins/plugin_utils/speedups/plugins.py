@@ -66,7 +66,7 @@ def _templates() -> None:
 
 class EarlyPlugins(Speedup):
     name = "plugins"
-    needs = (early_plugins.LOADERS,)
+    needs = (early_plugins.LOADERS, early_plugins.RESULTS)
 
     def play_starts(self, play: Any) -> None:
         """A play's roles add plugin directories, which empties the loaders' caches."""

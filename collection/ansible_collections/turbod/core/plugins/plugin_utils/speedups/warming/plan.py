@@ -7,7 +7,7 @@ from __future__ import annotations
 
 import contextlib
 import os
-from typing import Any, Iterator, Mapping, NamedTuple
+from typing import Any, Iterator, NamedTuple
 
 from ...core import plays
 
@@ -98,10 +98,9 @@ class Reader:
                 yield from _steps(step)
 
     def _of_include(self, arguments: Any, parent: Step, beside: str) -> Iterator[Step]:
-        if isinstance(arguments, Mapping):
-            arguments = arguments.get("_raw_params") or arguments.get("file")
-        if isinstance(arguments, str) and "{" not in arguments:
-            yield from self.of_file(os.path.join(os.path.dirname(beside), arguments), parent)
+        name = plays.included_file(arguments)
+        if isinstance(name, str) and "{" not in name:
+            yield from self.of_file(os.path.join(os.path.dirname(beside), name), parent)
 
     def of_file(self, path: str, parent: Step) -> Iterator[Step]:
         """Reads a file of tasks that Ansible had not loaded when the play began."""

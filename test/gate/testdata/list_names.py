@@ -1,0 +1,18 @@
+"""Prints the features that need each name of this ansible-core. Argument: the plugins' directory."""
+
+import importlib
+import json
+import pkgutil
+import sys
+
+sys.path.insert(0, sys.argv[1])
+core = importlib.import_module("plugin_utils.core")
+gate = importlib.import_module("plugin_utils.core.gate")
+
+features = {}
+for module in pkgutil.iter_modules(core.__path__):
+    for feature in vars(importlib.import_module(f"plugin_utils.core.{module.name}")).values():
+        for need in feature.needs if isinstance(feature, gate.Feature) else ():
+            for name in need.mentions or [need.path.replace(":", ".").rpartition(".")[2]]:
+                features.setdefault(name, []).append(feature.name)
+print(json.dumps(features))
