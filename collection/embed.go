@@ -28,8 +28,14 @@ func Files() iter.Seq2[string, []byte] {
 }
 
 // TurboClasses holds the source of the stand-in for cloud.common's turbo classes.
-func TurboClasses() (fs.FS, error) {
-	return fs.Sub(files, "ansible_collections/cloud/common/plugins/module_utils/turbo")
+func TurboClasses() fs.FS { return below("cloud/common/plugins/module_utils/turbo") }
+
+// Shared holds the Python package that the hook and the worker both use.
+func Shared() fs.FS { return below("turbod/core/plugins/plugin_utils/shared") }
+
+func below(dir string) fs.FS {
+	sub, _ := fs.Sub(files, "ansible_collections/"+dir) // only a malformed name fails
+	return sub
 }
 
 // Extract writes ansible_collections into dir, which then serves as a collection path.

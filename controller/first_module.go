@@ -45,6 +45,6 @@ func firstModule(set settings.Run, key, run string) (w warmUp, found bool) {
 	if err != nil || frame.Decode(&w.WarmUp) != nil {
 		return w, false
 	}
-	w.payload, w.Env, w.Run, w.Compiled = frame.Data, os.Environ(), run, filepath.Join(dir, cache.Format, cache.Compiled)
+	w.payload, w.Env, w.Run, w.Compiled = frame.Data, os.Environ(), run, filepath.Join(dir, cache.Format, cache.Bytecode)
 	return w, true
 }

@@ -11,7 +11,7 @@ import (
 
 // The kinds of entry that Go has a use for.
 const (
-	Compiled = "compiled" // the workers' bytecode
+	Bytecode = "bytecode" // workers write there too
 	First    = "first"    // each command's first warm-up
 )
 

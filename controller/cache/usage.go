@@ -13,7 +13,7 @@ import (
 const otherFormats = "other formats"
 
 // kinds are the directories of Format, and then the rest.
-var kinds = []string{"payloads", "outlines", "bytecode", Compiled, "libraries", "history", First, pluginsDir, otherFormats}
+var kinds = []string{"payloads", "outlines", Bytecode, "libraries", "history", First, pluginsDir, otherFormats}
 
 var (
 	formatName  = regexp.MustCompile(`^v\d+$`)

@@ -11,7 +11,8 @@ import (
 	"turbod/collection"
 )
 
-//go:embed boot.py probe.py turbod_worker/*.py turbod_worker/*/*.py
+//go:embed boot.py probe.py turbod_worker/*.py
+//go:embed turbod_worker/adapters/*.py turbod_worker/call/*.py turbod_worker/resident/*.py turbod_worker/warm/*.py
 var source embed.FS
 
 // Probe returns the file that an interpreter script is given to run, from the script that Install returned.
@@ -19,12 +20,11 @@ func Probe(script string) string { return filepath.Join(filepath.Dir(script), "p
 
 // Install writes the code to dir and returns the script that starts a base.
 func Install(dir string) (script string, err error) {
-	standIn, err := collection.TurboClasses()
-	if err == nil {
-		err = write(source, dir)
-	}
-	if err == nil {
-		err = write(standIn, filepath.Join(dir, "turbod_worker", "stand_in"))
+	err = write(source, dir)
+	for name, files := range map[string]fs.FS{"stand_in": collection.TurboClasses(), "shared": collection.Shared()} {
+		if err == nil {
+			err = write(files, filepath.Join(dir, "turbod_worker", name))
+		}
 	}
 	return filepath.Join(dir, "boot.py"), err
 }

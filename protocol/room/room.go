@@ -39,7 +39,15 @@ func Disk(path string) Room {
 	for ; errors.Is(err, unix.ENOENT) && path != filepath.Dir(path); err = unix.Statfs(path, &info) {
 		path = filepath.Dir(path)
 	}
-	if err != nil || info.Blocks == 0 { // it does not count its space
+	if err != nil {
+		return Room{Of: path, Free: math.MaxInt64}
+	}
+	return diskOf(path, info)
+}
+
+// diskOf has a twin in the hook. testdata/disks.json holds them equal.
+func diskOf(path string, info unix.Statfs_t) Room {
+	if info.Blocks == 0 { // it does not count its space
 		return Room{Of: path, Free: math.MaxInt64}
 	}
 	block := int64(info.Bsize) //nolint:unconvert // 32 bits on some machines

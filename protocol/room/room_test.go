@@ -1,13 +1,31 @@
 package room
 
 import (
+	"encoding/json"
 	"os"
 	"path/filepath"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
+	"golang.org/x/sys/unix"
 )
+
+func TestDiskVectors(t *testing.T) {
+	text, err := os.ReadFile("testdata/disks.json")
+	require.NoError(t, err)
+	var vectors []struct {
+		Name string
+		unix.Statfs_t
+		Size int64
+		Fits bool
+	}
+	require.NoError(t, json.Unmarshal(text, &vectors))
+	require.NotEmpty(t, vectors)
+	for _, v := range vectors {
+		assert.Equal(t, v.Fits, diskOf("", v.Statfs_t).Spare() >= v.Size, v.Name)
+	}
+}
 
 func TestTheScarcestMemoryCounts(t *testing.T) {
 	const meminfo = "MemTotal:  8388608 kB\nMemFree: 1024 kB\nMemAvailable:   4194304 kB\nCommitLimit: 2097152 kB\nCommitted_AS: 1048576 kB\n"

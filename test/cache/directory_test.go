@@ -77,7 +77,7 @@ func TestTheCacheIsPrivateAndHoldsNoSecrets(t *testing.T) {
 	for _, kind := range shown.Kinds {
 		kinds = append(kinds, kind.Kind)
 	}
-	assert.Equal(t, []string{"payloads", "outlines", "bytecode", "compiled", "libraries", "history", "first", "plugins"}, kinds)
+	assert.Equal(t, []string{"payloads", "outlines", "bytecode", "libraries", "history", "first", "plugins"}, kinds)
 }
 
 // The hook chooses the directory in Python, and the command in Go.
@@ -155,7 +155,7 @@ func TestALaterDaemonCompilesOnlyWhatIsMissingOrDamaged(t *testing.T) {
 		require.Zero(t, p.Turbod("stop", "--all").Exit)
 		p.WaitGone()
 		written = map[string]time.Time{}
-		for _, path := range p.entries("compiled") {
+		for _, path := range p.entries("bytecode") {
 			info, err := os.Stat(path)
 			require.NoError(t, err)
 			written[path] = info.ModTime()

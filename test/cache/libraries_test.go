@@ -19,7 +19,7 @@ import (
 //go:embed testdata/use.py
 var useLookup string
 
-// Every library notes which process imported it, in a way that the probe does not see.
+// Every library notes which process imported it, in a way that the recorder does not see.
 const born = "import posix, time\nBORN = posix.readlink('/proc/self')\n"
 
 var unsafeLibraries = map[string]struct{ code, reason string }{
@@ -31,6 +31,9 @@ var unsafeLibraries = map[string]struct{ code, reason string }{
 	"draws":   {"import random\nGENERATOR = random.Random()", "draws a random value"},
 	"writes":  {"with open(__file__ + '.log', 'a') as log:\n    log.write('x')", "changes a file"},
 	"exports": {"import os\nos.environ['FROM_LIBRARY'] = '1'", "changes the environment"},
+	"entropy": {"import os\nKEY = os.getrandom(4)", "draws a random value"},
+	"binds":   {"import socket\nwith socket.socket() as s:\n    s.bind(('127.0.0.1', 0))", "uses the network"},
+	"queries": {"import sqlite3\nsqlite3.connect(__file__ + '.db').close()", "opens a database"},
 	"depends": {"import threads", "starts a thread"},
 }
 

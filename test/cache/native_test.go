@@ -46,7 +46,10 @@ func TestALookupGetsAnExtensionThatATaskUpgraded(t *testing.T) {
 	p.Write("lib/simplejson/__init__.py", "") // a name that is on the list of shared extensions
 	p.Write("upgrade.so", code)
 	p.Write("lib/compiled_library/__init__.py", born+`from simplejson import _speedups
-VALUE = [line.split(None, 5)[5] for line in open("/proc/self/maps") if "simplejson" in line and " r-xp " in line]
+def __getattr__(name):
+    if name != "VALUE":
+        raise AttributeError(name)
+    return [line.split(None, 5)[5] for line in open("/proc/self/maps") if "simplejson" in line and " r-xp " in line]
 `)
 	const name = "'compiled_library'"
 	report := p.play(harness.Run, harness.Playbook{Tasks: use("first", name) + use("second", name) + reported + p.judged(1) +

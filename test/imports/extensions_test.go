@@ -71,16 +71,3 @@ func TestADateTakenThroughAnotherModuleIsEachCallsOwn(t *testing.T) {
 		b.likeStock(c.running("print(type(source.value), type(source.clock.datetime.datetime.now))"))
 	}
 }
-
-func TestTheWorkerAndTheControllerKnowTheSameExtensions(t *testing.T) {
-	t.Parallel()
-	b := newBox(t)
-	out := b.Run(b.Command(pythonOf(t, "new"), "-c", `
-import runpy, sys
-worker, controller = map(runpy.run_path, sys.argv[1:])
-for name in "_TRACED", "_READ_VARIABLES":
-    assert set(worker[name]) == set(controller[name]), name`,
-		harness.Root(t)+"/daemon/python/turbod_worker/recorder/extensions.py",
-		harness.Root(t)+"/collection/ansible_collections/turbod/core/plugins/plugin_utils/speedups/libraries/extensions.py"))
-	assert.Zero(t, out.Exit, out)
-}

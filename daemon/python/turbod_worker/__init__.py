@@ -7,7 +7,7 @@ changes once it is warm, and only forks. A worker runs calls.
     call/       one call, from the caller's surroundings to the module's exit
     resident/   workers that run many calls, and what they put back in between
     adapters/   keep one collection's logins in a resident worker
-    recorder/   records what an import reads
+    shared/     the import recorder, file stamps and the cache's format: a link to the hook's package
 
 The modules beside this file serve all of them. core holds every private name of ansible-core.
 Adapters are promised events, event_loop and payload.

@@ -66,18 +66,9 @@ def _entries() -> list[int]:
 
 
 def adopt_orphans() -> None:
-    """Make has_children see every descendant, even one whose parent has exited."""
+    """Become the parent of every descendant whose own has exited."""
     if _libc is not None:
         _prctl(_PR_SET_CHILD_SUBREAPER, ctypes.c_ulong(1), 0, 0, 0)
-
-
-def has_children() -> bool:
-    """Report whether a child exists, dead or alive, without reaping it."""
-    try:
-        os.waitid(os.P_ALL, 0, os.WEXITED | os.WNOHANG | os.WNOWAIT)
-    except ChildProcessError:
-        return False
-    return True
 
 
 def memory_file() -> int:

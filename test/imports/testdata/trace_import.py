@@ -10,7 +10,7 @@ import sys
 started_with = list(sys.modules)
 sys.path.insert(0, sys.argv[1])
 from turbod_worker.call.importer import IMPORTER  # noqa: E402
-from turbod_worker.recorder import SYSTEM, Recorder, harmless  # noqa: E402
+from turbod_worker.shared.recorder import SYSTEM, Recorder, harmless  # noqa: E402
 from turbod_worker.warm import inputs, startup  # noqa: E402
 
 IMPORTER.home = sys.argv[1] + "/"

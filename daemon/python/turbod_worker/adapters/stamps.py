@@ -8,6 +8,10 @@ import os
 import stat
 from typing import Iterable
 
+from ..shared.stamps import of_file
+
+of_metadata = of_file  # None if there is no such file
+
 _MAX_READ = 1 << 20
 
 # Where core's urls.py looks for authorities, besides OpenSSL's own places.
@@ -15,15 +19,6 @@ _TRUSTED = (
     *("/etc/ssl/certs", "/etc/pki/ca-trust/extracted/pem", "/etc/pki/tls/certs"),
     *("/usr/share/ca-certificates/cacert.org", "/etc/ansible"),
 )
-
-
-def of_metadata(path: str) -> object:
-    """Return None if there is no such file."""
-    try:
-        info = os.stat(path)
-    except (OSError, ValueError):
-        return None
-    return info.st_dev, info.st_ino, info.st_ctime_ns, info.st_size
 
 
 def of_contents(paths: Iterable[str]) -> tuple[object, ...]:

@@ -13,7 +13,7 @@ from typing import Any, Container, Iterator, NamedTuple
 
 from ..core import notice_stores
 from ..payload import is_payload_code
-from ..recorder import reads
+from ..shared.recorder import reads
 
 
 class _Effects(NamedTuple):

@@ -11,7 +11,7 @@ import time
 from typing import Any, Dict, Iterator, Optional
 
 from .. import native
-from ..recorder.reads import environ
+from ..shared.recorder.reads import environ
 from . import oom
 from .importer import IMPORTER
 

@@ -16,6 +16,7 @@ from ..call.call import Call
 from ..call.importer import IMPORTER
 from ..channel import Channel, Message
 from ..payload import Payload
+from ..shared.recorder import state
 from ..warm import guesses, inputs
 from .exit_hooks import ExitHooks
 from .reset import Baseline
@@ -132,7 +133,7 @@ class _Resident:
         return True
 
     def _leftovers(self) -> str:
-        if native.has_children():
+        if state.has_children():
             return "a call left a child process"
         if os.environ is not surroundings.OS_ENVIRON:
             return "a call replaced os.environ"

@@ -10,10 +10,11 @@ import importlib.machinery
 import sys
 from typing import Iterable
 
-from .. import recorder
 from ..call import surroundings
 from ..payload import is_payload_code
-from ..recorder import Read, Recorder, extensions, hooks
+from ..shared import extensions, recorder
+from ..shared.extensions import is_stdlib
+from ..shared.recorder import Read, Recorder, hooks
 from . import inputs, second_load
 
 # Set once code has asked for a module that it would have imported differently. The daemon then
@@ -137,7 +138,7 @@ def _is_native(name: str) -> bool:
 
 
 def _is_stdlib(name: str) -> bool:
-    return inputs.is_stdlib(inputs.origin_of(_top(name)))
+    return is_stdlib(inputs.origin_of(_top(name)))
 
 
 def _top(name: str) -> str:

@@ -11,12 +11,10 @@ import os
 import sys
 from typing import Any, Iterator
 
-from .. import recorder
 from ..call.importer import IMPORTER
 from ..payload import is_payload_code
-from ..recorder import Read, Recorder, harmless, hooks
-
-_STDLIB = os.path.dirname(os.__file__) + "/"
+from ..shared import recorder
+from ..shared.recorder import Read, Recorder, harmless, hooks
 
 # A path goes to the daemon after two letters: how to watch it (see daemon/watch), and whether it was there.
 _WATCH = {
@@ -34,17 +32,6 @@ _asked: dict[Read, object] = {}
 _reported_modules: set[str] = set()
 _reported: set[tuple[str, str]] = set()
 _unreported: list[str] = []
-
-
-def is_stdlib(origin: str | None) -> bool:
-    """Report whether a module spec's origin lies in the standard library."""
-    if origin in ("built-in", "frozen"):
-        return True
-    return bool(
-        origin
-        and (origin.startswith(_STDLIB) or "/lib-dynload/" in origin)
-        and "-packages/" not in origin
-    )
 
 
 def origin_of(name: str) -> str | None:
@@ -65,7 +52,8 @@ def add(reads: dict[Read, object]) -> None:
         elif kind == recorder.WRITTEN:
             _report(_WATCH[kind], subject)
         elif kind in _WATCH:
-            _report(_WATCH[kind], subject, _MISSING if found is None else _FOUND)
+            missing = found is None or isinstance(found, str)  # or a link that leads nowhere
+            _report(_WATCH[kind], subject, _MISSING if missing else _FOUND)
         else:
             _keyed.add(read)
 

@@ -5,29 +5,16 @@ from __future__ import annotations
 import contextlib
 import gc
 import os
-import signal
 import sys
 
 from .. import native
 from ..call import surroundings
 from ..call.importer import IMPORTER
 from ..payload import is_core, is_payload_code
-from ..recorder import VARIABLE, Recorder
+from ..shared.recorder import VARIABLE, Recorder, state
 from . import guesses, inputs, randomness
 from .leading_imports import Import
 
-# Libraries whose C code reads the system's configuration or package database as they load.
-_STATEFUL = frozenset("apt_pkg rpm dnf libdnf libdnf5 yum portage".split())
-_COMMON_SIGNALS = (
-    signal.SIGHUP,
-    signal.SIGINT,
-    signal.SIGTERM,
-    signal.SIGPIPE,
-    signal.SIGALRM,
-    signal.SIGCHLD,
-)
-_STATELESS_FILES = ("/dev/null", "/dev/urandom", "/dev/random")
-_KEEPS_OPEN = "keeps a file or connection open"
 _CONTAINERS = ("ansible", "ansible.module_utils")  # Ansible writes their __init__.py
 
 _output = [b"", b""]
@@ -118,14 +105,12 @@ class Inspector:
         self._check(fqn)
 
     def _check(self, key: str) -> None:
-        for stream in (sys.stdout, sys.stderr):
-            stream.flush()
         hazards = _hazards()
-        if hazards[_KEEPS_OPEN] != self._hazards[_KEEPS_OPEN]:
+        if hazards[state.KEEPS_OPEN] != self._hazards[state.KEEPS_OPEN]:
             _close_forgotten_files()
             hazards = _hazards()
-        fault = _difference(self._hazards, hazards) or self.record.objection
-        trace = _difference(self._traces, _traces())
+        fault = state.difference(self._hazards, hazards) or self.record.objection
+        trace = state.difference(self._traces, _traces())
         self.traceless = self.traceless and not trace
         if fault or (trace and self.guessing):
             raise Unsafe(key, fault or trace)
@@ -136,31 +121,11 @@ def _is_helper(module: str) -> bool:
 
 
 def _hazards() -> dict[str, object]:
-    """Return, by the fault that it would show, everything that an import must leave as it was."""
-    umask = os.umask(0)
-    os.umask(umask)
-    return {
-        "starts a thread": len(os.listdir("/proc/self/task")),
-        _KEEPS_OPEN: _open_descriptors(),
-        "leaves a child process": native.has_children(),
-        "changes the directory or umask": (os.readlink("/proc/self/cwd"), umask),
-        "sets a timer": signal.getitimer(signal.ITIMER_REAL),
-        "reads the system's package state": _STATEFUL.intersection(sys.modules),
-        "draws a random value": randomness.drawn(),
-    }
+    return {**state.hazards(), "draws a random value": randomness.drawn()}
 
 
 def _traces() -> dict[str, object]:
-    return {
-        "prints": (os.fstat(1).st_size, os.fstat(2).st_size),
-        "changes the environment or sys.path": surroundings.now(),
-        "replaces a standard stream": (sys.stdin, sys.stdout, sys.stderr),
-        "handles a signal": [signal.getsignal(number) for number in _COMMON_SIGNALS],
-    }
-
-
-def _difference(before: dict[str, object], after: dict[str, object]) -> str:
-    return next((why for why, now in after.items() if now != before[why]), "")
+    return {**state.traces(), "changes the environment or sys.path": surroundings.now()}
 
 
 def _close_forgotten_files() -> None:
@@ -169,15 +134,3 @@ def _close_forgotten_files() -> None:
         with contextlib.suppress(KeyError, AttributeError):
             sys.modules[name].FastPath.__new__.cache_clear()
     gc.collect()
-
-
-def _open_descriptors() -> set[str]:
-    found = set()
-    for fd in os.listdir("/proc/self/fd"):
-        try:
-            target = os.readlink(f"/proc/self/fd/{fd}")
-        except OSError:
-            continue  # the listing's own
-        if target not in _STATELESS_FILES:
-            found.add(target)
-    return found

@@ -12,7 +12,8 @@ from .. import adapters, core
 from ..call import bytecode
 from ..call.importer import IMPORTER
 from ..payload import Payload, is_core, is_payload_code
-from ..recorder import Recorder
+from ..shared.extensions import is_stdlib
+from ..shared.recorder import Recorder
 from . import guesses, inputs, run_command
 from .inspector import Inspector, Unsafe
 from .leading_imports import Group, Import, head, leading_imports
@@ -66,7 +67,7 @@ def learnable(known: set[str]) -> list[str]:
             # Any other helper's import may depend on the task.
             if name.startswith(core.INTERNAL):
                 names.append(name)
-        elif not stdlib_only or inputs.is_stdlib(origin):
+        elif not stdlib_only or is_stdlib(origin):
             names.append(name)
     return names
 
@@ -117,9 +118,9 @@ def _is_core_or_stdlib(item: Import) -> bool:
         return is_core(item.name)
     top = item.name.partition(".")[0]
     if top in sys.modules:
-        return inputs.is_stdlib(inputs.origin_of(top))
+        return is_stdlib(inputs.origin_of(top))
     spec = importlib.util.find_spec(top)
-    return spec is not None and inputs.is_stdlib(spec.origin)
+    return spec is not None and is_stdlib(spec.origin)
 
 
 def _run(groups: list[Group], skip: frozenset[str], inspector: Inspector) -> bool:

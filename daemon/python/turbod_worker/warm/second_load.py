@@ -10,7 +10,7 @@ import copy
 from typing import Any
 
 from .. import native
-from ..recorder import hooks
+from ..shared.recorder import hooks
 
 _wanted: set[str] = set()
 _copies = 0

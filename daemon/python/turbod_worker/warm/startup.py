@@ -12,7 +12,8 @@ from typing import Any
 
 from .. import events, native
 from ..call import surroundings
-from ..recorder import CONTENT, ENVIRONMENT, VARIABLE, Recorder, answer
+from ..shared.extensions import is_stdlib
+from ..shared.recorder import CONTENT, ENVIRONMENT, VARIABLE, Recorder, answer
 from . import inputs
 
 # What the loader, libc, OpenSSL and Python read as they start, or read once and keep.
@@ -113,7 +114,7 @@ def _run_site(modules: list[str], block: bytes) -> tuple[str, list[Any]]:
     surroundings.set_environment(surroundings.parse(block))
     for name in modules:
         origin = inputs.origin_of(name)
-        if name in _CUSTOMISERS or (origin and not inputs.is_stdlib(origin)):
+        if name in _CUSTOMISERS or (origin and not is_stdlib(origin)):
             del sys.modules[name]
     with Recorder(per_call=_CUSTOMISERS.__contains__) as recorder:
         site.main()

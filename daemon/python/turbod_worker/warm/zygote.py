@@ -18,6 +18,7 @@ from ..call.importer import IMPORTER
 from ..call.prefault import PageList
 from ..channel import Channel, pack
 from ..resident import worker as resident
+from ..shared.extensions import is_stdlib
 from . import compiler, inputs, preload, randomness, startup
 from .inspector import Unsafe, WrongGuess
 
@@ -134,7 +135,7 @@ def _warm(channel: Channel, order: dict[str, Any], directory: int) -> Stage | No
         unsafe = error
     else:
         # The standard library alone is too quick to import to be worth another zygote's memory.
-        libraries = [name for name in libraries if not inputs.is_stdlib(inputs.origin_of(name))]
+        libraries = [name for name in libraries if not is_stdlib(inputs.origin_of(name))]
         fields = {"reads": inputs.keys(), "imports": libraries, **_fitness()}
         if order["role"] == "base":
             fields.update(used=list(IMPORTER.used()), missed=IMPORTER.missed())

@@ -64,8 +64,7 @@ def frame(kind: int, body: bytes = b"", data_size: int = 0) -> bytes:
 
 def note(texts: dict[str, str]) -> bytes:
     """Takes fewer than 16 fields."""
-    words = [word.encode(errors="replace") for pair in texts.items() for word in pair]
-    return frame(NOTE, b"".join([bytes([0x80 | len(texts)]), *map(_text, words)]))
+    return frame(NOTE, pack({name: text.encode(errors="replace") for name, text in texts.items()}))
 
 
 def _exactly(stream: io.BufferedIOBase, size: int) -> bytes:

@@ -1,7 +1,7 @@
 """The files that are kept between runs. docs/cache.md describes them.
 
 Nothing here raises: what cannot be read is absent, and what cannot be kept lasts for this run only.
-An entry is replaced by a rename and carries a checksum, so readers need no lock.
+shared/entries.py has the format of an entry.
 """
 
 from __future__ import annotations
@@ -9,63 +9,50 @@ from __future__ import annotations
 import contextlib
 import errno
 import fcntl
-import hashlib
 import json
 import os
-import stat
 import time
 from typing import Any, Iterator
+
+from ..shared import entries
+from ..shared.entries import key_of as key_of
 
 FORMAT = "v1"  # a directory of the cache; package controller knows it too
 
 PAYLOADS = "payloads"
 OUTLINES = "outlines"
-BYTECODE = "bytecode"
-COMPILED = "compiled"  # written by workers: see turbod_worker/bytecode.py
+BYTECODE = "bytecode"  # workers write there too, so it is trimmed once, by trim_lent
 LIBRARIES = "libraries"
 HISTORY = "history"
 FIRST = "first"  # read by controller/first_module.go
 _MAX_BYTES = {
     PAYLOADS: 96 << 20,
     OUTLINES: 8 << 20,
-    BYTECODE: 16 << 20,
-    COMPILED: 64 << 20,
+    BYTECODE: 80 << 20,
     LIBRARIES: 4 << 20,
     HISTORY: 4 << 20,
     FIRST: 16 << 20,
 }
-_DAY = 24 * 3600
-_MAX_UNUSED = 30 * _DAY
+_MAX_UNUSED = 30 * entries.DAY
 _BLOCK = 4096
-_CHECKSUM_SIZE = hashlib.sha256().digest_size
 
 
-def key_of(*parts: object) -> str:
-    return hashlib.sha256(ascii(parts).encode()).hexdigest()[:40]
-
-
-def _checksum(key: str, content: bytes) -> bytes:
-    checksum = hashlib.sha256(key.encode())
-    checksum.update(content)
-    return checksum.digest()
-
-
-def _is_ours(info: os.stat_result) -> bool:
-    return info.st_uid == os.geteuid() and not info.st_mode & 0o022
+def fits(disk: os.statvfs_result, size: int) -> bool:
+    """Leaves the reserve of package room to other programs. Its testdata/disks.json holds us equal."""
+    reserve = min(max(disk.f_blocks * disk.f_frsize // 4, 16 << 20), 256 << 20)
+    has_inodes = not disk.f_files or disk.f_ffree >= 512
+    return not disk.f_blocks or (has_inodes and disk.f_bavail * disk.f_frsize >= reserve + size)
 
 
 def _check_room(root: str, size: int) -> None:
-    """Leaves the reserve of package room to other programs."""
-    disk = os.statvfs(root if os.path.exists(root) else os.path.dirname(root))
-    reserve = min(max(disk.f_blocks * disk.f_frsize // 4, 16 << 20), 256 << 20)
-    if disk.f_blocks and disk.f_bavail * disk.f_frsize < reserve + size:
+    if not fits(os.statvfs(root if os.path.exists(root) else os.path.dirname(root)), size):
         raise OSError(errno.ENOSPC, os.strerror(errno.ENOSPC))
 
 
 def _private_directory(path: str) -> str:
     with contextlib.suppress(FileExistsError):
         os.mkdir(path, 0o700)
-    if not _is_ours(os.stat(path)):
+    if not entries.is_ours(os.stat(path)):
         raise PermissionError(path)
     return path
 
@@ -105,10 +92,9 @@ class Store:
 
     def read(self, kind: str, key: str) -> bytes | None:
         for root in reversed(self._roots):  # the run's own entry is one that could not be replaced
-            with contextlib.suppress(OSError):
-                content = _read(f"{root}/{FORMAT}/{kind}/{key}", key, _MAX_BYTES[kind])
-                if content is not None:
-                    return content
+            content = entries.read(f"{root}/{FORMAT}/{kind}", key)
+            if content is not None:
+                return content
         return None
 
     def write(self, kind: str, key: str, content: bytes) -> None:
@@ -118,8 +104,9 @@ class Store:
             with contextlib.suppress(OSError):
                 _check_room(root, len(content))
                 directory = _directory_of(root, kind)
-                _write(f"{directory}/{key}", _checksum(key, content) + content)
-                _trim(directory, _MAX_BYTES[kind])
+                entries.write(directory, key, content)
+                if kind != BYTECODE:
+                    _trim(directory, _MAX_BYTES[kind])
                 return
 
     def lend(self, kind: str) -> str:
@@ -164,38 +151,14 @@ class Store:
         return f"{_private_directory(self.run_dir)}/{name}"
 
 
-def _read(path: str, key: str, limit: int) -> bytes | None:
-    with open(os.open(path, os.O_RDONLY | os.O_NOFOLLOW | os.O_NONBLOCK), "rb", 0) as file:
-        info = os.fstat(file.fileno())
-        if not (stat.S_ISREG(info.st_mode) and _is_ours(info) and info.st_size <= limit):
-            return None
-        checksum, content = file.read(_CHECKSUM_SIZE), file.read()
-        if time.time() - info.st_mtime > _DAY:
-            with contextlib.suppress(OSError):
-                os.utime(file.fileno())  # trimming takes this for the last use
-    return content if checksum == _checksum(key, content) else None
-
-
-def _write(path: str, content: bytes) -> None:
-    partial = f"{path}.{os.urandom(4).hex()}"  # runs in other containers may have this pid
-    try:
-        with open(os.open(partial, os.O_WRONLY | os.O_CREAT | os.O_EXCL, 0o600), "wb") as file:
-            file.write(content)
-        os.rename(partial, path)
-    except BaseException:
-        with contextlib.suppress(OSError):
-            os.unlink(partial)
-        raise
-
-
 def _trim(directory: str, limit: int) -> None:
-    entries = []
+    found = []
     for entry in list(os.scandir(directory)):
         with contextlib.suppress(OSError):
             info = entry.stat(follow_symlinks=False)
-            entries.append((info.st_mtime, max(info.st_size, _BLOCK), entry.path))
+            found.append((info.st_mtime, max(info.st_size, _BLOCK), entry.path))
     total, oldest = 0, time.time() - _MAX_UNUSED
-    for used, size, path in sorted(entries, reverse=True):
+    for used, size, path in sorted(found, reverse=True):
         total += size
         if total > limit or used < oldest:
             with contextlib.suppress(OSError):

@@ -21,7 +21,7 @@ from typing import Any
 from ansible.release import __version__
 
 from ...core import builder, process
-from .. import stamps
+from ...shared import stamps
 from ..store import PAYLOADS, Store, key_of
 from ..unit import Services, Speedup
 from .outlines import Outlines
@@ -58,7 +58,7 @@ def _gather(store: Store, search: builder.HelperSearch) -> Any:
     key = key_of(
         sys.version,
         __version__,
-        stamps.of_paths([builder.source_file()]),
+        stamps.of_file(builder.source_file()),
         paths,
         search.python_name,
         hashlib.sha256(search.source).hexdigest(),

@@ -15,7 +15,7 @@ from ...client import helper, run, settings, wire
 from ...client.errors import Cold
 from ...command import environment
 from ...core import builder
-from ..store import COMPILED, FIRST, Store
+from ..store import BYTECODE, FIRST, Store
 from ..unit import LocalCall
 
 _CLOCK_STEP_NS = 20 * 10**6  # a file's change time can lag by this much
@@ -31,7 +31,7 @@ def request(store: Store, destination: LocalCall, built: builder.Built) -> None:
             return
         if chosen.runtime_dir:  # it may be relative to the task's directory
             env[b"TURBO_RUNTIME_DIR"] = os.fsencode(os.path.join(cwd, chosen.runtime_dir))
-        entries, compiled = list(map(b"=".join, env.items())), store.lend(COMPILED)
+        entries, compiled = list(map(b"=".join, env.items())), store.lend(BYTECODE)
         frame = _frame(destination, built, env=entries, run=helper.run_name(), compiled=compiled)
         with helper.connect() as sock:
             sock.sendall(frame, socket.MSG_NOSIGNAL)

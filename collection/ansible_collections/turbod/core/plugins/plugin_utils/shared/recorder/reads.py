@@ -2,10 +2,13 @@
 
 from __future__ import annotations
 
+import contextlib
 import grp
 import os
 import pwd
 from typing import Any, Callable, Tuple
+
+from .. import stamps
 
 Read = Tuple[str, Any]  # a kind, and its subject
 
@@ -50,21 +53,23 @@ def answer(read: Read) -> object:
         return None
 
 
-def _content(path: str) -> object:
-    info = _stat(path)
-    return info.st_dev, info.st_ino, info.st_size, info.st_ctime_ns
-
-
 def _existence(path: str) -> object:
-    info = _stat(path)
-    return info.st_mode, info.st_uid, info.st_gid
+    """A link that leads nowhere gives its target alone."""
+    target = None
+    with contextlib.suppress(OSError):
+        target = readlink(path)
+    try:
+        info = _stat(path)
+    except OSError:
+        return target
+    return info.st_mode, info.st_uid, info.st_gid, target
 
 
 def _listing(path: str) -> object:
     try:
         return sorted(set(_listdir(path)) - {"__pycache__"})
     except OSError:
-        return _content(path)  # it may be there, as a file or closed to us
+        return stamps.of_file(path)  # it may be there, as a file or closed to us
 
 
 def _mask(_: None) -> int:
@@ -79,7 +84,7 @@ _ANSWERS: dict[str, Callable[[Any], object]] = {
     DIRECTORY: lambda _: getcwd(),
     UMASK: _mask,
     SYSTEM: lambda question: QUESTIONS[question[0]](*question[1]),
-    CONTENT: _content,
+    CONTENT: stamps.of_file,
     EXISTENCE: _existence,
     LISTING: _listing,
     MODULES: _listing,

@@ -1,4 +1,4 @@
-"""Libraries that the controller has imported for its tasks, and keeps out of sight.
+"""Hands a library that the controller has imported over to the task that asks for it.
 
 A library is not in `sys.modules` until a task imports it. At that moment the task checks that an
 import would still read the same files and variables, and takes the library; or else it imports it
@@ -19,11 +19,18 @@ import sys
 import tempfile
 import warnings
 from types import ModuleType
-from typing import Any
+from typing import Any, Callable
 
-from .. import stamps
-from . import extensions
-from .probe import is_standard, top
+from ...shared import extensions
+from ...shared.extensions import is_stdlib
+
+
+def top(name: str) -> str:
+    return name.partition(".")[0]
+
+
+def is_ansible(name: str) -> bool:
+    return top(name) in ("ansible", "ansible_collections")
 
 
 def _registries() -> list[Any]:
@@ -32,12 +39,11 @@ def _registries() -> list[Any]:
 
 
 class Inputs:
-    """What an import read, as it is now."""
+    """What an import read. reads_hold checks all but the surroundings, which are taken now."""
 
-    def __init__(self, paths: list[str]) -> None:
-        self._paths = paths
+    def __init__(self, reads_hold: Callable[[], bool]) -> None:
+        self._reads_hold = reads_hold
         self._surroundings = self._surroundings_now()
-        self.stamp = stamps.of_paths(paths)
 
     def _surroundings_now(self) -> object:
         """All of the environment, because native code reads it unseen."""
@@ -48,7 +54,7 @@ class Inputs:
             same = self._surroundings_now() == self._surroundings
         except OSError:  # the working directory is gone
             return False
-        return same and stamps.of_paths(self._paths) == self.stamp
+        return same and self._reads_hold()
 
 
 class _Bundle:
@@ -59,14 +65,14 @@ class _Bundle:
         self.modules: dict[str, ModuleType] = {}
         self.exit_hooks: list[tuple[Any, Any, Any]] = []
         self.additions: list[tuple[list[Any], list[Any]]] = []  # at each end of each registry
-        self.shown = False
+        self.handed_over = False
 
     def is_current(self) -> bool:
         untouched = sys.modules.keys().isdisjoint(self.modules)
         return untouched and all(inputs.unchanged() for inputs in self.inputs)
 
-    def show(self) -> None:
-        self.shown = True
+    def hand_over(self) -> None:
+        self.handed_over = True
         sys.modules.update(self.modules)
         for registry, (first, last) in zip(_registries(), self.additions):
             registry[:] = [*first, *registry, *last]
@@ -76,7 +82,7 @@ class _Bundle:
 
 
 class _Loader:
-    """Shows a bundle when Python would run the package. It answers the rest as the real loader."""
+    """Hands a bundle over when Python would run the package. It answers the rest as the real loader."""
 
     def __init__(self, bundle: _Bundle, real: Any) -> None:
         self._bundle, self._real = bundle, real
@@ -86,7 +92,7 @@ class _Loader:
 
     def exec_module(self, module: ModuleType) -> None:
         if sys.modules.get(module.__name__) is module:
-            self._bundle.show()  # Python then returns what is in sys.modules
+            self._bundle.hand_over()  # Python then returns what is in sys.modules
         else:
             self._real.exec_module(module)
 
@@ -94,8 +100,8 @@ class _Loader:
         return getattr(self._real, name)
 
 
-class Libraries:
-    """The hidden libraries, and the import hook that shows them."""
+class Handover:
+    """The libraries that wait outside sys.modules, and the import hook that hands them over."""
 
     def __init__(self) -> None:
         self._bundles: dict[str, _Bundle] = {}  # by package
@@ -107,14 +113,14 @@ class Libraries:
         return bundle is not None and name in bundle.modules
 
     def module(self, name: str) -> Any:
-        """Returns a module, hidden or not, or None if it has not been imported."""
+        """Returns a module, handed over or not, or None if it has not been imported."""
         return self._bundles[top(name)].modules[name] if self.holds(name) else sys.modules.get(name)
 
     def find_spec(self, name: str, path: Any = None, target: Any = None) -> Any:
         if name in self._extensions and not self.holds(name):
             return self._upgraded(name, path)
         bundle = self._bundles.get(name)
-        if bundle is None or bundle.shown:
+        if bundle is None or bundle.handed_over:
             return None
         if not bundle.is_current():
             self._bundles = {
@@ -140,29 +146,29 @@ class Libraries:
         return importlib.util.spec_from_file_location(name, f"{folder}/./{file}")
 
     def load(self, names: list[str], inputs: Inputs) -> None:
-        """Imports names, which a probe has found safe, and hides the packages that are new."""
+        """Imports names, which a trial has found safe, and sets the new packages aside."""
         if self not in sys.meta_path:
             sys.meta_path.insert(0, self)
         bundle = _Bundle(inputs)
         before = set(sys.modules)
-        out_of_sight = {other for other in self._bundles.values() if not other.shown}
+        waiting = {other for other in self._bundles.values() if not other.handed_over}
         registries = [list(registry) for registry in _registries()]
         try:
             _import_all(names, bundle)
         finally:
             # Those that it used become part of it, since they may now refer to each other.
             bundle.inputs += [
-                item for other in out_of_sight if other.shown for item in other.inputs
+                item for other in waiting if other.handed_over for item in other.inputs
             ]
-            self._hide(bundle, before, registries)
+            self._set_aside(bundle, before, registries)
 
-    def _hide(self, bundle: _Bundle, before: set[str], registries: list[list[Any]]) -> None:
+    def _set_aside(self, bundle: _Bundle, before: set[str], registries: list[list[Any]]) -> None:
         new = [name for name in sys.modules if name not in before]
         packages = {
             name for name in new if "." not in name and _is_library(name, sys.modules[name])
         }
         if not packages:
-            bundle.show()
+            bundle.hand_over()
             return
         bundle.modules = {name: sys.modules.pop(name) for name in new if top(name) in packages}
         self._bundles.update(dict.fromkeys(packages, bundle))
@@ -199,7 +205,7 @@ def _inode(path: str) -> int | None:
 
 def _is_library(name: str, module: Any) -> bool:
     spec = getattr(module, "__spec__", None)
-    return spec is not None and spec.name == name and not is_standard(spec.origin or "")
+    return spec is not None and spec.name == name and not is_stdlib(spec.origin or "")
 
 
 def _import_all(names: list[str], bundle: _Bundle) -> None:
@@ -208,7 +214,7 @@ def _import_all(names: list[str], bundle: _Bundle) -> None:
 
     def defer(function: Any, *arguments: Any, **options: Any) -> Any:
         """A library's exit hooks belong to the tasks that use it."""
-        if not importing or is_standard(sys._getframe(1).f_code.co_filename):
+        if not importing or is_stdlib(sys._getframe(1).f_code.co_filename):
             return register(function, *arguments, **options)
         bundle.exit_hooks.append((function, arguments, options))
         return function

@@ -16,7 +16,8 @@ import time
 from types import CodeType, FrameType
 from typing import Any, Callable, Iterator
 
-from . import extensions, harmless, hooks, reads
+from .. import extensions
+from . import harmless, hooks, reads
 from .reads import CONTENT, EXISTENCE, LISTING, MODULES, WRITTEN, Read
 
 _RUNS_PROGRAM = "runs a program"
@@ -30,7 +31,8 @@ _CALLS_NATIVE = "uses native code through ctypes or cffi"  # which can read anyt
 
 _OBJECTIONS = {
     **dict.fromkeys(
-        "subprocess.Popen os.system os.posix_spawn os.fork os.forkpty".split(), _RUNS_PROGRAM
+        "subprocess.Popen os.system os.exec os.posix_spawn os.fork os.forkpty".split(),
+        _RUNS_PROGRAM,
     ),
     **dict.fromkeys(
         """socket.connect socket.bind socket.sendto socket.sendmsg socket.getaddrinfo
@@ -38,6 +40,8 @@ _OBJECTIONS = {
         _USES_NETWORK,
     ),
     **dict.fromkeys("tempfile.mkstemp tempfile.mkdtemp".split(), _MAKES_TEMPORARY),
+    **dict.fromkeys("os.kill os.killpg signal.pthread_kill".split(), "sends a signal"),
+    "syslog.syslog": "writes to the system's log",
 }
 _CHANGES = """os.rename os.link os.symlink os.truncate os.chmod os.chown os.utime os.setxattr
     os.removexattr""".split()
@@ -52,6 +56,13 @@ _OBJECTING_FUNCTIONS = (
     (time, "time time_ns monotonic monotonic_ns perf_counter perf_counter_ns", _READS_CLOCK),
     (time, "clock_gettime clock_gettime_ns", _READS_CLOCK),
 )
+# The same for the profiler. A dry run follows modules that took them by name before any spy was there.
+_OBJECTING_BUILTINS = {
+    getattr(owner, name): why
+    for owner, names, why in _OBJECTING_FUNCTIONS
+    for name in names.split()
+    if hasattr(owner, name)
+}
 # Builtins by qualified name, for the profiler: their modules load too late for a spy.
 _VOLATILE = {
     **dict.fromkeys("generate_time_safe RAND_bytes".split(), _DRAWS_RANDOM),
@@ -78,6 +89,9 @@ class Recorder:
     ignore holds the prefixes of paths that are left out. A module for which per_call is true is
     always profiled. With trace, needs is filled in. Without existence, questions of
     whether an absolute path is there are left out.
+
+    A dry run must change nothing outside its process. So abort is called with each objection before
+    the deed, and then even making a directory is one.
     """
 
     active: Recorder | None = None
@@ -90,13 +104,14 @@ class Recorder:
         per_call: Callable[[str], bool] = lambda _: False,
         trace: bool = False,
         existence: bool = True,
+        abort: Callable[[str], object] | None = None,
     ) -> None:
         self.reads: dict[Read, object] = {}  # each with its first answer
         self.reads_by_module: dict[str, dict[Read, object]] = {}
         self.needs: dict[str, set[str]] = {}  # what each module's import asked for
         self.objection = ""
         self._ignore, self._per_call, self._trace = ignore, per_call, trace
-        self._existence = existence
+        self._existence, self._abort = existence, abort
         self._loading = [""]
         self._noting: set[int] = set()  # the threads that are inside this class
         self._patches = hooks.Patches()
@@ -221,6 +236,8 @@ class Recorder:
         if not harmless.excused(harmless.OBJECTION, frame):
             place = f" (in {self._loading[-1]})" if self._loading[-1] else ""
             self.objection = self.objection or why + place
+            if self._abort:
+                self._abort(why)
         elif why == _RUNS_PROGRAM:
             self._child_excused = True
 
@@ -279,7 +296,7 @@ class Recorder:
             path = os.path.join(start, path)
         if path.startswith(self._ignore) or harmless.is_fixed_file(path):
             return
-        if kind == _CHANGED:
+        if kind == _CHANGED or (kind == WRITTEN and self._abort):
             self._object(frame, _CHANGES_FILE)
         elif not path.startswith(_PSEUDO_FILES) or path.startswith("/dev/shm/"):
             self._keep((kind, path))
@@ -412,7 +429,11 @@ def _profile(frame: FrameType, event: str, function: Any) -> None:
         return
     why = _VOLATILE.get(function.__qualname__)
     if isinstance(function.__self__, _random.Random):
-        why = _DRAWS_RANDOM if function.__name__ in ("random", "getrandbits") else None
+        # A worker seeds generators again in each fork. The controller, which makes dry runs, cannot.
+        draws = ("random", "getrandbits", "seed") if recorder._abort else ("random", "getrandbits")
+        why = _DRAWS_RANDOM if function.__name__ in draws else None
+    elif recorder._abort:
+        why = why or _OBJECTING_BUILTINS.get(function)
     if why:
         recorder._object(frame, why)
 

@@ -1,7 +1,6 @@
 """The compiled extensions whose import may be shared. No hook sees what any other does as it loads.
 
-Each has passed the trace of system calls in test/imports/complete_test.go. The controller has the
-same list, in coldstart/extensions.py.
+Each has passed the trace of system calls in test/imports/complete_test.go.
 """
 
 from __future__ import annotations
@@ -45,9 +44,16 @@ _READ_VARIABLES = ("cryptography.hazmat.bindings._rust", "lxml.etree", "psutil._
 _STANDARD = os.path.dirname(os.__file__) + "/"
 
 
+def is_stdlib(origin: str | None) -> bool:
+    """Report whether a module's origin, or a code object's file, lies in the standard library."""
+    if not origin or "-packages/" in origin:
+        return False
+    built_in = origin in ("built-in", "frozen") or origin.startswith("<frozen")
+    return built_in or origin.startswith(_STANDARD) or "/lib-dynload/" in origin
+
+
 def is_shareable(name: str, path: str) -> bool:
-    standard = (path.startswith(_STANDARD) or "/lib-dynload/" in path) and "-packages/" not in path
-    return standard or name in _TRACED
+    return is_stdlib(path) or name in _TRACED
 
 
 def reads_variables(name: str) -> bool:

@@ -54,6 +54,7 @@ _EXCUSES = (
     Excuse("ansible.module_utils.compat.selinux", "<module>", _BINDS, "its files are watched"),
     Excuse("ctypes.util", "<module>", _BINDS, _ONLY_BINDS),
     Excuse("turbod_worker.call.bytecode", "compiled", _BUT_VARIABLES, "a cache, named by content"),
+    Excuse("shared.stamps", "of_file", _UNSEEN, "our own look at the age of a file"),
 )
 _BY_FUNCTION: dict[str, list[Excuse]] = {}
 for _excuse in _EXCUSES:
