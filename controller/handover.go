@@ -8,7 +8,7 @@ import (
 	"strings"
 )
 
-const handoverVariable = "TURBO_RUN"
+const handoverVariable = "TURBO_HANDOVER"
 
 // hookVariables each get one of our plugin directories, which the hook takes out again. The first two
 // make Ansible import the hook. They hide lines of ansible.cfg, so it asks Ansible for the user's own values.

@@ -59,7 +59,7 @@ func (a Ansible) ping(env []string, dir string) (string, error) {
 	env = slices.Concat(env, []string{
 		"ANSIBLE_STRATEGY=linear", "ANSIBLE_BECOME=false", "ANSIBLE_LOAD_CALLBACK_PLUGINS=false",
 		"ANSIBLE_ASK_PASS=false", "ANSIBLE_BECOME_ASK_PASS=false", "ANSIBLE_ASK_VAULT_PASS=false", "ANSIBLE_INVENTORY_UNPARSED_FAILED=false",
-		"TURBO_CACHE_DIR=" + dir + "/cache", "TURBO_RUN=",
+		"TURBO_CACHE_DIR=" + dir + "/cache", "TURBO_HANDOVER=",
 	})
 	began, file := time.Now(), dir+"/report.json"
 	_, err = outputIn(".", env, nil, self, "run", "--report", file, a.program("ansible"), "localhost", "-i", os.DevNull, "-m", "ansible.builtin.ping")

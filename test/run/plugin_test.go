@@ -71,7 +71,7 @@ const likeStock = `
   vars: {ansible_python_interpreter: /no/such/python}
   ignore_errors: true
 - name: raw
-  raw: echo ~ "${TURBO_RUN-}${TURBO_CLIENT-}${ANSIBLE_VARS_PLUGINS-}${ANSIBLE_BECOME_PLUGINS-}"
+  raw: echo ~ "${TURBO_HANDOVER-}${TURBO_CLIENT-}${ANSIBLE_VARS_PLUGINS-}${ANSIBLE_BECOME_PLUGINS-}"
 `
 
 func TestLocalTasksAreWarmAndLikeStock(t *testing.T) {

@@ -70,7 +70,7 @@ class BecomeModule(BecomeBase):
   tasks:
     - acme.demo.which: {echo: "{{ from_plugin }} {{ for_all }}"}
     - {ping: {}, vars: {ansible_connection: far}}
-    - shell: test "$STEPPED$TURBO_RUN$TURBO_CLIENT$ANSIBLE_VARS_PLUGINS$ANSIBLE_BECOME_PLUGINS" = yes
+    - shell: test "$STEPPED$TURBO_HANDOVER$TURBO_CLIENT$ANSIBLE_VARS_PLUGINS$ANSIBLE_BECOME_PLUGINS" = yes
       become: true
       become_method: step
 `,

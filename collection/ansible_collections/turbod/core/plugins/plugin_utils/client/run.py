@@ -10,7 +10,7 @@ from typing import Any
 
 from . import settings
 
-HANDOVER_VARIABLE = "TURBO_RUN"
+HANDOVER_VARIABLE = "TURBO_HANDOVER"
 
 
 def _read_handover() -> dict[str, Any]:
