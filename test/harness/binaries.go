@@ -99,7 +99,7 @@ func copyShared(root, version, dir string, programs ...string) error {
 		return err
 	}
 	defer lock.Close()
-	if err := goBuild(root, shared, "CGO_ENABLED=0", "-ldflags", "-w -X turbod/protocol.build="+version, "./cmd/..."); err != nil {
+	if err := goBuild(root, shared, "CGO_ENABLED=0", "-ldflags", "-w -E turbod_entry -X turbod/protocol.build="+version, "./cmd/..."); err != nil {
 		return err
 	}
 	install := exec.Command("install", append([]string{"-m", "755", "-t", dir}, programs...)...)
