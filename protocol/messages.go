@@ -142,6 +142,7 @@ const (
 	NoteWarmup     = EventWarmup
 	NoteBypassed   = "bypassed" // a module ran on a connection that turbod does not serve
 	NoteRoute      = "route"    // how Host's tasks travel
+	NoteBlindSudo  = "blind"    // to an agent: no rule of sudo's tells one script of /bin/sh from another
 )
 
 // The routes of a host.

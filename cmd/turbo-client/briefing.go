@@ -20,6 +20,7 @@ type briefing struct {
 	run      string // the run that the call belongs to
 	owner    string // the uid that TURBO_RUNTIME_DIR was set for
 	become   bool
+	sudo     bool   // and by a command that has a shortcut
 	compiled string // see protocol.Call
 	era      string // the same
 	unblock  bool   // the shell that the hook left out would have unblocked every signal
@@ -29,7 +30,7 @@ type briefing struct {
 func takeBriefing(env []string) (briefing, []string) {
 	told := func(name string) string { return settings.Lookup(env, "TURBO_RUN_"+name) }
 	b := briefing{
-		python: told("PYTHON"), run: told("NAME"), owner: told("OWNER"), become: told("BECOME") != "",
+		python: told("PYTHON"), run: told("NAME"), owner: told("OWNER"), become: told("BECOME") != "", sudo: told("SUDO") != "",
 		compiled: told("COMPILED"), era: told("ERA"), unblock: strings.HasSuffix(told("SIGNALS"), "SigBlk: 0"),
 	}
 	return b, slices.DeleteFunc(env, func(entry string) bool {

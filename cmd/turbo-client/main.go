@@ -77,7 +77,9 @@ func run() int {
 		}
 		how := dial.Start{TTL: set.TTL, Eager: set.Strict, Guest: brief.become && os.Geteuid() != 0}
 		var exit protocol.Exit
+		vouch := vouchForSudo(brief)
 		if exit, whyCold = runWarm(place, how, call, script.text, brief); whyCold == nil {
+			vouch()
 			return finish(exit)
 		}
 		if errors.Is(whyCold, client.ErrCancelled) {

@@ -17,7 +17,9 @@ import (
 func takeOwnOptions() (status int, done bool) {
 	switch args := os.Args[1:]; {
 	case len(args) == 1 && args[0] == "--turbod-standby":
-		return 1, !awaitHandover()
+		return 1, !awaitHandover(3)
+	case len(args) > 2 && args[0] == "--turbod-shortcut": // Python's command follows, for sudo's log
+		return 1, !takeShortcut(os.Args[:3])
 	case len(args) >= 2 && args[0] == "--turbod-started":
 		hook, _ = strconv.Atoi(args[1])
 		unix.CloseOnExec(hook)

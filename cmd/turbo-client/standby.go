@@ -8,10 +8,9 @@ import (
 )
 
 // awaitHandover serves a link's agent, which starts the client while Ansible still builds the
-// payload. The payload's path and the call's variables then come on descriptor 3, each with a NUL
+// payload. The payload's path and the call's variables then come from it, each with a NUL
 // after it, and one more at the end. It reports false if they never do.
-func awaitHandover() bool {
-	const agent stream = 3
+func awaitHandover(agent stream) bool {
 	if _, err := agent.Write([]byte{'.'}); err != nil {
 		return false
 	}

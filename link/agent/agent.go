@@ -27,6 +27,7 @@ type agent struct {
 	out      *outbox
 	inbox    *inbox.Inbox // nil without a socket
 	in       io.Reader
+	permit   permit
 	received atomic.Bool // since the last heartbeat
 	// background is closed once every background request so far is done. Only serve uses it.
 	background chan struct{}
@@ -59,7 +60,7 @@ func Serve(in io.Reader, out io.Writer, mark string) error {
 	a := &agent{login: login, in: in, out: newOutbox(out), background: make(chan struct{}), jobs: map[uint64]*job{}, standbys: map[string]*standby{}}
 	close(a.background)
 	var run string
-	run, a.inbox = relayNotes(a.out)
+	run, a.inbox = a.relayNotes()
 	if _, err := fmt.Fprintf(out, "\n%s hello\n", mark); err != nil {
 		return err
 	}

@@ -41,9 +41,9 @@ func closeAll(files [3]*os.File) {
 
 // runCommand returns an error only if nothing has run.
 func (j *job) runCommand() (status int, err error) {
-	started, running := j.handOver(j.Standby)
+	started, running := j.takeShortcut()
 	if !running {
-		if started, err = j.startSession(j.Command); err != nil {
+		if started, err = j.begin(j.Command); err != nil {
 			return 0, err
 		}
 	}

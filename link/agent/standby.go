@@ -69,6 +69,7 @@ func (j *job) standBy() {
 	j.standbys[token] = s
 	s.expiry = time.AfterFunc(standbyTimeout, func() {
 		if unused := j.takeStandby(token); unused != nil {
+			_ = unused.socket.Close()
 			unused.dismiss()
 		}
 	})
@@ -85,7 +86,14 @@ func (a *agent) takeStandby(token string) *standby {
 	return s
 }
 
-// handOver returns the session that runs the request's command now, if one could take it over.
+// begin returns the session that runs command now: the one that stands by, or else a new one.
+func (j *job) begin(command string) (session, error) {
+	if started, running := j.handOver(j.Standby); running {
+		return started, nil
+	}
+	return j.startSession(command)
+}
+
 func (j *job) handOver(want *wire.Standby) (_ session, running bool) {
 	if want == nil {
 		return session{}, false
@@ -97,26 +105,35 @@ func (j *job) handOver(want *wire.Standby) (_ session, running bool) {
 	if s == nil {
 		return session{}, false
 	}
-	// A shell that closes descriptor 3 ends at once; one whose script fills the terminal never gets ready.
-	_ = s.socket.SetDeadline(time.Now().Add(standbyTimeout))
-	_, err := io.ReadFull(s.socket, make([]byte, 1))
+	defer func() { _ = s.socket.Close() }()
+	if tell(s.socket, want) != nil {
+		go s.dismiss()
+		return session{}, false
+	}
+	return s.session, true
+}
+
+type socket interface {
+	io.ReadWriter
+	SetDeadline(time.Time) error
+}
+
+// tell gives the handover once the other end is ready. A shell that closes descriptor 3 ends at
+// once; one whose script fills the terminal never gets ready.
+func tell(to socket, want *wire.Standby) error {
+	_ = to.SetDeadline(time.Now().Add(standbyTimeout))
+	_, err := io.ReadFull(to, make([]byte, 1))
 	if err == nil && want.Needs != "" {
 		err = unix.Access(want.Needs, unix.X_OK)
 	}
 	if err == nil {
-		_, err = io.WriteString(s.socket, want.Handover)
+		_, err = io.WriteString(to, want.Handover)
 	}
-	if err != nil {
-		go s.dismiss()
-		return session{}, false
-	}
-	_ = s.socket.Close()
-	return s.session, true
+	return err
 }
 
 // dismiss lets the login script finish.
-func (s *standby) dismiss() {
-	_ = s.socket.Close()
+func (s session) dismiss() {
 	for _, output := range s.ours[1:] {
 		if output != nil {
 			go func() { _, _ = io.Copy(io.Discard, output) }()

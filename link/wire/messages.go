@@ -140,6 +140,10 @@ type Request struct {
 	Scratch string `json:"scratch,omitempty"`
 
 	Standby *Standby `json:"standby,omitempty"`
+	// Shortcut has sudo start the client, not a Python that execs it. The agent takes it only if the call
+	// before has shown that sudo cannot tell the two apart. Token names an abstract socket, in descriptor
+	// 3's place. If no client comes there, nothing has run, and Command does.
+	Shortcut *Standby `json:"shortcut,omitempty"`
 
 	Fetch string `json:"fetch,omitempty"` // a file to send as output
 

@@ -41,7 +41,6 @@ def _turbod_hand_over(payload, client, told):
     env = {name: value for name, _, value in reversed(entries) if name}
     env.update(told)
     env[b"TURBO_RUN_PYTHON"] = os.fsencode(sys.executable)
-    env[b"TURBO_RUN_SIGNALS"] = status[status.find(b"SigBlk:") : status.find(b"SigCgt:")]
     if not piped:
         env[b"TURBO_STUB"] = b"cold"  # for a client that gives the stub back to Python
     else:

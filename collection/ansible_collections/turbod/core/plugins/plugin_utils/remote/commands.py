@@ -20,7 +20,7 @@ from ..command.shell_line import Result, ShellLine
 from ..core import ssh as core_ssh
 from .escalation import Escalation, Output
 from .host import Errand, Job, Remote
-from .standby import Standby
+from .standby import Standby, shortcut
 
 display = Display()
 
@@ -144,8 +144,11 @@ class RemoteCommand:
 
         def job(ready: dict[str, Any]) -> Job:
             told = briefing.of(call, ready["run"], briefing.forwarded_settings())
-            script = stub.wrap(call.payload, ready["client"], told, chosen.strict)
             fields: dict[str, Any] = {"command": self._text}
+            shorter = shortcut(call, told, ready["client"])
+            if shorter:
+                fields["shortcut"], told["TURBO_RUN_SUDO"] = shorter, "yes"
+            script = stub.wrap(call.payload, ready["client"], told, chosen.strict)
             handover = standby.handover(call, told, self._text)
             if handover:
                 token = remote.token if remote.standby == standby else ""

@@ -7,6 +7,7 @@ everything that came before the module has ended, so it sees what a new one woul
 from __future__ import annotations
 
 import os
+import re
 import shlex
 from typing import Any, Mapping, NamedTuple
 
@@ -15,9 +16,9 @@ from ..command.classify import ModuleCall
 from ..command.shell_line import ShellLine
 
 _AWAIT_COMMAND = 'printf . >&3 && IFS= read -r turbod <&3 && eval "exec $turbod 3>&-"'
-# A login script may have changed these, and a Go program cannot see how it found them.
-_SIGNALS = "TURBO_RUN_SIGNALS=$(grep '^Sig[BI]' /proc/self/status 2>/dev/null)"
 _MAX_HANDOVER = 32 << 10
+_PLAIN_SUDO = re.compile(r"sudo -H -S -n +-u root /bin/sh -c 'echo BECOME-SUCCESS-[a-z]+ ; ")
+_MAX_SHORTCUT = 4096  # sudo cuts SUDO_COMMAND there
 
 
 class Standby(NamedTuple):
@@ -30,7 +31,7 @@ class Standby(NamedTuple):
     def command(self, client: str) -> str:
         if self.become:
             return f"/bin/sh -c {shlex.quote(_AWAIT_COMMAND)}"
-        return self.line.running(f"{_SIGNALS} {shlex.quote(client)} --turbod-standby")
+        return self.line.running(f"{shlex.quote(client)} --turbod-standby")
 
     def handover(self, call: ModuleCall, told: Mapping[str, str], text: str) -> dict[str, Any]:
         """Returns nothing if only a new session can run the call, whose whole command is text."""
@@ -38,13 +39,30 @@ class Standby(NamedTuple):
             return {}
         if self.become:
             return {} if "\n" in text else {"handover": text + "\n"}
-        python = call.argv[0]
-        if (
-            call.is_async
-            or not os.path.isabs(python)
-            or os.path.basename(python) == "turbo-client"  # the role's, which knows its Python
-            or any(map(environment.is_special, call.variables))
-        ):
-            return {}
-        entries = map("=".join, {**told, "TURBO_RUN_PYTHON": python, **call.variables}.items())
-        return {"handover": "\0".join([call.path or "-", *entries, "", ""]), "needs": python}
+        return _to_client(call, told)
+
+
+def shortcut(call: ModuleCall, told: Mapping[str, str], client: str) -> dict[str, Any]:
+    """Returns wire.Request's Shortcut, if the call becomes root by sudo with no password."""
+    token, script = "turbod-" + os.urandom(8).hex(), call.line.script
+    ending = " ".join(call.argv) + "'"
+    if not _PLAIN_SUDO.match(script) or not script.endswith(" " + ending) or "\n" in script:
+        return {}
+    script = f"{script[: -len(ending)]}{client} --turbod-shortcut {token} {ending}"
+    handover = _to_client(call, {**told, "TURBO_RUN_SUDO": "yes"})
+    if not handover or shlex.quote(client) != client or len(os.fsencode(script)) > _MAX_SHORTCUT:
+        return {}
+    return {"token": token, "command": call.line.running(script), **handover}
+
+
+def _to_client(call: ModuleCall, told: Mapping[str, str]) -> dict[str, Any]:
+    python = call.argv[0]
+    if (
+        call.is_async
+        or not os.path.isabs(python)
+        or os.path.basename(python) == "turbo-client"  # the role's, which knows its Python
+        or any(map(environment.is_special, call.variables))
+    ):
+        return {}
+    entries = map("=".join, {**told, "TURBO_RUN_PYTHON": python, **call.variables}.items())
+    return {"handover": "\0".join([call.path or "-", *entries, "", ""]), "needs": python}
