@@ -5,7 +5,9 @@ import (
 	"fmt"
 	"os"
 	"os/signal"
+	"os/user"
 	"path/filepath"
+	"slices"
 	"strconv"
 	"strings"
 	"syscall"
@@ -34,7 +36,7 @@ func shedLoginScript() (whole bool, err error) {
 	sshd, _ := strconv.Atoi(stat[statParent])
 	status := statusOf(sshd)
 	umask, limits, signals := restoreUmask(status), restoreLimits(sshd), restoreSignals(status)
-	return umask && limits && signals && fixedTraits(sshd) == fixedTraits(os.Getpid()), nil
+	return umask && limits && signals && hasLoginGroups(status) && fixedTraits(sshd) == fixedTraits(os.Getpid()), nil
 }
 
 func holdsLock() bool {
@@ -84,6 +86,17 @@ func restoreSignals(sshd map[string]string) bool {
 	return onlyOurs() == 0
 }
 
+// For root, sshd sets the groups in each session's process, and not in its own.
+func hasLoginGroups(sshd map[string]string) bool {
+	own, want := strings.Fields(statusOf(os.Getpid())["Groups"]), strings.Fields(sshd["Groups"])
+	if root, err := user.Current(); err == nil && root.Uid == "0" && len(want) == 0 {
+		want, _ = root.GroupIds()
+	}
+	slices.Sort(own)
+	slices.Sort(want)
+	return slices.Equal(own, want)
+}
+
 // fixedTraits describes what a script can do to its shell, and an ordinary user cannot always undo.
 func fixedTraits(pid int) string {
 	status, stat := statusOf(pid), statOf(pid)
@@ -94,7 +107,7 @@ func fixedTraits(pid int) string {
 	ioPriority, _, _ := unix.Syscall(unix.SYS_IOPRIO_GET, ioprioWhoProcess, uintptr(pid), 0)
 	return fmt.Sprintln(
 		stat[statNice], stat[statPriority], stat[statPolicy], ioPriority,
-		status["Gid"], status["Groups"], status["NoNewPrivs"], status["Cpus_allowed"], status["Mems_allowed"],
+		status["Gid"], status["NoNewPrivs"], status["Cpus_allowed"], status["Mems_allowed"],
 		readProc(pid, "cgroup"), readProc(pid, "oom_score_adj"),
 	)
 }

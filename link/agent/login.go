@@ -32,6 +32,9 @@ var sessionFiles = []string{
 	"/etc/nologin", "/run/nologin",
 }
 
+// rootFiles are read for each of root's sessions, and for anyone else only at the login.
+var rootFiles = []string{"/etc/group", "/etc/environment", "/etc/security/group.conf", "/etc/security/pam_env.conf", "~/.pam_environment"}
+
 // A login is how sshd starts a command on the link's connection.
 type login struct {
 	user   string
@@ -80,7 +83,11 @@ func findLogin(client string) (*login, error) {
 		}
 	}
 	l.dir = cmp.Or(accountHome(l.user), l.expand("~"))
-	for _, path := range slices.Concat([]string{client}, rcFiles, sessionFiles) {
+	watched := slices.Concat([]string{client}, rcFiles, sessionFiles)
+	if os.Getuid() == 0 {
+		watched = append(watched, rootFiles...)
+	}
+	for _, path := range watched {
 		l.files[l.expand(path)] = stampOf(l.expand(path))
 	}
 	l.knownHome, l.accounts = l.lookUpHome(), stampOf("/etc/passwd")

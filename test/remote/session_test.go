@@ -166,3 +166,17 @@ func TestConnectingIsLeftToAnsiblesSSH(t *testing.T) {
 		assert.Contains(t, r.Hosts["terminal"].Reason, "terminal")
 	})
 }
+
+func TestRootKeepsItsLinkUntilANewSessionWouldDiffer(t *testing.T) {
+	t.Parallel()
+	s, played := asStock(t, func(s *site) *harness.Report {
+		return s.succeed(harness.Playbook{Inventory: s.line("web", "root"), Pipelining: true, Tasks: `
+- {ping: , loop: [1, 2, 3]}
+- shell: groupadd late; usermod -aG late root
+- {name: later, command: id -Gn}
+- ping:`})
+	})
+	assert.Equal(t, "root late", played.Task("later").Result["stdout"])
+	assert.Equal(t, 3, s.host.Sessions(), "the login's, and two links")
+	s.assertWarm(6)
+}
