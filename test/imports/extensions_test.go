@@ -33,7 +33,7 @@ func TestAnUnknownCompiledExtensionLoadsInEachCall(t *testing.T) {
 
 func TestAVariableSetBeforeAGuessedExtensionReachesItsNativeCode(t *testing.T) {
 	t.Parallel()
-	for _, env := range []string{"old", "new"} {
+	for env, set := range map[string]string{"old": "os.environ[name] = '1'", "new": "os.putenv(name, '1')"} {
 		b := newBox(t)
 		first := b.importing(library, "sdk", `import cryptography.x509
 from cryptography.hazmat.bindings._rust import openssl
@@ -47,12 +47,32 @@ value = openssl._legacy_provider_loaded`)
 		late.name, late.top = "late", ""
 		late.code = "print('sdk' in sys.modules)"
 		require.Equal(t, "True", b.printed(late), "a base holds the library")
-		assert.Equal(t, "False True", b.likeStock(late.running(`os.environ['CRYPTOGRAPHY_OPENSSL_NO_LEGACY'] = '1'
+		assert.Equal(t, "False True", b.likeStock(late.running("name = 'CRYPTOGRAPHY_OPENSSL_NO_LEGACY'\n"+set+`
 import sdk
 from cryptography.fernet import Fernet
 box = Fernet(Fernet.generate_key())
 print(sdk.value, box.decrypt(box.encrypt(b'a')) == b'a')`)), env)
 	}
+}
+
+// SQLite reads SQLITE_TMPDIR once, in a system library that cannot be loaded again.
+func TestAVariableSetBeforeAStandardExtensionReachesItsLibrary(t *testing.T) {
+	t.Parallel()
+	b := newBox(t)
+	b.Write("chosen/.keep", "")
+	c := call{python: harness.SystemPython, code: "import sqlite3"}
+	for range 3 {
+		b.printed(c)
+	}
+	b.WaitFor("the guess to be refused", func() bool {
+		b.printed(c)
+		return strings.Contains(strings.Join(b.losses(protocol.CodeImportSkipped), "\n"), "_sqlite3")
+	})
+	assert.Equal(t, "True", b.likeStock(c.running(`os.environ["SQLITE_TMPDIR"] = os.path.abspath("chosen")
+import glob, sqlite3
+db = sqlite3.connect("")
+db.executescript("pragma cache_size=1; create table t as select zeroblob(1000000)")
+print(any("/chosen/" in os.path.realpath(fd) for fd in glob.glob("/proc/self/fd/*")))`)))
 }
 
 func TestADateTakenThroughAnotherModuleIsEachCallsOwn(t *testing.T) {

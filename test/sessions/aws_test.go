@@ -8,6 +8,7 @@ import (
 	"net/http"
 	"net/http/httptest"
 	"os"
+	"path/filepath"
 	"regexp"
 	"strings"
 	"testing"
@@ -123,4 +124,30 @@ func TestAWSTaskRunsTheOriginalCodeWhenBotocoreRenamesAnAttribute(t *testing.T) 
 	assert.Contains(t, logs(s), protocol.CodeAdapterPatch)
 	assert.Contains(t, logs(s), "stopped keeping botocore's TLS contexts: AttributeError")
 	assert.Len(t, residents(t, s), 1)
+}
+
+func TestAWorkerThatLoadsAnUnknownExtensionStaysOnlyIfAsked(t *testing.T) {
+	t.Parallel()
+	env, s := harness.Env(t, "new"), patient(t)
+	found, err := filepath.Glob(env.SitePackages() + "/markupsafe/_speedups*.so")
+	require.NoError(t, err)
+	s.Write("library/_speedups.so", s.Read(found[0]))
+	// urllib3 imports this where it is installed.
+	s.Write("library/brotlicffi.py", "import _speedups\n"+s.CountImport("brotli")+"raise ImportError")
+	call := harness.Call{
+		Payload: env.Payload(t, harness.Module{Name: "amazon.aws.aws_region_info"}), Environ: []string{"PYTHONPATH=" + s.Path("library")},
+		Args: harness.Args{"endpoint_url": mirror(t, "one", (*httptest.Server).Start).URL, "region": "us-east-1"},
+	}
+	imports := func() int {
+		before := s.Imports("brotli")
+		succeed(t, s, call)
+		return s.Imports("brotli") - before
+	}
+	for range 3 {
+		assert.Positive(t, imports())
+	}
+	assert.Contains(t, logs(s), "so no worker or login is kept")
+	call.Environ = append(call.Environ, "TURBO_MODE=resident")
+	imports()
+	assert.Zero(t, imports())
 }

@@ -256,6 +256,17 @@ func (c cluster) borrowersRunResident() {
 		assert.Contains(c.t, string(manual), "`"+collection+"`")
 	}
 	assert.Len(c.t, residents(c.t, c.Sandbox), 2)
+
+	const own = "collections/ansible_collections/acme/kube/plugins/"
+	c.Write(own+"module_utils/kept.py", "calls = []")
+	c.Write(own+"modules/count.py", `
+from ansible.module_utils.basic import AnsibleModule
+from ansible_collections.acme.kube.plugins.module_utils.kept import calls
+from ansible_collections.kubernetes.core.plugins.module_utils.k8s import client
+calls.append(None)
+AnsibleModule({}).exit_json(calls=len(calls))`)
+	played := c.Play(harness.Playbook{Env: c.env, Way: harness.Run, Tasks: "- {name: count, acme.kube.count: }\n- {name: count, acme.kube.count: }"})
+	assert.EqualValues(c.t, 1, played.All("count")[1].Result["calls"], "an unknown collection's globals do not last")
 }
 
 func (c cluster) discoveryIsCurrent() {

@@ -22,14 +22,14 @@ class Tasks:
     """Loads a kubeconfig as each task does. Each run of its plugin gives a new token."""
 
     def __init__(self, home, serve):
-        self.home, self.refused, self.seen = home, set(), []
+        self.home, self.refused, self.seen, self.refusal = home, set(), [], 401
         self.url, self.adapter = serve(self.answer), ExecTokens()
         self.give(lasting=3600)
 
     def answer(self, handler, body):
         token = handler.headers.get("authorization", "none").split()[-1]
         self.seen.append(token + body.decode())
-        return 401 if token in self.refused else 200, token
+        return self.refusal if token in self.refused else 200, token
 
     def give(self, lasting):
         status = {"token": "TOKEN"}
@@ -152,7 +152,9 @@ def test_token_is_renewed_before_it_expires(tasks, monkeypatch, lasting, kept_fo
         assert tasks.token() == token
 
 
-def test_refused_request_is_sent_once_more_with_a_new_token(tasks, reported):
+@pytest.mark.parametrize("status", [401, 403])
+def test_refused_request_is_sent_once_more_with_a_new_token(tasks, reported, status):
+    tasks.refusal = status
     tasks.post(1)
     tasks.refused.add("token1")
     tasks.post(2)

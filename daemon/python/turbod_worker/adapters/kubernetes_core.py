@@ -19,6 +19,8 @@ from .patches import Original, Patches
 _UTILS = "ansible_collections.kubernetes.core.plugins.module_utils"
 _CLIENT = _UTILS + ".k8s.client"
 _MAX_CLIENTS = 16
+# Any other collection that borrows the client may have helpers whose globals must not last.
+_READ = ("kubernetes.core", "community.okd", "redhat.openshift", "kubevirt.core")
 
 # The collection's own pool key leaves some of these out, and runs the others together.
 _IDENTITY = (
@@ -54,7 +56,9 @@ class KubernetesCore(Adapter):
     @classmethod
     def recognises(cls, payload: Payload) -> bool:
         source = payload.source(_CLIENT)
-        return b"\n_pool = {}" in source and b"\ndef _configuration_digest(configuration" in source
+        signs = b"\n_pool = {}", b"\ndef _configuration_digest(configuration"
+        known = ".".join(payload.fqn.split(".")[1:3]) in _READ or bool(payload.lookup_root)
+        return known and all(sign in source for sign in signs)
 
     def __init__(self) -> None:
         self._patches = Patches("Kubernetes clients")

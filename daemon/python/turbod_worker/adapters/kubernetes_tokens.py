@@ -19,12 +19,14 @@ _PER_CALL = frozenset(
     INVOCATION_ID JOURNAL_STREAM ANSIBLE_TURBO_LOOKUP_TTL
     """.split()
 )
+_REFUSALS = (401, 403)
 
 
 class ExecTokens:
     """If the server refuses a kept token, the plugin runs and that one request is sent again.
 
-    That is safe for any verb: the API server answers 401 before it looks at what is asked.
+    That is safe for any verb: the API server answers 401 or 403 before it changes anything. A 403
+    counts because a new token may name other groups.
     """
 
     def __init__(self) -> None:
@@ -122,7 +124,7 @@ class ExecTokens:
         header = (headers or {}).get("authorization")
         if header in self._lent:
             response = original()
-            if response.status != 401:
+            if response.status not in _REFUSALS:
                 return response
             self._renew(header)
             response.drain_conn()
@@ -138,7 +140,7 @@ class ExecTokens:
             try:
                 return original()
             except Exception as error:
-                if getattr(error, "status_code", None) != 401:
+                if getattr(error, "status_code", None) not in _REFUSALS:
                     raise
             self._renew(header)
         if header in self._renewed:

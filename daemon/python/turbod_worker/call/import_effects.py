@@ -31,13 +31,31 @@ conditional = False
 @contextlib.contextmanager
 def recording(file: str) -> Iterator[None]:
     global conditional
-    counts = [len(store) for store in notice_stores()]
     environ = dict(reads.environ)
-    yield
-    notices = [list(store)[count:] for store, count in zip(notice_stores(), counts)]
+    with _raised(notice_stores()[0]) as warnings, _raised(notice_stores()[1]) as deprecations:
+        yield
+    notices = [warnings, deprecations]
     if any(notices) or environ != reads.environ:
         _recorded.append(_Effects(file, notices, dict(reads.environ.items() - environ.items())))
         conditional = conditional or _inside_function()
+
+
+@contextlib.contextmanager
+def _raised(store: Any) -> Iterator[list[Any]]:
+    """Collect what the block adds. A dict shows a repeat only by its value, which core never reads."""
+    found: list[Any] = []
+    if isinstance(store, list):
+        count = len(store)
+        yield found
+        found.extend(store[count:])
+        return
+    before, untouched = dict(store), object()
+    store.update(dict.fromkeys(before, untouched))
+    try:
+        yield found
+    finally:
+        found.extend(notice for notice, value in store.items() if value is not untouched)
+        store.update({notice: before[notice] for notice in store.keys() - found})
 
 
 def forget(file: str) -> None:

@@ -80,7 +80,8 @@ def set_environment(variables: dict[bytes, bytes]) -> None:
 
 def environment_changed() -> bool:
     """Report whether code has changed a variable since this process entered its surroundings."""
-    return environ != _entered
+    expected = _applied(_entered, _hidden)  # a bare os.putenv shows only to native code
+    return environ != _entered or (native.environment() or expected) != expected
 
 
 def now() -> object:

@@ -10,7 +10,7 @@ import threading
 import weakref
 from typing import NoReturn
 
-from .. import adapters, core, native
+from .. import adapters, core, events, native
 from ..call import ending, import_effects, oom, surroundings, terminal
 from ..call.call import Call
 from ..call.importer import IMPORTER
@@ -18,6 +18,7 @@ from ..channel import Channel, Message
 from ..payload import Payload
 from ..shared.recorder import state
 from ..warm import guesses, inputs
+from . import turbo_mode
 from .exit_hooks import ExitHooks
 from .reset import Baseline
 
@@ -33,6 +34,10 @@ def serve(channel: Channel) -> NoReturn:
         worker.close()
     terminal.linger()
     ending.leave(0)
+
+
+def _asks_to_keep_state(call: Call, payload: Payload) -> bool:
+    return call.forced or turbo_mode.in_use() or bool(payload.lookup_root)
 
 
 class _Resident:
@@ -115,6 +120,9 @@ class _Resident:
         self._hooks.run()
         status = ending.flush_files(status)
         retire = retire or self._leftovers()
+        if inputs.objection and not _asks_to_keep_state(call, payload):
+            retire = f"an import {inputs.objection}"
+            events.degraded("import_skipped", f"{retire}, so no worker or login is kept")
 
         files = b""
         if len(sys.modules) != self._module_count:

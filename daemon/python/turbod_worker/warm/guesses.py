@@ -62,15 +62,15 @@ def _claim(names: list[str]) -> None:
     moved = _moved(claimed)
     outdated = moved | {name for name in claimed if _read_differently(name)}
     # Which variables native code read cannot be seen, so any change counts.
-    readers = set(filter(extensions.reads_variables, claimed))
-    if readers and surroundings.environment_changed():
-        for name in readers:
-            second_load.arrange(name)
-        outdated, moved = outdated | readers, moved | readers
+    changed = surroundings.environment_changed()
+    readers = set(filter(extensions.reads_variables, claimed if changed else outdated))
+    for name in readers:
+        second_load.arrange(name)
+    outdated, moved = outdated | readers, moved | readers
     if outdated:
         _unclaimed.update(claimed)
         _forget(outdated, moved)
-    native = surroundings.environment_changed() and _native_packages(claimed)
+    native = changed and _native_packages(claimed)
     wrong = wrong or bool(outdated or native)
 
 

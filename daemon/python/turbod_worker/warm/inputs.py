@@ -27,6 +27,9 @@ _WATCH = {
 _SEARCH, _NATIVE = "s", "n"
 _FOUND, _MISSING, _UNKNOWN = "+", "-", "?"
 
+# Why each call must repeat an import that a resident worker has made; empty if none need.
+objection = ""
+
 _keyed: set[Read] = set()
 _asked: dict[Read, object] = {}
 _reported_modules: set[str] = set()
@@ -93,6 +96,7 @@ def record_later_imports() -> None:
 
 @contextlib.contextmanager
 def _recording(name: str) -> Iterator[None]:
+    global objection
     if Recorder.active is not None or name in sys.modules:
         yield
         return
@@ -101,7 +105,8 @@ def _recording(name: str) -> Iterator[None]:
         with record:
             yield
     finally:
-        # The daemon compares the whole environment. An objection is moot: here state is kept on purpose.
+        objection = objection or record.objection
+        # The daemon compares the whole environment.
         for read, found in record.reads.items():
             if read[0] == recorder.CONTENT and os.path.isdir(read[1]):
                 # Ansible asks who may write to the working directory. A new file there must not end a session.

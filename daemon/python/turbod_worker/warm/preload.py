@@ -14,9 +14,11 @@ from ..call.importer import IMPORTER
 from ..payload import Payload, is_core, is_payload_code
 from ..shared.extensions import is_stdlib
 from ..shared.recorder import Recorder
-from . import guesses, inputs, run_command
+from . import guesses, inputs, run_command, second_load
 from .inspector import Inspector, Unsafe
 from .leading_imports import Group, Import, head, leading_imports
+
+_ADAPTERS = "its adapter's libraries"
 
 
 def warm(order: dict[str, Any]) -> list[str]:
@@ -47,8 +49,11 @@ def warm(order: dict[str, Any]) -> list[str]:
             inspector.compile_module(payload.fqn)
         # An adapter keeps what it parsed by the file's name, and looks for that file again in each call.
         with Recorder(ignore=(IMPORTER.home,), existence=False) as record:
-            adapters.preload(payload)
+            if _ADAPTERS not in skip:
+                adapters.preload(payload)
         inputs.add(record.reads)
+        if record.objection:
+            raise Unsafe(_ADAPTERS, record.objection)
     run_command.hasten()
     guesses.guard()
     names = learnable(known) if inspector.traceless else []
@@ -92,7 +97,12 @@ def _guess(names: list[str], skip: frozenset[str], shared: bool) -> None:
     with Inspector(guessing=True) as inspector:
         for name in names:
             if _key(name) not in skip and name not in sys.modules:
+                before = set(sys.modules)
                 inspector.attempt(Import(name), _key(name))
+                for new in sys.modules.keys() - before:
+                    why = second_load.obstacle(new, inputs.origin_of(new) or "")
+                    if why:  # a wrong guess could not be undone
+                        raise Unsafe(_key(name), why)
                 if shared and len(IMPORTER.used()) != files:
                     raise Unsafe(_key(name), "imports a payload's code")
     guesses.add(inspector.record, sys.modules.keys() - known)

@@ -10,11 +10,35 @@ import copy
 from typing import Any
 
 from .. import native
+from ..shared import extensions
 from ..shared.recorder import hooks
+
+# Of the standard library, only these call getenv as they load. So does _hashlib, but core's
+# module_utils.basic has set OpenSSL up before any module's code runs.
+_OF_SYSTEM_LIBRARIES = ("_sqlite3", "readline")
 
 _wanted: set[str] = set()
 _copies = 0
 _patches = hooks.Patches()
+
+
+def obstacle(name: str, path: str) -> str:
+    """Say why a copy of an extension would not start as it does in a new process; empty if it would."""
+    if name in _OF_SYSTEM_LIBRARIES:
+        return f"loads {name}, whose system library reads variables"
+    if not extensions.reads_variables(name):
+        return ""
+    with open(path, "rb") as original, open(native.memory_file(), "w+b") as file:
+        if b"\0libcrypto.so" in original.read():
+            return f"loads {name}, which configures the system's OpenSSL"
+        import mmap  # only now, since every base imports this file
+
+        try:
+            file.truncate(1)
+            mmap.mmap(file.fileno(), 1, mmap.MAP_PRIVATE, mmap.PROT_READ | mmap.PROT_EXEC).close()
+        except OSError:
+            return f"loads {name}, and a policy forbids running a copy of it"
+    return ""
 
 
 def arrange(name: str) -> None:
@@ -39,9 +63,6 @@ def _create(real: Any, spec: Any, *rest: Any) -> Any:
         # The loader also knows a file by its path, and a descriptor's number comes round again.
         twin = copy.copy(spec)
         twin.origin = f"/proc/self/fd/{'./' * _copies}{file.fileno()}"
-        try:
-            module = real(twin, *rest)
-        except ImportError:  # a policy forbids code in memory files
-            return real(spec, *rest)
+        module = real(twin, *rest)
     module.__file__ = spec.origin
     return module

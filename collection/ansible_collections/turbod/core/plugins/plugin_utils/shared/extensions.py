@@ -28,6 +28,7 @@ _TRACED = {
     "yaml._yaml": _DEFINES,
     "yarl._quoting_c": _DEFINES,
     # The SDKs use these where they are installed. The tests' environments lack them.
+    "_brotli": _DEFINES,
     "_ruamel_yaml": _DEFINES,
     "bcrypt._bcrypt": _DEFINES,
     "charset_normalizer.md__mypyc": _DEFINES,
@@ -35,9 +36,12 @@ _TRACED = {
     "lxml._elementpath": _DEFINES,
     "lxml.etree": "it reads one variable, whose name is in its file, and seeds a hash table",
     "msgpack._cmsgpack": _DEFINES,
+    "netifaces": _DEFINES,
+    "psutil._psutil_posix": _DEFINES,
     "rpds.rpds": "its random values only seed hash tables",
     "simplejson._speedups": _DEFINES,
     "wrapt._wrappers": _DEFINES,
+    "zstandard.backend_c": _DEFINES,
 }
 # Those that call getenv as they load.
 _READ_VARIABLES = ("cryptography.hazmat.bindings._rust", "lxml.etree", "psutil._psutil_linux")

@@ -254,6 +254,8 @@ class Recorder:
     def _saw_extension(self, frame: FrameType, spec: Any, *_: Any) -> None:
         if not extensions.is_shareable(spec.name, spec.origin):
             self._object(frame, f"loads the compiled extension {spec.name}")
+        elif spec.name.startswith("cryptography.") and reads.environ.get(b"OPENSSL_CONF"):
+            self._saw_path(frame, CONTENT, reads.environ[b"OPENSSL_CONF"])  # it has its own OpenSSL
 
     def _saw_symbol(self, frame: FrameType, library: Any, *_: Any) -> None:
         """A symbol can be read, or cast and then called, without any further event."""
