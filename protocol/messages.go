@@ -68,6 +68,7 @@ type Call struct {
 	// Compiled is a directory of the user's cache, where workers may keep payload files' bytecode.
 	Compiled string `json:"compiled,omitempty"`
 	// Era changes whenever a task may have changed what a login gives. A login serves only its own.
+	// It is empty if no hook watches the tasks.
 	Era string `json:"era,omitempty"`
 }
 

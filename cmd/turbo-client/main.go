@@ -55,13 +55,6 @@ func run() int {
 		return failTask(err)
 	}
 
-	if brief.era == "" {
-		var change eraChange
-		brief.era, change = findEra(place.Dir, payload)
-		change.apply() // a cold module takes this process's place
-		defer change.apply()
-	}
-
 	var whyCold error
 	switch {
 	case set.Mode == settings.Off:

@@ -52,7 +52,7 @@ var byCode = map[string]string{
 	protocol.CodeAdapterPatch:     newerLibrary,
 	protocol.CodeUnknownCoreState: "Upgrade turbod, which does not know all that this ansible-core keeps of a task. Until then each task logs in afresh.",
 	protocol.CodeConnectionSilent: "A firewall or load balancer drops idle connections, or the server is slow. Tasks are not harmed.",
-	protocol.CodeTokenNotKept: "If the plugin's identity does not change during a run, set TURBO_KEEP_TOKENS=yes. " +
+	protocol.CodeTokenNotKept: "Use turbod run. If no identity changes during a run, you can also set TURBO_KEEP_TOKENS=yes. " +
 		"A token without an expiry, or of a one-time login, cannot be kept.",
 
 	protocol.CodeHostOff:      "Remove turbod_ssh from the host's variables, unless the host must be left alone.",

@@ -35,7 +35,9 @@ func (l loss) matches(event protocol.Event) bool {
 }
 
 // expectedLosses are the only degraded events that a suite may cause, each with its reason.
-var expectedLosses []loss
+var expectedLosses = []loss{
+	{protocol.CodeTokenNotKept, "without turbod run"}, // the client alone cannot see what else a play does
+}
 
 // suite is a set of groups, and what they need in order to run.
 type suite struct {

@@ -122,6 +122,11 @@ func TestAssumedRoles(t *testing.T) {
 		assert.Equal(t, 5, strings.Count(column(report, "who", "arn"), "assumed-role/builder/"))
 		assert.Equal(t, []string{"FIRST"}, front.assumed())
 		assertLogins(t, s, 1, 19)
+
+		whoAmI("work")
+		front.assumed()
+		whoAmI("work", nextEra)
+		assert.Equal(t, []string{"FIRST"}, front.assumed())
 	})
 
 	t.Run("each task has the identity that its files give now", func(t *testing.T) {

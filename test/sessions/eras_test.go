@@ -1,9 +1,7 @@
 package sessions
 
 import (
-	"os"
-	"path/filepath"
-	"regexp"
+	"slices"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
@@ -24,7 +22,7 @@ func TestATaskThatEndsAnAccountsLoginsIsNoticed(t *testing.T) {
 			return s.Play(harness.Playbook{
 				Env: env, Way: way, Pipelining: true, Environ: append(v.Environ(), environ...),
 				Tasks: listVMs + listVMs + `
-- uri: {url: "` + v.ControlURL() + `?password=changed", validate_certs: false}
+- raw: ` + env.Python + ` -c "import ssl, urllib.request as r; r.urlopen('` + v.ControlURL() + `?password=changed', context=ssl._create_unverified_context())"
 - {name: after, vmware.vmware_rest.vcenter_vm_info: , ignore_errors: true}`,
 			})
 		}
@@ -35,10 +33,11 @@ func TestATaskThatEndsAnAccountsLoginsIsNoticed(t *testing.T) {
 		}
 		want := play(harness.NewSandbox(t), way, environ...).Task("after").Result["msg"]
 		require.Contains(t, want, "Authentication failure")
-		for _, way := range []harness.Way{harness.Run, harness.Interpreter} {
-			before := stats(t, v).Logins
-			assert.Equal(t, want, play(patient(t), way).Task("after").Result["msg"], way)
-			assert.Equal(t, before+1, stats(t, v).Logins, way)
+		before := stats(t, v).Logins
+		assert.Equal(t, want, play(patient(t), harness.Run).Task("after").Result["msg"])
+		assert.Equal(t, before+1, stats(t, v).Logins)
+		if env.Core >= 19 {
+			assert.Equal(t, want, play(harness.NewSandbox(t), harness.Interpreter).Task("after").Result["msg"])
 		}
 	})
 }
@@ -48,32 +47,27 @@ func TestALoginLastsUntilATaskCouldHaveChangedIt(t *testing.T) {
 	v, s := backend.Must(t, backend.StartVCenter), patient(t)
 	for _, step := range []struct {
 		what, tasks string
+		way         harness.Way
+		environ     []string
 		logins      int
 	}{
-		{"inert and skipped tasks", listVMs + "\n- set_fact: {a: 1}\n- stat: {path: /}\n- {command: 'true', when: false}" + listVMs, 1},
-		{"the next run, which ends with a task that is no module", listVMs + "\n- raw: 'true'", 1},
-		{"the run after that", listVMs, 2},
-		{"a retry", "\n- {vmware.vmware_rest.vcenter_vm_info: , register: r, until: r.attempts | default(0) > 1, retries: 3, delay: 0}", 3},
-		{"a lookup that only reads", "\n- debug: {msg: \"{{ lookup('env', 'HOME') }}\"}" + listVMs, 3},
-		{"a lookup that runs a program", "\n- debug: {msg: \"{{ lookup('pipe', 'true') }}\"}" + listVMs, 4},
+		{"inert and skipped tasks, and a lookup that only reads", `
+- set_fact: {a: "{{ lookup('env', 'HOME') }}"}
+- stat: {path: /}
+- {command: 'true', when: false}`, harness.Run, nil, 1},
+		{"another run, with a task that is no module", "\n- raw: 'true'", harness.Run, nil, 2},
+		{"a wait for someone else", "\n- {stat: {path: /}, until: true}", harness.Run, nil, 2},
+		{"a lookup that runs a program", "\n- debug: {msg: \"{{ lookup('pipe', 'true') }}\"}", harness.Run, nil, 2},
+		{"no hook", "", harness.Interpreter, nil, 2},
+		{"no hook, but the user's word", "", harness.Interpreter, []string{"TURBO_KEEP_TOKENS=yes"}, 1},
 	} {
-		s.Play(harness.Playbook{Env: harness.Env(t, "new"), Way: harness.Run, Pipelining: true, Environ: v.Environ(), Tasks: step.tasks})
-		require.Equal(t, step.logins, stats(t, v).Logins, step.what)
+		before := stats(t, v).Logins
+		s.Play(harness.Playbook{
+			Env: harness.Env(t, "new"), Way: step.way, Pipelining: true, Environ: slices.Concat(v.Environ(), step.environ, []string{"TURBO_RUN_ERA"}),
+			Tasks: listVMs + step.tasks + listVMs,
+		})
+		assert.Equal(t, step.logins, stats(t, v).Logins-before, step.what)
 	}
-	assert.Equal(t, 1, stats(t, v).Open, "a dropped session is logged out")
-}
-
-func TestTheHookAndTheClientAgreeOnWhatChangesALogin(t *testing.T) {
-	read := func(path string) string {
-		text, err := os.ReadFile(filepath.Join(harness.Root(t), path))
-		require.NoError(t, err)
-		return string(text)
-	}
-	hook := read("collection/ansible_collections/turbod/core/plugins/plugin_utils/command/eras.py")
-	rows := regexp.MustCompile(`\{(".+"), (".+"), (".+")\},`).FindAllStringSubmatch(read("cmd/turbo-client/eras.go"), -1)
-	require.Len(t, rows, 4)
-	for _, row := range rows {
-		assert.Contains(t, hook, row[1]+": "+row[2])
-		assert.Contains(t, hook, row[1]+": "+row[3])
-	}
+	assert.Equal(t, len(residents(t, s)), stats(t, v).Open, "a dropped session is logged out")
+	assert.Contains(t, logs(s), "without turbod run, each task logs in anew")
 }

@@ -27,11 +27,16 @@ func bothCores(t *testing.T, test func(t *testing.T, env harness.Environment)) {
 }
 
 // patient returns a sandbox whose daemons outlast any pause that a busy machine puts between two tasks.
+// Its calls that come without the hook are briefed as the tasks of one run are, and so keep their logins.
 func patient(t *testing.T) *harness.Sandbox {
 	s := harness.NewSandbox(t)
 	s.Setenv("TURBO_TTL", "10m")
+	s.Setenv("TURBO_RUN_ERA", "one")
 	return s
 }
+
+// nextEra briefs a call as the hook does after a task that could have changed an identity.
+const nextEra = "TURBO_RUN_ERA=two"
 
 // succeed makes a call that must succeed, and returns its result.
 func succeed(t *testing.T, s *harness.Sandbox, call harness.Call) map[string]any {

@@ -195,6 +195,7 @@ func (c cluster) settingChoosesThePlugins() {
 	// Neither another kubeconfig nor a rewritten one gets the kept token.
 	assert.Equal(c.t, 0, runsFor(c.kubeconfig("plain", backend.Kubeconfig{User: "bob"}), "bob"))
 	assert.Equal(c.t, 0, runsFor(known, "FIRST"))
+	assert.Equal(c.t, 1, runsFor(known, "FIRST", nextEra))
 	c.Write("second.config", strings.Replace(c.Read(known), `"--profile","default"`, `"--profile","second"`, 1))
 	calls := []*harness.Process{c.StartCall(c.apply(c.Path("second.config"), review)), c.StartCall(c.apply(known, review))}
 	assert.Equal(c.t, "SECOND", userIn(calls[0].Wait().JSON(c.t)))

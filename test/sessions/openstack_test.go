@@ -109,6 +109,10 @@ func (c cloud) twentyTasksMakeOneLogin() {
 	assertLogins(c.t, c.Sandbox, 1, 19)
 	warm.Tasks = warm.Tasks[16:]
 	assert.Empty(c.t, harness.Diff(stock, warm))
+
+	book.Tasks, book.Environ = tasks, []string{nextEra}
+	c.Play(book)
+	assertLogins(c.t, c.Sandbox, 2, 22)
 }
 
 func (c cloud) identityFollowsTheFiles() {

@@ -53,6 +53,10 @@ func TestTwentyPyvmomiTasksMakeOneLogin(t *testing.T) {
 			warm.Tasks = warm.Tasks[:len(stock.Tasks)]
 			assert.Empty(t, harness.Diff(stock, warm))
 
+			book.Tasks, book.Environ = tasks, append(book.Environ, nextEra)
+			s.Play(book)
+			assertLogins(t, s, 2, 22)
+
 			require.Zero(t, s.Turbod("reload", "--all").Exit)
 			s.WaitFor("the logout", func() bool { return stats(t, v).Open == 0 })
 		})

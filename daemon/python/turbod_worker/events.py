@@ -38,6 +38,10 @@ def login_made() -> None:
     _counts["logins"] = _counts.get("logins", 0) + 1
 
 
+def logged_in() -> bool:
+    return "logins" in _counts
+
+
 def login_reused() -> None:
     _counts["logins_reused"] = _counts.get("logins_reused", 0) + 1
 

@@ -11,6 +11,7 @@ import weakref
 from typing import NoReturn
 
 from .. import adapters, core, events, native
+from ..adapters import tokens
 from ..call import ending, import_effects, oom, surroundings, terminal
 from ..call.call import Call
 from ..call.importer import IMPORTER
@@ -104,6 +105,7 @@ class _Resident:
         return self._payloads[call.zip]
 
     def _run(self, call: Call, payload: Payload) -> bool:
+        vouched = tokens.setting()
         self._hooks.call_packages = adapters.call_hooks(payload)
         with self._adapters.around(payload, call.forced, call.era) as trouble:
             status = call.run(replay_output=payload is self._first)
@@ -111,6 +113,10 @@ class _Resident:
                 ending.join_threads()
                 self._hooks.run()
                 ending.leave(ending.flush_files(status))
+        if not (call.era or vouched or _asks_to_keep_state(call, payload)):
+            self._adapters.doubt_logins()  # no hook sees what the play does before the next call
+            if events.logged_in():
+                events.degraded("token_not_kept", "without turbod run, each task logs in anew")
         if status:  # a retry may be waiting for a change that only a new login shows
             self._adapters.doubt_logins()
         retire = trouble.reason

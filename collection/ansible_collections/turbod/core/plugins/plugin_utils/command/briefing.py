@@ -18,7 +18,7 @@ UNREACHABLE = "the task's user cannot run turbo-client"
 def of(call: ModuleCall, run_name: str, defaults: Mapping[str, str]) -> dict[str, str]:
     """defaults are settings that the call's shell would not pass on. The task's own beat them."""
     told = {name: value for name, value in defaults.items() if name not in call.variables}
-    told["TURBO_RUN_ERA"] = eras.for_call()
+    told["TURBO_RUN_ERA"] = eras.for_call(run_name)
     return {**told, "TURBO_RUN_NAME": run_name, "TURBO_RUN_BECOME": "yes" if call.become else ""}
 
 

@@ -1,8 +1,7 @@
 """Tells resident workers when a task may have changed what a login gives.
 
-Each kind of service has an era: a random name, held by a link in the runtime directory so that it
-spans runs. Such a task removes the link, and a worker drops the logins of any other era.
-cmd/turbo-client/eras.go does the same, with the same lists, for calls that come without the hook.
+Each kind of service has an era: a random name, held by a link in the runtime directory, where every
+fork finds it. Such a task removes the link, and a worker drops the logins of any other era or run.
 """
 
 from __future__ import annotations
@@ -23,9 +22,9 @@ _SERVICES = {
 }
 # Parts of the names of a service's own modules that can change its identities, or that run a program.
 _GOVERNING = {
-    "aws": "iam_ organizations lambda_execute",
+    "aws": "iam_ organizations cloudformation lambda_execute",
     "kubernetes": "helm k8s_exec k8s_cp openshift_auth adm_groups prune_auth",
-    "openstack": "identity_domain identity_user keystone_ federation_ _assignment",
+    "openstack": "identity_domain identity_user keystone_ federation_ _assignment stack",
     "vmware": "user account password role permission identity lockdown directory domain shell _auth",
 }
 _INERT = """add_host assert debug fail find gather_facts group_by import_role import_tasks include
@@ -38,7 +37,6 @@ _BUILTIN = ("", "ansible.builtin", "ansible.legacy")
 _ENDINGS = ("v2_runner_on_ok", "v2_runner_on_failed", "v2_runner_on_unreachable")
 
 _task: Any = None  # in a fork, its own
-_called = False
 
 
 def on_event(name: str, args: tuple[Any, ...]) -> None:
@@ -57,19 +55,13 @@ def on_lookup(plugin: str) -> None:
         _end(list(_SERVICES))
 
 
-def for_call() -> str:
-    """Runs in a task's fork. An empty answer leaves the matter to the client."""
-    global _called
-    if events.CALLBACKS.problem():
-        return _new_name()
-    if _task is None:
+def for_call(run_name: str) -> str:
+    """Runs in a task's fork. The answer is empty if the hook cannot see the tasks."""
+    if events.CALLBACKS.problem() or _task is None:
         return ""
     affected, service = _affected(_task), _service(events.module_of(_task))
     _end(affected)  # the run may be killed before the task's end
-    if _called and _task.until and service:  # it may be waiting for what only a new login shows
-        _end([service])
-    _called = True
-    return _current(service) if service and service not in affected else _new_name()
+    return run_name + _current(service) if service and service not in affected else _new_name()
 
 
 def _service(module: str) -> str:
@@ -81,6 +73,8 @@ def _affected(task: Any) -> list[str]:
     module = events.module_of(task)
     collection, _, name = module.rpartition(".")
     builtin = collection in _BUILTIN
+    if task.until:  # it may wait for someone else's change
+        return list(_SERVICES)
     if name.endswith(("_info", "_facts")) or (builtin and name in _INERT.split()):
         return []
     own = _service(module)
