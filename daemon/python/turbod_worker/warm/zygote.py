@@ -5,7 +5,6 @@ from __future__ import annotations
 import contextlib
 import functools
 import gc
-import locale
 import os
 import select
 import signal
@@ -50,7 +49,6 @@ def _begin(started_with: list[str]) -> Stage | None:
     IMPORTER.bytecode_dir = IMPORTER.home + "bytecode"
     for number in surroundings.signals_in(int(sys.argv.pop())):  # those that the caller ignores
         signal.signal(number, signal.SIG_IGN)
-    _load_locale()
     randomness.track()
     try:
         reads = startup.record(started_with)
@@ -63,14 +61,6 @@ def _begin(started_with: list[str]) -> Stage | None:
         os.dup2(null.fileno(), 1)
         os.dup2(null.fileno(), 2)
     return functools.partial(_serve, channel)
-
-
-def _load_locale() -> None:
-    """Every AnsibleModule sets the environment's locale. libc reads its files only the first time."""
-    with contextlib.suppress(locale.Error):
-        before = locale.setlocale(locale.LC_ALL)
-        locale.setlocale(locale.LC_ALL, "")
-        locale.setlocale(locale.LC_ALL, before)
 
 
 def _serve(channel: Channel) -> Stage | None:
