@@ -2,12 +2,15 @@ include packaging/version.mk
 
 GOBUILD = CGO_ENABLED=0 go build -trimpath -ldflags '-s -w -E turbod_entry -X turbod/protocol.build=$(VERSION)'
 # "make lint" runs vet.
-GOTEST = go test -vet=off -race -count=1 -timeout 60m
+GOTEST = go test -vet=off -count=1 -timeout 60m
 FUZZ = go test -vet=off -run '^$$' -fuzztime $(FUZZTIME) -fuzz
 # $(call tagged,TAG) selects the tests that only TAG builds, and their packages.
 tagged_files = $(shell grep -rl '^//go:build $(1)$$' test)
 tagged = -tags $(1) -run "^($$(sed -n 's/^func \(Test[A-Za-z0-9_]*\)(t .*/\1/p' $(tagged_files) | paste -sd'|'))$$" \
-	$(addprefix ./,$(sort $(dir $(tagged_files))))
+	$(addprefix ./,$(call slowest_first,$(sort $(dir $(tagged_files)))))
+# So that no core idles while the last package runs.
+SLOWEST = test/remote/ test/parity/ test/sessions/ test/inherit/
+slowest_first = $(filter $(1),$(SLOWEST)) $(filter-out $(SLOWEST),$(1))
 ENSURE = test/envs/ensure
 LINT = .cache/envs/lint/bin
 FUZZTIME ?= 10s
@@ -15,7 +18,7 @@ MATRIX_TESTS ?= ./test/parity ./test/cache
 # A cache that checkouts share would report files of the other one.
 export GOLANGCI_LINT_CACHE = $(CURDIR)/.cache/golangci-lint
 
-.PHONY: build programs demo test test-backends test-packages test-matrix test-chaos test-scale test-remote test-sweep fuzz bench lint clean
+.PHONY: build programs demo test backend-envs test-backends test-packages test-matrix test-chaos test-scale test-remote test-sweep fuzz bench lint clean
 
 build: programs
 	packaging/build-agents '$(VERSION)' bin/agents
@@ -31,11 +34,14 @@ demo: programs
 # Needs only what the README names.
 test:
 	$(ENSURE) old new moto
-	$(GOTEST) ./...
+	$(GOTEST) -race ./...
 
-# The tests that only the "backends" tag builds. They need root, micromamba and the packages in .ci/run.
-test-backends:
-	$(ENSURE) old new core-2.20 moto kube release py3.7 sdks keystone awscli launchers
+backend-envs:
+	$(ENSURE) old new moto core-2.20 kube py3.7 sdks keystone awscli launchers $(addprefix bare-,$(shell $(ENSURE) --cores))
+
+# The tests that only the "backends" tag builds. They need root, git history, micromamba and the packages in .ci/run.
+test-backends: backend-envs
+	$(ENSURE) release
 	$(GOTEST) $(call tagged,backends)
 
 # Builds every package for both architectures, and installs them. It needs root and rpm.
@@ -47,23 +53,23 @@ test-matrix:
 	MATRIX="$(MATRIX)" $(GOTEST) -p 1 -tags matrix -run Matrix -v $(MATRIX_TESTS)
 
 test-chaos:
-	CHAOS_CALLS=20000 CHAOS_ROUNDS=10 $(GOTEST) -v ./test/chaos
+	CHAOS_CALLS=20000 CHAOS_ROUNDS=10 $(GOTEST) -race -v ./test/chaos
 
 # What other tests do, but thousands of times or in every combination. It needs root.
 test-scale:
 	$(ENSURE) old new kube
-	$(GOTEST) $(call tagged,scale)
+	$(GOTEST) -race $(call tagged,scale)
 
 # "turbod run --ssh" at full size: the whole parity suite, 5,000 calls of chaos, 200 hosts. It needs root.
 test-remote:
 	$(ENSURE) old new moto kube py3.7
-	REMOTE_FULL=1 go test -vet=off -count=1 -timeout 120m -tags backends,matrix -run 'OverTheLink' ./test/parity
-	REMOTE_FULL=1 go test -vet=off -count=1 -timeout 60m -tags backends ./test/remote
+	REMOTE_FULL=1 go test -vet=off -count=1 -timeout 120m -tags backends,matrix -run EveryWayOverTheLink ./test/parity
+	REMOTE_FULL=1 $(GOTEST) -tags backends ./test/remote ./test/inherit
 
 # It needs root. test/sweep/doc.go lists its variables.
 test-sweep:
 	$(ENSURE) sdks
-	go test -vet=off -count=1 -timeout 60m -tags sweep -v ./test/sweep
+	$(GOTEST) -tags sweep -v ./test/sweep
 
 fuzz:
 	$(FUZZ) FuzzRead ./protocol
@@ -77,11 +83,11 @@ bench: programs
 	TURBOD_BIN=$(CURDIR)/bin go run ./test/bench $(BENCH)
 
 # As the tests build the programs, so that each package is compiled once.
-lint fuzz test-sweep: export CGO_ENABLED = 0
+lint fuzz test-backends test-matrix test-sweep: export CGO_ENABLED = 0
 
 lint:
 	$(ENSURE) lint
-	test -z "$$(gofmt -l $$(git ls-files '*.go') | tee -a /dev/stderr)"
+	test -z "$$(gofmt -l $(filter-out bin/ build/ dist/,$(wildcard */)) | tee -a /dev/stderr)"
 	$(LINT)/golangci-lint run
 	cd test/vcsim && $(CURDIR)/$(LINT)/golangci-lint run
 	$(LINT)/ruff check

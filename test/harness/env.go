@@ -1,6 +1,7 @@
 package harness
 
 import (
+	"os/exec"
 	"path/filepath"
 	"strconv"
 	"strings"
@@ -29,6 +30,15 @@ func Env(t T, name string) Environment {
 		must(t, err)
 	}
 	return env
+}
+
+// Cores names an environment for each supported release of ansible-core, oldest first. With "bare-"
+// before it, the name is that of one without collections or SDKs.
+func Cores(t T) []string {
+	t.Helper()
+	out, err := exec.Command(Root(t)+"/test/envs/ensure", "--cores").Output()
+	must(t, err)
+	return strings.Fields(string(out))
 }
 
 // Program returns the path of one of the environment's programs, such as "ansible-runner".

@@ -98,9 +98,14 @@ func (s stage) differences(book harness.Playbook, task string, traits []string) 
 	return found
 }
 
-// onCores tries every trait on the newest core. The oldest differs only in its tasks' sessions and signals.
-func onCores(t *testing.T, test func(t *testing.T, book harness.Playbook, traits []string)) {
-	for env, some := range map[string][]string{"new": traits, "old": {"nothing", "terminal"}} {
+// onCores tries a route on the newest core and on the oldest, which differs only in its tasks' sessions
+// and signals. The newest gets every trait on a main route, and on all under "make test-remote".
+func onCores(t *testing.T, main bool, test func(t *testing.T, book harness.Playbook, traits []string)) {
+	cores := map[string][]string{"new": traits, "old": {"nothing", "terminal"}}
+	if !main && os.Getenv("REMOTE_FULL") == "" {
+		cores["new"] = []string{"nothing", "terminal", "limit", "ignored", "keyring"}
+	}
+	for env, some := range cores {
 		t.Run(env, func(t *testing.T) {
 			t.Parallel()
 			test(t, harness.Playbook{Env: harness.Env(t, env)}, some)
@@ -117,7 +122,7 @@ func TestALocalModuleInheritsWhatAColdOneWould(t *testing.T) {
 	} {
 		t.Run(route, func(t *testing.T) {
 			t.Parallel()
-			onCores(t, func(t *testing.T, book harness.Playbook, traits []string) {
+			onCores(t, route == "plain" || route == "sudo", func(t *testing.T, book harness.Playbook, traits []string) {
 				book.Environ = []string{"ANSIBLE_BECOME_ALLOW_SAME_USER=yes"}
 				assert.Empty(t, newStage(t).differences(book, localProbe+keywords, traits))
 			})
@@ -131,7 +136,7 @@ func TestARemoteModuleInheritsWhatAColdOneWould(t *testing.T) {
 		for route, keywords := range map[string]string{"plain": "", "become": ", become: true, become_user: app"} {
 			t.Run(fmt.Sprintf("%s/pipelining=%t", route, pipelining), func(t *testing.T) {
 				t.Parallel()
-				onCores(t, func(t *testing.T, book harness.Playbook, traits []string) {
+				onCores(t, pipelining == (route == "become"), func(t *testing.T, book harness.Playbook, traits []string) {
 					s := newStage(t)
 					host := backend.Must(t, func() (*backend.Host, error) { return backend.StartHostSharing(s.home) })
 					book.Pipelining, book.Inventory = pipelining, host.InventoryLine("web", "root", host.Port)

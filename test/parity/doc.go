@@ -13,6 +13,7 @@
 //
 // A task that could change anything outside the sandbox runs in check mode.
 //
-// The build tag "backends" adds become and Kubernetes. The tag "matrix" runs every default
-// group, on every release of ansible-core and Python or on those named in MATRIX.
+// With no build tag, the groups in "short" run on two releases of ansible-core. The tag "backends"
+// runs them on every release, and all other groups on the newest, locally and over the link. The tag
+// "matrix" runs the default groups on every release of core and Python, or on those named in MATRIX.
 package parity

@@ -3,7 +3,6 @@
 package parity
 
 import (
-	"encoding/json"
 	"fmt"
 	"maps"
 	"math/rand/v2"
@@ -22,18 +21,37 @@ import (
 )
 
 // A remoteWay is how tasks reach their host. Without become the login user is root.
-type remoteWay struct{ pipelining, become bool }
-
-func (w remoteWay) String() string {
-	return fmt.Sprintf("pipelining=%t,become=%t", w.pipelining, w.become)
+type remoteWay struct {
+	pipelining string // "yes", "no", or empty for every other group
+	become     bool
 }
 
-// A few groups, with Ansible's defaults. "make test-remote" runs them all in every way.
-func TestSomeGroupsOverTheLink(t *testing.T) {
+func (w remoteWay) String() string {
+	return fmt.Sprintf("pipelining=%s,become=%t", w.pipelining, w.become)
+}
+
+// "make test-remote" runs them in every way, and on the old core too.
+func TestEveryGroupOverTheLink(t *testing.T) {
 	t.Parallel()
-	s := webSuite(t, harness.Env(t, "new"))
-	s.only = []string{"commands", "endings"}
-	s.compareOverTheLink(t, remoteWay{become: true})
+	compareAllOverTheLink(t, backend.Must(t, backend.StartKube), newest(t), remoteWay{become: true})
+}
+
+func compareAllOverTheLink(t *testing.T, kube *backend.Kube, env harness.Environment, way remoteWay) {
+	s := defaultSuite(t, env)
+	files, _ := filepath.Glob(harness.Root(t) + "/test/parity/testdata/default/*.yml")
+	require.NotEmpty(t, files)
+	// In parts, because stock Ansible takes minutes over SSH.
+	for part := range slices.Chunk(files, 4) {
+		s.only = nil
+		for _, file := range part {
+			s.only = append(s.only, groupName(file))
+		}
+		t.Run(strings.Join(s.only, ","), func(t *testing.T) { s.compareOverTheLink(t, way) })
+	}
+	t.Run("kubernetes", func(t *testing.T) {
+		kubernetesSuite(kube, env, fmt.Sprintf("link-%s-%s-%t", env.Name, way.pipelining, way.become)).compareOverTheLink(t, way)
+	})
+	t.Run("become", func(t *testing.T) { becomeSuite(t, env).compareOverTheLink(t, way) })
 }
 
 // compareOverTheLink runs the suite over SSH, stock and under "turbod run --ssh", on a new host
@@ -47,11 +65,9 @@ func (s suite) compareOverTheLink(t *testing.T, way remoteWay) {
 	for _, difference := range harness.Diff(stock, warm) {
 		t.Error(difference)
 	}
-	var counted report.Report
-	require.NoError(t, json.Unmarshal([]byte(sandbox.Read("report.json")), &counted))
+	counted := assertNothingLost(t, sandbox)
 	t.Logf("%d tasks, %d warm calls", len(warm.Tasks), counted.CallsWarm)
 	assert.GreaterOrEqual(t, counted.CallsWarm, calls)
-	assert.Empty(t, slices.Concat(counted.Cold, counted.Bypassed))
 	assert.Equal(t, report.Host{Route: "link"}, counted.Hosts["localhost"])
 }
 
@@ -70,7 +86,10 @@ func (s suite) playRemotely(t *testing.T, plays string, way remoteWay, how harne
 			remote[name] = value
 		}
 	}
-	vars := map[string]any{"remote_environment": remote, "ansible_pipelining": way.pipelining}
+	vars := map[string]any{"remote_environment": remote}
+	if way.pipelining != "" {
+		vars["ansible_pipelining"] = way.pipelining == "yes"
+	}
 	maps.Copy(vars, s.vars)
 	book := harness.Playbook{
 		Env: s.env, Python: s.python, Way: how, Plays: plays, Vars: vars, Inventory: host.InventoryLine("localhost", "root", host.Port),

@@ -5,21 +5,12 @@ package parity
 import (
 	"cmp"
 	"os"
-	"slices"
 	"strings"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
-	"github.com/stretchr/testify/require"
 
-	"turbod/test/backend"
 	"turbod/test/harness"
-)
-
-const (
-	newestCore  = "core-2.22"
-	wholeMatrix = "core-2.13 core-2.14 core-2.15 core-2.16 core-2.17 core-2.18 core-2.19 core-2.20 " +
-		"core-2.21 " + newestCore + " py3.8 py-newest"
 )
 
 // controllers has, for each worker interpreter, an Ansible that supports it as a target.
@@ -28,7 +19,8 @@ var controllers = map[string]string{"py3.8": "old", "py-newest": "new"}
 
 func TestMatrix(t *testing.T) {
 	t.Parallel()
-	for name := range strings.FieldsSeq(cmp.Or(strings.TrimSpace(os.Getenv("MATRIX")), wholeMatrix)) {
+	cores := harness.Cores(t)
+	for name := range strings.FieldsSeq(cmp.Or(strings.TrimSpace(os.Getenv("MATRIX")), strings.Join(cores, " ")+" py3.8 py-newest")) {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
 			core, python, _ := strings.Cut(name, "+")
@@ -41,7 +33,7 @@ func TestMatrix(t *testing.T) {
 			}
 			stock := s.compare(t)
 			assertBreadth(t, stock)
-			if name == newestCore {
+			if name == cores[len(cores)-1] {
 				t.Run("the cache empty, full and off", func(t *testing.T) { s.compareCaches(t, stock) })
 			}
 		})
@@ -72,32 +64,4 @@ func TestMatrixUnsupportedPythonGoesCold(t *testing.T) {
 			assert.Contains(t, strict.Result["msg"], "3.8", "TURBO_STRICT should give the reason")
 		})
 	}
-}
-
-// defaultSuite runs every default group.
-func defaultSuite(t *testing.T, env harness.Environment) suite {
-	moto := backend.Must(t, backend.StartMoto)
-	vcenter := backend.Must(t, backend.StartVCenter)
-	s := webSuite(t, env)
-	s.environ = slices.Concat(moto.Environ(), vcenter.Environ())
-	s.prepare = func(t *testing.T, _ *harness.Sandbox) { require.NoError(t, moto.Reset()) }
-	return s
-}
-
-// assertBreadth keeps the default groups from shrinking unnoticed.
-func assertBreadth(t *testing.T, stock *harness.Report) {
-	builtin, others := map[string]bool{}, map[string]bool{}
-	for _, task := range stock.Tasks {
-		if !ranModule(task) {
-			continue
-		}
-		if strings.HasPrefix(task.Action, "ansible.builtin.") {
-			builtin[task.Action] = true
-		} else if strings.Count(task.Action, ".") >= 2 && !strings.HasPrefix(task.Action, "ansible.legacy.") {
-			others[task.Action] = true
-		}
-	}
-	t.Logf("%d tasks, %d builtin modules, %d from collections", len(stock.Tasks), len(builtin), len(others))
-	assert.GreaterOrEqual(t, len(builtin), 40, "builtin modules")
-	assert.GreaterOrEqual(t, len(others), 20, "modules from collections")
 }

@@ -9,12 +9,14 @@ import (
 	"turbod/test/harness"
 )
 
-// The everyday modules. The matrix runs every group, and older releases.
-func TestParity(t *testing.T) {
+func TestShortParity(t *testing.T) {
 	t.Parallel()
-	s := webSuite(t, harness.Env(t, "new"))
-	s.only = []string{"commands", "facts", "files", "web"}
-	s.compare(t)
+	for _, name := range []string{"old", "new"} {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			shortSuite(harness.Env(t, name)).compare(t)
+		})
+	}
 }
 
 // An interpreter with faults that a careless daemon could have stands in for the client.

@@ -4,10 +4,7 @@ import (
 	"cmp"
 	"encoding/json"
 	"fmt"
-	"io"
 	"math/rand/v2"
-	"net/http"
-	"net/http/httptest"
 	"os"
 	"path/filepath"
 	"slices"
@@ -18,6 +15,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"turbod/controller/report"
 	"turbod/protocol"
 	"turbod/test/harness"
 )
@@ -53,27 +51,9 @@ type suite struct {
 	prepare func(*testing.T, *harness.Sandbox)
 }
 
-// webSuite has what all default groups but those for AWS and VMware need.
-func webSuite(t *testing.T, env harness.Environment) suite {
-	web := httptest.NewServer(http.HandlerFunc(serveWeb))
-	t.Cleanup(web.Close)
-	return suite{groups: "default", env: env, vars: map[string]any{"web": web.URL}, prepare: func(*testing.T, *harness.Sandbox) {}}
-}
-
-// serveWeb echoes what could leak from one request to the next.
-func serveWeb(w http.ResponseWriter, r *http.Request) {
-	w.Header()["Date"] = nil
-	w.Header().Set("Content-Type", "text/plain")
-	switch r.URL.Path {
-	case "/login":
-		http.SetCookie(w, &http.Cookie{Name: "session", Value: "first"})
-	case "/moved":
-		http.Redirect(w, r, "/echo", http.StatusFound)
-	case "/missing":
-		w.WriteHeader(http.StatusNotFound)
-	}
-	body, _ := io.ReadAll(r.Body)
-	fmt.Fprintf(w, "%s %s cookie=%q auth=%q %s\n", r.Method, r.URL, r.Header.Get("Cookie"), r.Header.Get("Authorization"), body)
+// shortSuite needs no collection and no server.
+func shortSuite(env harness.Environment) suite {
+	return suite{groups: "short", env: env, prepare: func(*testing.T, *harness.Sandbox) {}}
 }
 
 // compare runs the suite stock, then in each warm way, and returns the stock run.
@@ -96,9 +76,19 @@ func (s suite) compare(t *testing.T) *harness.Report {
 					t.Errorf("unexpected loss of speed in %s: %s: %s", event.Module, event.Code, event.Reason)
 				}
 			}
+			if way == harness.Run {
+				assertNothingLost(t, sandbox)
+			}
 		})
 	}
 	return stock
+}
+
+// assertNothingLost checks in a run's report that no call was cold and no speed-up was switched off.
+func assertNothingLost(t *testing.T, sandbox *harness.Sandbox) (counted report.Report) {
+	require.NoError(t, json.Unmarshal([]byte(sandbox.Read("report.json")), &counted))
+	assert.Empty(t, slices.Concat(counted.Cold, counted.Bypassed, counted.Degraded))
+	return counted
 }
 
 func (s suite) seededPlays(t *testing.T) string {
@@ -144,7 +134,9 @@ func (s suite) play(t *testing.T, plays string, way harness.Way) (*harness.Sandb
 	require.NoError(t, os.CopyFS(sandbox.Work, os.DirFS(filepath.Join(harness.Root(t), "test/parity/testdata/work"))))
 	s.prepare(t, sandbox)
 	// Stock gets the settings too, because modules report their environment.
-	settings := []string{"TURBO_STRICT=1", "TURBO_TTL=10m", "TURBO_PYTHON=" + cmp.Or(s.python, s.env.Python)}
+	settings := []string{
+		"TURBO_STRICT=1", "TURBO_TTL=10m", "TURBO_PYTHON=" + cmp.Or(s.python, s.env.Python), "TURBO_REPORT=" + sandbox.Path("report.json"),
+	}
 	return sandbox, sandbox.Play(harness.Playbook{
 		Env: s.env, Python: s.python, Way: way, Plays: plays, Vars: s.vars, Environ: slices.Concat(s.environ, settings),
 	})
