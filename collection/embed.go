@@ -12,6 +12,11 @@ import (
 //go:embed all:ansible_collections
 var files embed.FS
 
+// StubBody is the Python that follows a payload in the hook's stub.
+//
+//go:embed ansible_collections/turbod/core/plugins/plugin_utils/command/stub_body.py
+var StubBody string
+
 // Files yields the name and the content of each file, in a fixed order. The names start with ansible_collections.
 func Files() iter.Seq2[string, []byte] {
 	return func(yield func(string, []byte) bool) {

@@ -27,6 +27,7 @@ const (
 	CodeWarmUp            = "warm_up"
 	CodeUnusualCommand    = "unusual_command"
 	CodeInterpreterArgs   = "interpreter_arguments"
+	CodeInterpreterScript = "interpreter_script"
 	CodeClientUnreachable = "client_unreachable"
 	CodeUnsupportedSystem = "unsupported_system"
 	CodeLowMemory         = "low_memory"

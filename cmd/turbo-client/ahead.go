@@ -8,6 +8,7 @@ import (
 	"turbod/protocol/client"
 	"turbod/protocol/dial"
 	"turbod/protocol/inherit"
+	"turbod/protocol/interpreter"
 	"turbod/protocol/settings"
 )
 
@@ -19,7 +20,7 @@ func warmAhead(call protocol.Call) int {
 		return 1
 	}
 	payload, err := ansiballz.Parse(text)
-	if err != nil {
+	if err != nil || !interpreter.IsPlain(call.Python) { // a script may run only for a task
 		return 1
 	}
 	asked, _ := settings.Parse(os.Environ())

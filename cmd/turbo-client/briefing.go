@@ -13,10 +13,13 @@ import (
 	"turbod/protocol/settings"
 )
 
+const unblockVariable = "TURBO_RUN_UNBLOCK"
+
 // A briefing is what the hook in the controller tells a client that it
 // starts. It is empty for any other caller.
 type briefing struct {
 	python   string // Ansible's choice, which beats TURBO_PYTHON
+	real     bool   // a stub has seen that it is Python itself
 	run      string // the run that the call belongs to
 	owner    string // the uid that TURBO_RUNTIME_DIR was set for
 	become   bool
@@ -31,7 +34,7 @@ func takeBriefing(env []string) (briefing, []string) {
 	told := func(name string) string { return settings.Lookup(env, "TURBO_RUN_"+name) }
 	b := briefing{
 		python: told("PYTHON"), run: told("NAME"), owner: told("OWNER"), become: told("BECOME") != "", sudo: told("SUDO") != "",
-		compiled: told("COMPILED"), era: told("ERA"), unblock: strings.HasSuffix(told("SIGNALS"), "SigBlk: 0"),
+		compiled: told("COMPILED"), era: told("ERA"), unblock: settings.Lookup(env, unblockVariable) != "", real: told("REAL") != "",
 	}
 	return b, slices.DeleteFunc(env, func(entry string) bool {
 		return strings.HasPrefix(entry, "TURBO_RUN_") || entry == stubMark

@@ -1,6 +1,7 @@
 package main
 
 import (
+	"os"
 	"os/exec"
 	"strings"
 	"testing"
@@ -23,8 +24,15 @@ func TestTheClientStaysThin(t *testing.T) {
 	require.Contains(t, deps, "turbod/protocol")
 	for _, dep := range deps {
 		assert.Empty(t, banned[dep], "the client imports %s", dep)
-		if strings.HasPrefix(dep, "turbod/") && dep != "turbod/cmd/turbo-client" {
+		if strings.HasPrefix(dep, "turbod/") && dep != "turbod/cmd/turbo-client" && dep != "turbod/collection" {
 			assert.True(t, strings.HasPrefix(dep, "turbod/protocol"), "the client may import only protocol/..., not %s", dep)
 		}
 	}
+
+	// It takes only the stub's text from package collection, so the linker drops the rest.
+	program := t.TempDir() + "/turbo-client"
+	require.NoError(t, exec.Command("go", "build", "-buildvcs=false", "-o", program, ".").Run())
+	binary, err := os.ReadFile(program)
+	require.NoError(t, err)
+	assert.False(t, strings.Contains(string(binary), "ansible_collections/turbod"), "the client carries the collections")
 }

@@ -15,6 +15,7 @@ import (
 	"turbod/protocol/dial"
 	"turbod/protocol/eventlog"
 	"turbod/protocol/inherit"
+	"turbod/protocol/interpreter"
 	"turbod/protocol/notes"
 	"turbod/protocol/rundir"
 	"turbod/protocol/settings"
@@ -44,6 +45,9 @@ func run() int {
 		if err == nil {
 			err = execPython(python, script, env, signals)
 		}
+		if isStub {
+			return failTask(err)
+		}
 		complain(err)
 		return 127
 	}
@@ -63,6 +67,10 @@ func run() int {
 		whyCold = errNoDescriptors
 	case unknown != nil:
 		whyCold = protocol.Coded(protocol.CodeUnknownWrapper, unknown)
+	case !brief.real && !interpreter.IsPlain(python):
+		if whyCold = script.putInStub(brief.run, set.Strict); whyCold == nil {
+			return failTask(execPython(python, script, env, signals))
+		}
 	default:
 		call := protocol.Call{
 			Build: protocol.Build(), Python: python, Env: env, Run: brief.run, Umask: new(umask()),
@@ -84,7 +92,7 @@ func run() int {
 		brief.count(whyCold)
 	}
 	if set.Strict {
-		return failTask(fmt.Errorf("TURBO_STRICT is set and this call would run cold: %w", whyCold))
+		return failTask(strictError(whyCold))
 	}
 	if isStub {
 		env = append(env, stubMark)

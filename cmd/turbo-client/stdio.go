@@ -49,8 +49,16 @@ func complain(err error) { _, _ = fmt.Fprintf(stderr, "turbo-client: %v\n", err)
 // task's message, and returns the exit status.
 func failTask(err error) int {
 	takeCharge()
-	result, _ := json.Marshal(map[string]any{"failed": true, "msg": "turbo-client: " + err.Error()})
-	_, _ = fmt.Fprintf(stdout, "\n%s\n", result)
+	_, _ = fmt.Fprintf(stdout, "\n%s\n", failedResult(err))
 	complain(err)
 	return 1
+}
+
+func failedResult(err error) []byte {
+	result, _ := json.Marshal(map[string]any{"failed": true, "msg": "turbo-client: " + err.Error()})
+	return result
+}
+
+func strictError(whyCold error) error {
+	return fmt.Errorf("TURBO_STRICT is set and this call would run cold: %w", whyCold)
 }

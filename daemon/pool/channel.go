@@ -52,12 +52,10 @@ type task struct {
 	Era     string `json:"era"`
 }
 
-// A verdict follows a task: whether the client committed. If so, the commit's descriptors come with
-// it, and what an interpreter script printed as data.
+// A verdict follows a task: whether the client committed. If so, the commit's descriptors come with it.
 type verdict struct {
 	protocol.Commit
-	Go     bool `json:"go"`
-	Stdout int  `json:"stdout"` // how much of the data is not for stderr
+	Go bool `json:"go"`
 }
 
 // A reply is any message from Python.

@@ -1,7 +1,6 @@
 package pool
 
 import (
-	"context"
 	"encoding/hex"
 	"os"
 	"path/filepath"
@@ -13,65 +12,40 @@ import (
 
 	"turbod/daemon/caller"
 	"turbod/daemon/pool/policy"
-	"turbod/protocol/interpreter"
 )
 
-// A job is a request as Python would find it once it has started. That differs
-// from what the caller sent only if the interpreter is a script.
+// A job is a request, with what the pool has worked out from it.
 type job struct {
 	*Request
 	interpreter command
 	env         []string
-	state       *caller.Caller
-	script      *script // nil for a plain Python
 }
 
 // A command is all that starts a base and that no fork of it can change. It is comparable.
 type command struct {
 	python  string // as the caller named it
 	program string
-	args    string // with the program's name first, and NUL between them
 	limits  caller.Limits
 	ignored uint64 // signals
 	cwd     string // empty unless it decides which Python starts, or what that imports
 }
 
-func (p *Pool) newJob(ctx context.Context, req *Request) (*job, error) {
-	j := &job{
-		Request: req, env: validEntries(req.Env), state: req.Caller,
-		interpreter: command{python: req.Python, program: req.Python, args: req.Python},
-	}
-	if !interpreter.IsPlain(req.Python) {
-		if err := p.runScript(ctx, j); err != nil {
-			return nil, err
-		}
-	}
-	var err error
-	if j.interpreter.program, err = p.originals.of(j.interpreter.program); err != nil {
-		j.close()
-		return nil, err
-	}
-	j.interpreter.limits, j.interpreter.ignored = j.state.Limits, req.Ignored
-	if slices.ContainsFunc(j.env, searchesCwd) || !filepath.IsAbs(j.interpreter.args) {
+func (p *Pool) newJob(req *Request) (*job, error) {
+	program, err := p.originals.of(req.Python)
+	j := &job{req, command{python: req.Python, program: program, limits: req.Caller.Limits, ignored: req.Ignored}, validEntries(req.Env)}
+	if slices.ContainsFunc(j.env, searchesCwd) {
 		j.interpreter.cwd, _ = os.Readlink(j.cwdPath())
 	}
-	return j, nil
+	return j, err
 }
 
-func (j *job) close() {
-	if j.script != nil {
-		j.script.release()
-		j.state.Close()
-	}
-}
-
-func (j *job) cwd() int { return int(j.state.Cwd.Fd()) }
+func (j *job) cwd() int { return int(j.Caller.Cwd.Fd()) }
 
 // cwdPath leads to the working directory, in this process and in a child before its exec.
 func (j *job) cwdPath() string { return "/proc/self/fd/" + strconv.Itoa(j.cwd()) }
 
 func (j *job) surroundings() *policy.Surroundings {
-	s := &policy.Surroundings{Env: make(map[string]string, len(j.env)), Umask: j.state.Umask}
+	s := &policy.Surroundings{Env: make(map[string]string, len(j.env)), Umask: j.Caller.Umask}
 	for _, entry := range slices.Backward(j.env) { // the first of a name counts
 		name, value, _ := strings.Cut(entry, "=")
 		s.Env[name] = value
@@ -91,8 +65,8 @@ func (j *job) setting() setting {
 	}
 	return setting{
 		Zip: hex.EncodeToString([]byte(j.Code.Path)), FQN: j.Payload.FQN,
-		Env: hex.EncodeToString(block), Umask: j.state.Umask, Compiled: hex.EncodeToString([]byte(j.Compiled)),
-		OOMScore: j.state.OOMScore, Blocked: j.Blocked,
+		Env: hex.EncodeToString(block), Umask: j.Caller.Umask, Compiled: hex.EncodeToString([]byte(j.Compiled)),
+		OOMScore: j.Caller.OOMScore, Blocked: j.Blocked,
 	}
 }
 

@@ -10,7 +10,6 @@ import (
 	"path/filepath"
 	"slices"
 	"sync"
-	"sync/atomic"
 	"time"
 
 	"turbod/daemon/caller"
@@ -52,8 +51,6 @@ type Pool struct {
 	originals originals
 	polling   sync.Once // for the one event that says so
 
-	scriptFailure atomic.Pointer[scriptFailure] // the latest
-
 	mu        sync.Mutex
 	processes map[*process]struct{}
 	closed    bool
@@ -87,7 +84,7 @@ func (host) MayGrow() error { return room.MayGrow() }
 // Acquire returns a worker that has everything it needs to run req, and has
 // run nothing of it. The caller must Start or Abandon it.
 func (p *Pool) Acquire(ctx context.Context, req *Request) (*Worker, error) {
-	j, err := p.newJob(ctx, req)
+	j, err := p.newJob(req)
 	if err != nil {
 		return nil, err
 	}
@@ -101,7 +98,6 @@ func (p *Pool) Acquire(ctx context.Context, req *Request) (*Worker, error) {
 	}
 	lease, err := p.policy.Acquire(ctx, call)
 	if err != nil {
-		j.close()
 		return nil, err
 	}
 	return &Worker{job: j, lease: lease, proc: lease.Process.(*process)}, nil

@@ -25,11 +25,14 @@ func (h host) Start(call *policy.Call) (policy.Process, error) {
 	j := call.Request.(*job)
 	c := j.interpreter
 	proc := h.newProcess(j, protocol.RoleBase, "")
-	outputs, err := proc.exec(j, c.program, slices.Concat(strings.Split(c.args, "\x00"), []string{h.script, strconv.FormatUint(c.ignored, 10)}), j.env)
+	outputs, err := proc.exec(j, c.program, []string{c.python, h.script, strconv.FormatUint(c.ignored, 10)})
 	if err != nil {
 		return nil, fmt.Errorf("start %s: %w", c.python, err)
 	}
-	relay(outputs[0], io.Discard)
+	go func() {
+		_, _ = io.Copy(io.Discard, outputs[0])
+		_ = outputs[0].Close()
+	}()
 	proc.startup = &startup{limits: c.limits, stderr: outputs[1], complaint: make(chan string, 1)}
 	go func() { proc.startup.complaint <- readComplaint(outputs[1]) }()
 	return proc, nil
@@ -37,7 +40,7 @@ func (h host) Start(call *policy.Call) (policy.Process, error) {
 
 // exec starts a program in the job's directory, with its umask. It returns the program's stdout
 // and stderr. Those are pipes because Python sets up its streams for what it finds at its start.
-func (proc *process) exec(j *job, program string, args, env []string) (outputs []*os.File, err error) {
+func (proc *process) exec(j *job, program string, args []string) (outputs []*os.File, err error) {
 	ch, theirs, err := newChannel()
 	if err != nil {
 		return nil, err
@@ -60,14 +63,14 @@ func (proc *process) exec(j *job, program string, args, env []string) (outputs [
 	}
 	defer closeAll(streams...)
 
-	attr := &syscall.ProcAttr{Dir: j.cwdPath(), Env: env, Sys: &syscall.SysProcAttr{Setsid: true}}
+	attr := &syscall.ProcAttr{Dir: j.cwdPath(), Env: j.env, Sys: &syscall.SysProcAttr{Setsid: true}}
 	if unix.Access(attr.Dir, unix.X_OK) != nil { // after become, a task can sit where it may not enter
 		attr.Dir = "/"
 	}
 	for _, fd := range slices.Concat(input[:1], streams, theirs) {
 		attr.Files = append(attr.Files, uintptr(fd))
 	}
-	proc.child, err = proc.pool.children.Start(func() (int, error) { return forkExec(program, args, attr, j.state.Umask) })
+	proc.child, err = proc.pool.children.Start(func() (int, error) { return forkExec(program, args, attr, j.Caller.Umask) })
 	if err != nil {
 		closeFiles(outputs)
 		return nil, err

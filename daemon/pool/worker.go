@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"slices"
 	"sync"
 	"time"
 
@@ -57,7 +56,6 @@ func (proc *process) Prepare(ctx context.Context, call *policy.Call) (refusal po
 
 // Abandon gives the worker back unused.
 func (w *Worker) Abandon() {
-	w.job.close()
 	w.lease.Abandon(w.proc.send(verdict{Go: false}, nil) == nil)
 }
 
@@ -72,14 +70,8 @@ func (w *Worker) Start(commit protocol.Commit, fds []int) error {
 		w.Abandon()
 		return protocol.Coded(protocol.CodeNoDescriptors, errors.New("the daemon could not take the caller's descriptors"))
 	}
-	v := verdict{Commit: commit, Go: true}
-	var printed []byte
-	if script := w.job.script; script != nil {
-		v.Stdout, printed = len(script.printed[0].bytes()), slices.Concat(script.printed[0].bytes(), script.printed[1].bytes())
-	}
 	w.began = time.Now()
-	if err := w.proc.send(v, printed, fds...); err != nil { // a worker does nothing with part of a message
-		w.job.close()
+	if err := w.proc.send(verdict{Commit: commit, Go: true}, nil, fds...); err != nil { // a worker does nothing with part of a message
 		w.lease.Abandon(false)
 		return fmt.Errorf("start the module: %w", err)
 	}
@@ -96,7 +88,6 @@ func (w *Worker) Start(commit protocol.Commit, fds []int) error {
 
 // Wait returns when the module has ended. The caller waits for whatever else holds its output.
 func (w *Worker) Wait() protocol.Exit {
-	defer w.job.close()
 	r, reported := <-w.proc.replies
 	exit := protocol.Exit{Code: r.Code}
 	if !reported {

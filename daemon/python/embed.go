@@ -11,12 +11,9 @@ import (
 	"turbod/collection"
 )
 
-//go:embed boot.py probe.py turbod_worker/*.py
+//go:embed boot.py turbod_worker/*.py
 //go:embed turbod_worker/adapters/*.py turbod_worker/call/*.py turbod_worker/resident/*.py turbod_worker/warm/*.py
 var source embed.FS
-
-// Probe returns the file that an interpreter script is given to run, from the script that Install returned.
-func Probe(script string) string { return filepath.Join(filepath.Dir(script), "probe.py") }
 
 // Install writes the code to dir and returns the script that starts a base.
 func Install(dir string) (script string, err error) {

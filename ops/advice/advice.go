@@ -40,6 +40,7 @@ var byCode = map[string]string{
 	protocol.CodePythonStart:       "Check that this interpreter runs in the task's environment and is Python 3.8 or later, or set TURBO_PYTHON.",
 	protocol.CodeWarmUp:            "An import fails or hangs when it is loaded ahead of the call. Run the task with TURBO_MODE=off to see its error.",
 	protocol.CodeUnusualCommand:    "Use sh, bash, dash or ash as Ansible's executable and ansible_shell_executable.",
+	protocol.CodeInterpreterScript: "Set ansible_python_interpreter, or TURBO_PYTHON, to the real Python.",
 	protocol.CodeInterpreterArgs:   "Set ansible_python_interpreter to a path alone.",
 	protocol.CodeClientUnreachable: "Install turbod in a directory that the become user can read, such as /usr/local/bin.",
 	protocol.CodeUnsupportedSystem: "turbod needs Linux, on amd64 or arm64. Set turbod_ssh: false for a host that is something else.",

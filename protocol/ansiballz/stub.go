@@ -1,6 +1,10 @@
 package ansiballz
 
-import "bytes"
+import (
+	"bytes"
+	"slices"
+	"strings"
+)
 
 // The hook's stub holds a payload as a literal between these; see plugin_utils/command/stub.py.
 const (
@@ -11,6 +15,13 @@ const (
 // IsStub reports whether a script that starts with head holds its payload in the hook's stub.
 func IsStub(head []byte) bool {
 	return bytes.Contains(head[:min(len(head), HeadSize)], []byte(stubOpening))
+}
+
+// InStub returns a stub that holds payload, and then runs the Python of body.
+func InStub(payload []byte, body string) []byte {
+	shebang, _, _ := bytes.Cut(payload, []byte("\n"))
+	literal := strings.NewReplacer(`\`, `\\`, `"`, `\"`).Replace(string(payload))
+	return slices.Concat(shebang, []byte("\n# -*- coding: utf-8 -*-"+stubOpening+literal+"\n"+stubClosing+body))
 }
 
 // outOfStub returns script itself unless it is a stub.

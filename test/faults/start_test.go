@@ -89,9 +89,8 @@ func TestDaemonCannotStart(t *testing.T) {
 func TestPythonCannotStartUnderTheDaemon(t *testing.T) {
 	t.Parallel()
 	b := newBox(t)
-	python := b.Write("python", fmt.Sprintf("#!/bin/sh\n[ $# = 0 ] && exec %s\necho tried >>%s\nexit 42\n",
-		harness.Env(t, "new").Python, b.Path("starts")))
-	allowed := b.goesCold(script{python: python}, "42")
+	b.Write("site/sitecustomize.py", fmt.Sprintf("import os, sys\nif sys.argv[0]:\n    open(%q, 'a').write('tried ')\n    os._exit(42)\n", b.Path("starts")))
+	allowed := b.goesCold(script{env: []string{"PYTHONPATH=" + b.Path("site")}}, "42")
 	assert.NotEmpty(t, b.marks("starts"))
 	assert.LessOrEqual(t, len(b.marks("starts")), allowed)
 }

@@ -121,6 +121,23 @@ func TestAnInterpreterScriptsSettingsAndPerItemVariablesInAPlaybook(t *testing.T
 	}
 }
 
+func TestAnInterpreterScriptFiltersTheOutputAndSeesTheStatus(t *testing.T) {
+	t.Parallel()
+	for way, pipelining := range map[harness.Way]bool{harness.Stock: false, harness.Interpreter: false, harness.Run: true} {
+		t.Run(way.String(), func(t *testing.T) {
+			t.Parallel()
+			b, env := newBox(t), harness.Env(t, "old")
+			script := b.Write("python", "#!/bin/sh\n{ "+env.Python+` "$@"; echo $? $# >>`+b.Path("statuses")+"; } | sed s/secret/hidden/g\n")
+			report := b.Play(harness.Playbook{Env: env, Way: way, Python: script, Pipelining: pipelining, Tasks: `
+- {name: echo, command: echo secret}
+- {command: "false", ignore_errors: true}`})
+			assert.Equal(t, "hidden", report.Task("echo").Result["stdout"])
+			assert.Equal(t, map[bool]string{true: "0 0\n1 0\n", false: "0 1\n1 1\n"}[pipelining], b.Read("statuses"))
+			assert.Equal(t, way != harness.Stock, len(b.Events(protocol.EventWarmup)) > 0)
+		})
+	}
+}
+
 func TestCoresOwnImportsTieATemplateToNoDirectory(t *testing.T) {
 	t.Parallel()
 	b := newBox(t)

@@ -10,6 +10,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"turbod/protocol"
+	"turbod/test/harness"
 )
 
 func TestAnImportIsRepeatedWhenAPathThatItAskedAboutChanges(t *testing.T) {
@@ -265,17 +266,17 @@ func TestStartUpCodeIsHeldToWhatItRead(t *testing.T) {
 
 func TestAnInterpreterScriptRunsForEachCall(t *testing.T) {
 	t.Parallel()
-	for name, last := range map[string]string{"exec": `exec "$PYTHON" $FLAGS "$@"`, "child": `"$PYTHON" $FLAGS "$@"; exit $?`} {
+	for name, last := range map[string]string{"exec": `exec "$PYTHON" "$@"`, "child": `"$PYTHON" "$@"; exit $?`} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
 			b := newBox(t)
-			c := b.importing(library, "sdk", "value = 1").running(`import resource
-print(os.environ["SCRIPTS_OWN"], os.getcwd(), os.umask(0), sys.flags.optimize, sys.prefix, resource.getrlimit(resource.RLIMIT_NOFILE))`)
+			c := b.importing(library, "sdk", "value = 1").running(`import resource, signal
+print(os.environ["SCRIPTS_OWN"], os.getcwd(), os.umask(0), signal.getsignal(signal.SIGUSR1), sys.prefix, resource.getrlimit(resource.RLIMIT_NOFILE))`)
 			c.python = b.Write("python", "#!/bin/sh\n. "+b.Path("settings")+"\n"+last+"\n")
 			seen := map[string]bool{}
 			for i, settings := range []string{
 				"export SCRIPTS_OWN=a", "export SCRIPTS_OWN=b", "export SCRIPTS_OWN=b; cd data; umask 027; echo banner",
-				"export SCRIPTS_OWN=b; FLAGS=-O", "export SCRIPTS_OWN=b; ulimit -n 500", "export SCRIPTS_OWN=b; PYTHON=" + pythonOf(t, "old"),
+				"export SCRIPTS_OWN=b; trap '' USR1", "export SCRIPTS_OWN=b; ulimit -n 500", "export SCRIPTS_OWN=b; PYTHON=" + pythonOf(t, "old"),
 			} {
 				b.Write("settings", "PYTHON="+pythonOf(t, "new")+"\n"+settings+"\n")
 				if seen[b.likeStock(c)] = true; i == 2 {
@@ -284,6 +285,21 @@ print(os.environ["SCRIPTS_OWN"], os.getcwd(), os.umask(0), sys.flags.optimize, s
 			}
 			assert.Len(t, seen, 6)
 		})
+	}
+}
+
+func TestAScriptThatCannotHandOverRunsOnceAndCold(t *testing.T) {
+	t.Parallel()
+	python := pythonOf(t, "new")
+	for name, text := range map[string]string{
+		"options":  "#!/bin/sh\necho ran\nexec " + python + " -O",
+		"poses":    "#!/bin/bash\necho ran\nexec -a \"$0\" " + harness.SystemPython,
+		"launcher": "#!" + python + "\nimport sys\nprint('ran')\nexec(sys.stdin.read())",
+	} {
+		b := newBox(t)
+		c := call{python: b.Write("python", text+"\n"), code: "print(sys.flags.optimize)"}
+		assert.Contains(t, b.Run(b.command(c)).Stdout, "would run cold: the interpreter is a script", name)
+		assert.Regexp(t, `^ran\n\d$`, b.likeStock(c.with("TURBO_STRICT=0")), name)
 	}
 }
 

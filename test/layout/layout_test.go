@@ -21,7 +21,7 @@ import (
 // match counts.
 var mayImport = map[string][]string{
 	"cmd/turbod":       {"collection", "controller", "daemon", "link", "ops", "protocol", "reaper"},
-	"cmd/turbo-client": {"protocol"},
+	"cmd/turbo-client": {"collection", "protocol"},
 	"controller":       {"collection", "link", "ops/advice", "protocol"},
 	"link":             {"protocol"},
 	"daemon":           {"ops", "protocol", "reaper"},

@@ -33,9 +33,9 @@ func TestTheReportSaysWhatHappenedAndWhy(t *testing.T) {
 - ping:
 - {ping: {data: hunter2}, loop: [1, 2], delegate_to: localhost}
 - {ping: {}, delegate_to: localhost, environment: {TURBO_RUNTIME_DIR: /dev/null}}
-- {ping: {}, delegate_to: localhost, vars: {ansible_python_interpreter: "{{ sandbox }}/work/old-python"}}
+- {ping: {}, delegate_to: localhost, environment: {PYTHONPATH: "{{ sandbox }}/work/site"}}
 - fail:
-`, Vars: map[string]any{"unused": s.Write("old-python", "#!/bin/sh\n[ $# = 0 ] && exec "+env.Python+"\nexit 3\n")},
+`, Vars: map[string]any{"unused": s.Write("site/sitecustomize.py", "import os, sys\nif sys.argv[0].endswith('boot.py'): os._exit(3)\n")},
 		})
 		assert.Equal(t, 2, played.Exit)
 		r := readReport(t, s)

@@ -35,8 +35,8 @@ const (
 	warmUpTimeout = 2 * time.Minute
 	// strangerTimeout ends the wait for a warm-up in other surroundings, which may turn out not to serve.
 	strangerTimeout = 5 * time.Second
-	// FailureAge is how long a failed start or warm-up is not tried again.
-	FailureAge = 10 * time.Second
+	// failureAge is how long a failed start or warm-up is not tried again.
+	failureAge = 10 * time.Second
 
 	maxLosses   = 4  // processes lost while one call is prepared
 	maxAttempts = 12 // with those that were spoiled or outdated

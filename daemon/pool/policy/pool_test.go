@@ -167,7 +167,7 @@ func TestAFailedWarmUpIsNotRepeatedAtOnce(t *testing.T) {
 			return len(w.made("template"))
 		}
 		assert.Equal(t, []int{1, 1, 2}, []int{tries(), tries("SHLVL=2"), tries("CURE=1")})
-		time.Sleep(FailureAge + time.Second)
+		time.Sleep(failureAge + time.Second)
 		assert.Equal(t, 3, tries())
 	})
 }

@@ -30,7 +30,7 @@ type zygoteState int
 const (
 	warming zygoteState = iota
 	ready
-	failed  // kept for FailureAge, so that the same failure is not repeated
+	failed  // kept for failureAge, so that the same failure is not repeated
 	retired // takes no new calls; its process goes when its last user does
 )
 
@@ -191,5 +191,5 @@ func (p *Pool) trim(newcomer *zygote) (evicted bool) {
 
 // mayBeTriedAgain does not wait after a want of descriptors, which the end of any call relieves.
 func (z *zygote) mayBeTriedAgain() bool {
-	return z.state == failed && (time.Since(z.ended) > FailureAge || errors.Is(z.err, syscall.EMFILE))
+	return z.state == failed && (time.Since(z.ended) > failureAge || errors.Is(z.err, syscall.EMFILE))
 }

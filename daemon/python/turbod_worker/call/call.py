@@ -124,11 +124,6 @@ def _connect_streams(verdict: Message) -> None:
             wanted = on_pipe or (stream.isatty() and not stream.write_through)
             if stream.line_buffering != wanted:
                 stream.reconfigure(line_buffering=wanted)
-    split = verdict.fields["stdout"]
-    for fd, printed in ((1, verdict.data[:split]), (2, verdict.data[split:])):
-        with contextlib.suppress(OSError):
-            while printed:
-                printed = printed[os.write(fd, printed) :]
 
 
 def _status(code: object) -> int:

@@ -47,12 +47,8 @@ def _ask(line: ShellLine) -> dict[bytes, bytes] | None:
     return {name: value for name, _, value in (entry.partition(b"=") for entry in entries)}
 
 
-def signals(line: ShellLine) -> str:
-    """Returns the lines of its status that give the blocked and ignored signals, for a briefing."""
-    with open("/proc/self/status") as file:
-        status = file.read()
-    own = status[status.find("SigBlk:") : status.find("SigCgt:")]
-    return own if _keeps_mask.get(line.shell) else own + "SigBlk: 0"
+def unblocks_signals(line: ShellLine) -> bool:
+    return not _keeps_mask.get(line.shell)
 
 
 def _inherited(line: ShellLine) -> dict[bytes, bytes] | None:

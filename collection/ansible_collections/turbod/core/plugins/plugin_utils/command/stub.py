@@ -20,6 +20,7 @@ _REFUSALS = {
     "client_unreachable": briefing.UNREACHABLE,
     "caller_limits": "the task's limits on memory or processes are too tight for a daemon",
     "interpreter_arguments": "the interpreter has arguments",
+    "interpreter_script": "the interpreter is a launcher, which cannot hand the task to turbod",
     "python_start": "the task's Python is older than 3.8",
     "traced": "a tracer follows the task, as under sudo's log_subcmds",
 }

@@ -32,6 +32,9 @@ def _turbod_hand_over(payload, client, told):
         return "traced"
     if len(arguments) != (0 if piped else 1) or not sys.executable:
         return "interpreter_arguments"
+    # A launcher that runs this text, or that poses as Python, would be left out or run twice.
+    if sys._getframe(2).f_back or not os.path.samefile(sys.executable, "/proc/self/exe"):
+        return "interpreter_script"
     # Go's runtime would crash, with nobody left to run the module.
     for name, least in ((b"address space", 4 << 30), (b"data size", 4 << 30), (b"processes", 256)):
         if _turbod_is_tight(limits, b"Max " + name, least):
@@ -41,6 +44,8 @@ def _turbod_hand_over(payload, client, told):
     env = {name: value for name, _, value in reversed(entries) if name}
     env.update(told)
     env[b"TURBO_RUN_PYTHON"] = os.fsencode(sys.executable)
+    env[b"TURBO_RUN_REAL"] = b"yes"
+    env.pop(b"TURBO_DEPTH", None)
     if not piped:
         env[b"TURBO_STUB"] = b"cold"  # for a client that gives the stub back to Python
     else:
@@ -73,7 +78,7 @@ def _turbod_run(payload, client, told, run_socket, refusals):
             code = _turbod_hand_over(payload, client, told)
         except Exception:
             code = "client_unreachable"
-        note, failure = refusals[code]
+        note, failure = refusals.get(code) or refusals[""]  # a client's stub has only one
         import socket
 
         try:

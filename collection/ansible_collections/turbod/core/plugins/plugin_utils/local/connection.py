@@ -103,7 +103,9 @@ class _Local:
             )
 
         told.update(speedups.call_starts(LocalCall(python, call.variables, self._cwd)))
-        told.update(TURBO_RUN_PYTHON=python, TURBO_RUN_SIGNALS=environment.signals(call.line))
+        told.update(TURBO_RUN_PYTHON=python)
+        if environment.unblocks_signals(call.line):
+            told.update(TURBO_RUN_UNBLOCK="yes")
         env.update((os.fsencode(name), os.fsencode(value)) for name, value in told.items())
         self._announce("turbod")
         status, stdout, stderr = direct.call(call.argv[1:], env, self._cwd, self._stdin)
