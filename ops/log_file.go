@@ -12,8 +12,6 @@ import (
 	"strings"
 	"time"
 
-	"golang.org/x/sys/unix"
-
 	"turbod/protocol"
 	"turbod/protocol/eventlog"
 	"turbod/protocol/rundir"
@@ -59,11 +57,11 @@ func (s Scope) openLog(collection string) (*logFile, error) {
 	if log.path == "" {
 		return nil, notFound(fmt.Sprintf("no log for %s in %s", collection, strings.Join(s.Dirs, " or ")))
 	}
-	if log.file, err = openRegular(log.path); err != nil {
+	if log.file, err = rundir.OpenRegular(log.path); err != nil {
 		return nil, err
 	}
 	// If it was rotated just now, the predecessor is the file that we have open.
-	if old, err := openRegular(log.path + eventlog.OldSuffix); err == nil {
+	if old, err := rundir.OpenRegular(log.path + eventlog.OldSuffix); err == nil {
 		defer func() { _ = old.Close() }()
 		if !sameFile(old, log.file) {
 			log.earlier, _ = (&logFile{file: old}).readOn()
@@ -72,12 +70,10 @@ func (s Scope) openLog(collection string) (*logFile, error) {
 	return log, nil
 }
 
-func (l *logFile) close() { _ = l.file.Close() }
-
 // read returns the events that no earlier read has, oldest first and safe to print.
 func (l *logFile) read() ([]protocol.Event, error) {
 	// Looking for a new file first means that the old one is read to its very end.
-	next, nextErr := openRegular(l.path)
+	next, nextErr := rundir.OpenRegular(l.path)
 	events, err := l.readOn()
 	events, l.earlier = append(l.earlier, events...), nil
 	switch {
@@ -87,7 +83,7 @@ func (l *logFile) read() ([]protocol.Event, error) {
 		_ = next.Close()
 		return events, errors.Join(err, nextErr)
 	}
-	l.close()
+	_ = l.file.Close()
 	l.file, l.partial = next, nil
 	more, err := l.readOn()
 	return append(events, more...), err
@@ -110,18 +106,6 @@ func (l *logFile) readOn() ([]protocol.Event, error) {
 		}
 	}
 	return events, err
-}
-
-func openRegular(path string) (*os.File, error) {
-	f, err := os.OpenFile(path, os.O_RDONLY|unix.O_NOFOLLOW|unix.O_NONBLOCK, 0)
-	if err != nil {
-		return nil, err
-	}
-	if info, err := f.Stat(); err != nil || !info.Mode().IsRegular() {
-		_ = f.Close()
-		return nil, fmt.Errorf("%s is not a regular file", path)
-	}
-	return f, nil
 }
 
 func sameFile(a, b *os.File) bool {

@@ -2,16 +2,11 @@ package ops
 
 import (
 	"cmp"
-	"context"
 	"errors"
 	"slices"
-	"time"
 
 	"turbod/protocol"
 )
-
-// followInterval paces the look for new lines.
-const followInterval = 100 * time.Millisecond
 
 // A CollectionEvent is an event with the name of the log that holds it.
 type CollectionEvent struct {
@@ -26,21 +21,19 @@ type Logs struct {
 	open  map[string]*logFile
 }
 
-// OpenLogs opens the named collections' logs, or with no name, all that there are.
-func (s Scope) OpenLogs(collections ...string) (*Logs, error) {
-	logs := &Logs{scope: s, all: len(collections) == 0, open: map[string]*logFile{}}
-	_, err := s.existing()
-	if err == nil {
-		err = logs.add(collections)
-	}
-	if err != nil {
-		logs.Close()
+// OpenLogs opens one collection's log, or with "", all that there are.
+func (s Scope) OpenLogs(collection string) (*Logs, error) {
+	logs := &Logs{scope: s, all: collection == "", open: map[string]*logFile{}}
+	if _, err := s.existing(); err != nil {
 		return nil, err
 	}
-	return logs, nil
+	if collection == "" {
+		return logs, nil
+	}
+	return logs, logs.add(collection)
 }
 
-func (l *Logs) add(collections []string) error {
+func (l *Logs) add(collections ...string) error {
 	var failures []error
 	for _, name := range collections {
 		if l.open[name] != nil {
@@ -57,18 +50,18 @@ func (l *Logs) add(collections []string) error {
 // Close releases the logs' files.
 func (l *Logs) Close() {
 	for _, log := range l.open {
-		log.close()
+		_ = log.file.Close()
 	}
 }
 
 // Read returns the events that no earlier Read has, oldest first and safe to print.
 func (l *Logs) Read() (merged []CollectionEvent, err error) {
 	if l.all {
-		err = l.add(l.scope.Logged())
+		err = l.add(l.scope.Logged()...)
 	}
 	for name, log := range l.open {
 		events, readErr := log.read()
-		if err = errors.Join(err, readErr); !l.all && len(l.open) == 1 {
+		if err = errors.Join(err, readErr); !l.all {
 			name = ""
 		}
 		for _, event := range events {
@@ -81,19 +74,4 @@ func (l *Logs) Read() (merged []CollectionEvent, err error) {
 		})
 	}
 	return merged, err
-}
-
-// Follow hands show the new events until it fails or ctx ends.
-func (l *Logs) Follow(ctx context.Context, show func([]CollectionEvent) error) error {
-	for tick := time.Tick(followInterval); ; {
-		select {
-		case <-ctx.Done():
-			return nil
-		case <-tick:
-		}
-		events, err := l.Read()
-		if err := errors.Join(show(events), err); err != nil {
-			return err
-		}
-	}
 }

@@ -56,7 +56,7 @@ func (d Daemon) ask(kind protocol.Kind, body any, timeout time.Duration) (status
 	case err == nil:
 	case errors.Is(err, os.ErrDeadlineExceeded) && d.Alive():
 		return status, fmt.Errorf("%w after %s", ErrUnresponsive, timeout)
-	case d.leaving(err):
+	case rundir.Absent(err) || !d.Alive() || !home.Bound(d.OpsSocket()): // in its first and last moments it has a record, but no ops socket
 		return status, errGone
 	default:
 		return status, fmt.Errorf("%w: %w", ErrUnresponsive, err)
@@ -84,15 +84,6 @@ func (d Daemon) exchange(kind protocol.Kind, body any, deadline time.Time) (prot
 		return protocol.Frame{}, err
 	}
 	return conn.Read()
-}
-
-// leaving reports whether err came from a daemon in its first or last moments,
-// when it has a record but no ops socket.
-func (d Daemon) leaving(err error) bool {
-	if rundir.Absent(err) || !d.Alive() {
-		return true
-	}
-	return !home.Bound(d.OpsSocket())
 }
 
 // Inspect returns the daemon's status. With ErrUnresponsive comes what can be

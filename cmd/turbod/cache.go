@@ -3,7 +3,6 @@ package main
 import (
 	"errors"
 	"fmt"
-	"io"
 	"os"
 
 	"github.com/spf13/cobra"
@@ -12,8 +11,6 @@ import (
 	"turbod/protocol/eventlog"
 	"turbod/protocol/settings"
 )
-
-func init() { commands = append(commands, cacheCommand) }
 
 // A cacheReport is the JSON of both commands. After clear, it counts what was removed.
 type cacheReport struct {
@@ -28,21 +25,6 @@ type cacheReport struct {
 
 func cacheCommand() *cobra.Command {
 	asJSON := false
-	run := func(act func(*cacheReport) error, print func(io.Writer, cacheReport) error) func(*cobra.Command, []string) error {
-		return func(cmd *cobra.Command, _ []string) error {
-			report, err := examineCache(act)
-			switch {
-			case err != nil:
-				return err
-			case asJSON:
-				return printJSON(cmd.OutOrStdout(), report)
-			case report.Directory == "":
-				_, err := fmt.Fprintf(cmd.OutOrStdout(), "Nothing is kept between runs: %s.\n", report.Problem)
-				return err
-			}
-			return print(cmd.OutOrStdout(), report)
-		}
-	}
 	cmd := &cobra.Command{
 		Use:   "cache",
 		Short: "Show or clear what is kept between runs",
@@ -52,68 +34,81 @@ in your cache directory. Each entry is checked before it is used, so clearing th
 cache is never needed after an edit or an upgrade. It is always safe.`,
 		Example: "  turbod cache\n  turbod cache clear",
 		Args:    cobra.NoArgs,
-		RunE:    run(measureCache, printCache),
+		RunE:    func(*cobra.Command, []string) error { return showCache(asJSON) },
 	}
+	clearAll := func(*cobra.Command, []string) error { return clearCache(asJSON) }
 	cmd.PersistentFlags().BoolVar(&asJSON, "json", false, "print JSON")
 	cmd.AddCommand(
 		&cobra.Command{Use: "show", Short: "Show what is kept, which is the default", Args: cobra.NoArgs, RunE: cmd.RunE},
-		&cobra.Command{Use: "clear", Short: "Remove what is kept, even while playbooks run", Args: cobra.NoArgs, RunE: run(clearCache, printCleared)},
+		&cobra.Command{Use: "clear", Short: "Remove what is kept, even while playbooks run", Args: cobra.NoArgs, RunE: clearAll},
 	)
 	return cmd
 }
 
-func examineCache(act func(*cacheReport) error) (cacheReport, error) {
+// findCache returns a report with nothing counted yet.
+func findCache() (cacheReport, error) {
 	report := cacheReport{Format: cache.Format, Kinds: []cache.Usage{}}
 	set, err := settings.ParseRun([]string{"TURBO_CACHE_DIR=" + os.Getenv("TURBO_CACHE_DIR")})
 	if err != nil {
 		return report, err
 	}
-	if report.Directory, err = cache.Locate(set); errors.Is(err, cache.ErrOff) {
-		report.Problem = err.Error()
-		return report, nil
-	} else if err != nil {
+	if report.Directory, err = cache.Locate(set); err == nil {
+		err = cache.Check(report.Directory)
+	} else if !errors.Is(err, cache.ErrOff) {
 		return report, err
 	}
-	if err := cache.Check(report.Directory); err != nil {
+	if err != nil {
 		report.Problem = err.Error()
 	}
-	err = act(&report)
-	for _, kind := range report.Kinds {
-		report.Entries, report.Bytes = report.Entries+kind.Entries, report.Bytes+kind.Bytes
-	}
-	return report, err
+	return report, nil
 }
 
-func measureCache(report *cacheReport) (err error) {
-	if report.Problem == "" {
-		report.Kinds, err = cache.Measure(report.Directory)
+func (r *cacheReport) addUp() {
+	for _, kind := range r.Kinds {
+		r.Entries, r.Bytes = r.Entries+kind.Entries, r.Bytes+kind.Bytes
 	}
-	return err
 }
 
-func clearCache(report *cacheReport) (err error) {
-	if report.Problem != "" {
-		return fmt.Errorf("nothing was removed: %s", report.Problem)
-	}
-	report.Kinds, report.InUse, err = cache.Clear(report.Directory)
-	return err
-}
-
-func printCache(to io.Writer, report cacheReport) error {
-	if report.Problem != "" {
-		_, err := fmt.Fprintf(to, "Nothing is kept between runs: %s.\n", eventlog.Printable(report.Problem))
+func showCache(asJSON bool) error {
+	report, err := findCache()
+	if err != nil {
 		return err
 	}
-	if _, err := fmt.Fprintf(to, "%s (format %s)\n", eventlog.Printable(report.Directory), report.Format); err != nil {
+	if report.Problem != "" {
+		return show(asJSON, report, "Nothing is kept between runs: "+eventlog.Printable(report.Problem)+".\n")
+	}
+	if report.Kinds, err = cache.Measure(report.Directory); err != nil {
 		return err
 	}
+	report.addUp()
 	var t table
 	t.add("KIND", "ENTRIES", "SIZE")
 	for _, kind := range report.Kinds {
 		t.add(kind.Kind, kind.Entries, diskSize(kind.Bytes))
 	}
 	t.add("total", report.Entries, diskSize(report.Bytes))
-	return t.print(to)
+	return show(asJSON, report, fmt.Sprintf("%s (format %s)\n%s", eventlog.Printable(report.Directory), report.Format, &t))
+}
+
+func clearCache(asJSON bool) error {
+	report, err := findCache()
+	switch {
+	case err != nil:
+		return err
+	case report.Directory == "":
+		return showCache(asJSON)
+	case report.Problem != "":
+		return fmt.Errorf("nothing was removed: %s", report.Problem)
+	}
+	if report.Kinds, report.InUse, err = cache.Clear(report.Directory); err != nil {
+		return err
+	}
+	report.addUp()
+	text := fmt.Sprintf("Removed %s from %s.\n", diskSize(report.Bytes), eventlog.Printable(report.Directory))
+	if report.InUse > 0 {
+		text += "The plugins that a running playbook uses were left.\n"
+	}
+	return show(asJSON, report, text)
 }
 
 // diskSize is size for what may be small.
@@ -122,13 +117,4 @@ func diskSize(bytes int64) string {
 		return fmt.Sprintf("%dKiB", (bytes+1023)>>10)
 	}
 	return size(uint64(bytes))
-}
-
-func printCleared(to io.Writer, report cacheReport) error {
-	text := fmt.Sprintf("Removed %s from %s.\n", diskSize(report.Bytes), eventlog.Printable(report.Directory))
-	if report.InUse > 0 {
-		text += "The plugins that a running playbook uses were left.\n"
-	}
-	_, err := io.WriteString(to, text)
-	return err
 }

@@ -11,8 +11,6 @@ import (
 	"turbod/protocol/rundir"
 )
 
-func init() { commands = append(commands, cancelCommand) }
-
 func cancelCommand() *cobra.Command {
 	var flags opsFlags
 	var id uint64
@@ -46,7 +44,7 @@ killed, and its task fails and is not run again. Other calls go on.`,
 			}
 			return calls, cobra.ShellCompDirectiveNoFileComp
 		},
-		RunE: func(cmd *cobra.Command, args []string) error {
+		RunE: func(_ *cobra.Command, args []string) error {
 			daemons, err := flags.daemons(args[0])
 			if err != nil {
 				return err
@@ -56,7 +54,7 @@ killed, and its task fails and is not run again. Other calls go on.`,
 				return err
 			}
 			done := outcome{Collection: d.Collection, PID: d.Process.PID, Result: fmt.Sprintf("cancelled call %d", id)}
-			return printOutcomes(cmd, []outcome{done}, flags.asJSON)
+			return printOutcomes([]outcome{done}, flags.asJSON)
 		},
 	}
 	flags.add(cmd)

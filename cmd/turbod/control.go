@@ -12,8 +12,6 @@ import (
 	"turbod/protocol/rundir"
 )
 
-func init() { commands = append(commands, stopCommand, killCommand, reloadCommand) }
-
 func stopCommand() *cobra.Command {
 	timeout := duration(30 * time.Second)
 	var noWait bool
@@ -91,7 +89,7 @@ func control(cmd *cobra.Command, act func(ops.Daemon) (result string, err error)
 		}
 		return nil
 	}
-	cmd.RunE = func(cmd *cobra.Command, names []string) error {
+	cmd.RunE = func(_ *cobra.Command, names []string) error {
 		daemons, missing := flags.daemons(names...)
 		if missing != nil && !errors.Is(missing, ops.ErrNotFound) {
 			return missing
@@ -105,22 +103,20 @@ func control(cmd *cobra.Command, act func(ops.Daemon) (result string, err error)
 			}
 			return outcome{Collection: d.Collection, PID: d.Process.PID, Result: result}
 		})
-		return errors.Join(missing, printOutcomes(cmd, outcomes, flags.asJSON))
+		return errors.Join(missing, printOutcomes(outcomes, flags.asJSON))
 	}
 	return cmd
 }
 
 // printOutcomes returns the errors among them.
-func printOutcomes(cmd *cobra.Command, outcomes []outcome, asJSON bool) (err error) {
-	if asJSON {
-		err = printJSON(cmd.OutOrStdout(), outcomes)
-	}
+func printOutcomes(outcomes []outcome, asJSON bool) (err error) {
+	text := ""
 	for _, o := range outcomes {
-		if err = errors.Join(err, o.err); o.err == nil && !asJSON {
-			_, _ = fmt.Fprintf(cmd.OutOrStdout(), "%s (pid %d): %s\n", o.Collection, o.PID, o.Result)
+		if err = errors.Join(err, o.err); o.err == nil {
+			text += fmt.Sprintf("%s (pid %d): %s\n", o.Collection, o.PID, o.Result)
 		}
 	}
-	return err
+	return errors.Join(show(asJSON, outcomes, text), err)
 }
 
 // about says which daemon err, which may be nil, is about.

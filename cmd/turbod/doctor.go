@@ -3,7 +3,6 @@ package main
 import (
 	"errors"
 	"fmt"
-	"io"
 	"os"
 	"slices"
 	"strings"
@@ -13,8 +12,6 @@ import (
 	"turbod/controller"
 	"turbod/ops/doctor"
 )
-
-func init() { commands = append(commands, doctorCommand) }
 
 func doctorCommand() *cobra.Command {
 	var asJSON, kill bool
@@ -50,11 +47,7 @@ The exit status is 1 if a check fails. A warning leaves it 0.`,
 			report := doctor.Examine(ansible, os.Environ(), func(pid int) bool {
 				return kill && (!cmd.Flags().Changed("pid") || slices.Contains(pids, pid))
 			})
-			if asJSON {
-				err = printJSON(cmd.OutOrStdout(), report)
-			} else {
-				_, err = io.WriteString(cmd.OutOrStdout(), diagnosis(report))
-			}
+			err = show(asJSON, report, diagnosis(report))
 			if report.Failed() {
 				err = errors.Join(err, statusFailed)
 			}

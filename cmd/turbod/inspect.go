@@ -3,7 +3,6 @@ package main
 import (
 	"errors"
 	"fmt"
-	"io"
 	"slices"
 	"strings"
 
@@ -15,8 +14,6 @@ import (
 
 // shownEvents is how many events inspect prints as text.
 const shownEvents = 15
-
-func init() { commands = append(commands, inspectCommand) }
 
 func inspectCommand() *cobra.Command {
 	var flags opsFlags
@@ -32,7 +29,7 @@ object, for the newest or for the one that --pid names.`,
   turbod inspect amazon.aws --json | jq .running`,
 		Args:              oneCollection,
 		ValidArgsFunction: firstOnly(flags.completeRunning),
-		RunE: func(cmd *cobra.Command, args []string) error {
+		RunE: func(_ *cobra.Command, args []string) error {
 			daemons, err := flags.daemons(args...)
 			if err != nil {
 				return err
@@ -44,13 +41,8 @@ object, for the newest or for the one that --pid names.`,
 			for i, d := range daemons {
 				status, err := d.Inspect()
 				failures = append(failures, about(d, err))
-				switch {
-				case errors.Is(err, ops.ErrNotFound):
-				case flags.asJSON:
-					failures = append(failures, printJSON(cmd.OutOrStdout(), status))
-				default:
-					_, err = io.WriteString(cmd.OutOrStdout(), strings.Repeat("\n", min(i, 1))+describe(status))
-					failures = append(failures, err)
+				if !errors.Is(err, ops.ErrNotFound) {
+					failures = append(failures, show(flags.asJSON, status, strings.Repeat("\n", min(i, 1))+describe(status)))
 				}
 			}
 			return errors.Join(failures...)
@@ -82,7 +74,7 @@ func describe(s protocol.Status) string {
 	if s.State != protocol.StateUnresponsive {
 		head.add("Totals:", fmt.Sprintf("calls %d, warm-ups %d, crashes %d, declines %d", s.Calls, s.Warmups, s.Crashes, s.Declines))
 	}
-	_ = head.print(&text)
+	text.WriteString(head.String())
 
 	section(&text, "Running calls", s.Running, []any{"ID", "MODULE", "PHASE", "TIME", "CLIENT", "WORKER"}, func(c protocol.RunningCall) []any {
 		worker := ""
@@ -125,7 +117,7 @@ func whyAlive(s protocol.Summary) string {
 // latest picks the events to show. Warm-ups give way first, since a play of
 // many modules would otherwise hide a crash.
 func latest(events []protocol.Event) []protocol.Event {
-	for len(events) > shownEvents {
+	for events = slices.Clone(events); len(events) > shownEvents; {
 		i := max(slices.IndexFunc(events, func(e protocol.Event) bool { return e.Kind == protocol.EventWarmup }), 0)
 		events = slices.Delete(events, i, i+1)
 	}
@@ -141,6 +133,5 @@ func section[T any](to *strings.Builder, title string, items []T, heads []any, r
 	for _, item := range items {
 		t.add(row(item)...)
 	}
-	to.WriteString("\n" + title + ":\n")
-	_ = t.print(to)
+	to.WriteString("\n" + title + ":\n" + t.String())
 }

@@ -2,15 +2,13 @@ package main
 
 import (
 	"fmt"
-	"io"
 
 	"github.com/spf13/cobra"
 
+	"turbod/link"
 	"turbod/ops"
 	"turbod/protocol"
 )
-
-func init() { commands = append(commands, listCommand) }
 
 func listCommand() *cobra.Command {
 	var flags opsFlags
@@ -32,9 +30,13 @@ its Ansible run. For those as JSON, use --links --json.`,
   sudo turbod list --all-users`,
 		Args:              cobra.NoArgs,
 		ValidArgsFunction: cobra.NoFileCompletions,
-		RunE: func(cmd *cobra.Command, _ []string) error {
+		RunE: func(*cobra.Command, []string) error {
 			if onlyLinks {
-				return listLinks(cmd.OutOrStdout(), flags)
+				links, err := flags.links()
+				if err != nil {
+					return err
+				}
+				return show(flags.asJSON, links, linkTable(links))
 			}
 			find := func() ([]ops.Daemon, error) { return flags.daemons() }
 			if everyone {
@@ -44,13 +46,14 @@ its Ansible run. For those as JSON, use --links --json.`,
 			if err != nil {
 				return err
 			}
-			if flags.asJSON {
-				return printJSON(cmd.OutOrStdout(), ops.List(daemons))
-			}
-			if err := printList(cmd.OutOrStdout(), ops.List(daemons), everyone); err != nil {
+			list := ops.List(daemons)
+			if err := show(flags.asJSON, list, daemonTable(list, everyone)); err != nil || flags.asJSON {
 				return err
 			}
-			return appendLinks(cmd.OutOrStdout(), flags)
+			if links, _ := flags.links(); len(links) > 0 {
+				_, err = fmt.Print("\n", linkTable(links))
+			}
+			return err
 		},
 	}
 	flags.add(cmd)
@@ -61,10 +64,9 @@ its Ansible run. For those as JSON, use --links --json.`,
 	return cmd
 }
 
-func printList(to io.Writer, list []protocol.Summary, withUser bool) error {
+func daemonTable(list []protocol.Summary, withUser bool) string {
 	if len(list) == 0 {
-		_, err := fmt.Fprintln(to, "No daemon is running.")
-		return err
+		return "No daemon is running.\n"
 	}
 	var t table
 	add := func(user string, cells ...any) {
@@ -81,5 +83,31 @@ func printList(to io.Writer, list []protocol.Summary, withUser bool) error {
 			add(user, s.Collection, s.PID, s.State, span(s.Uptime), exitsIn(s), s.Active, s.Queued, s.Calls, s.Workers, size(s.RSS), size(s.PSS), heldBy(s))
 		}
 	}
-	return t.print(to)
+	return t.String()
+}
+
+// links returns the open links of the runs in these flags' scope.
+func (f *opsFlags) links() ([]link.Info, error) {
+	scope, err := f.scope()
+	links := []link.Info{}
+	for _, dir := range scope.Dirs {
+		links = append(links, link.List(dir, scope.UID)...)
+	}
+	return links, err
+}
+
+func linkTable(links []link.Info) string {
+	if len(links) == 0 {
+		return "No link is open.\n"
+	}
+	var t table
+	t.add("LINK TO", "ADDRESS", "RUN", "UPTIME", "CLOSES IN", "RUNNING", "COMMANDS")
+	for _, l := range links {
+		closes := span(l.ClosesIn)
+		if l.Active > 0 {
+			closes = ""
+		}
+		t.add(l.Host, l.Address, l.Controller, span(l.Uptime), closes, l.Active, l.Commands)
+	}
+	return t.String()
 }

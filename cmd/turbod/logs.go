@@ -2,18 +2,21 @@ package main
 
 import (
 	"bufio"
+	"cmp"
 	"encoding/json"
 	"errors"
 	"fmt"
-	"io"
+	"os"
 	"strings"
+	"time"
 
 	"github.com/spf13/cobra"
 
 	"turbod/ops"
 )
 
-func init() { commands = append(commands, logsCommand) }
+// followInterval paces the look for new lines.
+const followInterval = 100 * time.Millisecond
 
 func logsCommand() *cobra.Command {
 	var flags opsFlags
@@ -45,12 +48,11 @@ and never holds a task's arguments, environment or output.`,
 			if err != nil {
 				return err
 			}
-			log, err := scope.OpenLogs(args...)
+			log, err := scope.OpenLogs(cmp.Or(args...))
 			if err != nil {
 				return err
 			}
 			defer log.Close()
-			show := func(events []ops.CollectionEvent) error { return printEvents(cmd.OutOrStdout(), events, flags.asJSON) }
 			events, err := log.Read()
 			if len(events) == 0 && len(args) == 0 && err == nil && !follow && !flags.asJSON {
 				cmd.PrintErrln("Nothing has been logged.")
@@ -58,10 +60,13 @@ and never holds a task's arguments, environment or output.`,
 			if cmd.Flags().Changed("lines") && uint(len(events)) > lines {
 				events = events[uint(len(events))-lines:]
 			}
-			if err := errors.Join(show(events), err); err != nil || !follow {
-				return err
+			for {
+				if err := errors.Join(printEvents(events, flags.asJSON), err); err != nil || !follow {
+					return err
+				}
+				time.Sleep(followInterval)
+				events, err = log.Read()
 			}
-			return log.Follow(cmd.Context(), show)
 		},
 	}
 	flags.add(cmd)
@@ -70,8 +75,8 @@ and never holds a task's arguments, environment or output.`,
 	return cmd
 }
 
-func printEvents(to io.Writer, events []ops.CollectionEvent, asJSON bool) error {
-	w := bufio.NewWriter(to) // Flush reports a failure
+func printEvents(events []ops.CollectionEvent, asJSON bool) error {
+	w := bufio.NewWriter(os.Stdout) // Flush reports a failure
 	for _, event := range events {
 		if asJSON {
 			_ = json.NewEncoder(w).Encode(event)

@@ -6,7 +6,6 @@ package main
 import (
 	"errors"
 	"fmt"
-	"io"
 	"os"
 	"strings"
 
@@ -15,12 +14,8 @@ import (
 	"turbod/ops"
 	"turbod/protocol"
 	"turbod/protocol/eventlog"
-	"turbod/protocol/rundir"
 	"turbod/protocol/settings"
 )
-
-// commands make the subcommands. Each file adds its own.
-var commands []func() *cobra.Command
 
 // An exitStatus, returned as a command's error, ends turbod with that status
 // and no message. Joined to another error, it sets the status for that one.
@@ -48,7 +43,7 @@ func run() int {
 	if err == nil {
 		return 0
 	}
-	complain(os.Stderr, err)
+	complain(err)
 	status := statusFailed
 	switch {
 	case errors.As(err, &status):
@@ -62,10 +57,10 @@ func run() int {
 }
 
 // complain prints each line of an error, which may quote what a user typed.
-func complain(to io.Writer, err error) {
+func complain(err error) {
 	for line := range strings.Lines(err.Error()) {
 		if line = strings.TrimSpace(line); line != "" {
-			_, _ = fmt.Fprintln(to, "turbod:", eventlog.Printable(line))
+			fmt.Fprintln(os.Stderr, "turbod:", eventlog.Printable(line))
 		}
 	}
 }
@@ -88,18 +83,10 @@ Exit status: 0 done, 1 failed, 2 bad usage, 3 no such daemon, call or log.`,
 		SilenceUsage:  true,
 	}
 	root.SetVersionTemplate("turbod {{.Version}}\n")
-	for _, command := range commands {
-		root.AddCommand(command())
-	}
+	root.AddCommand(runCommand(), serveCommand(), doctorCommand(), cacheCommand(), versionCommand())
+	root.AddCommand(listCommand(), inspectCommand(), logsCommand(), stopCommand(), killCommand(), reloadCommand(), cancelCommand())
+	root.AddCommand(execCommand(), helperCommand(), agentCommand(), manCommand())
 	return root
-}
-
-func runtimeDir() (string, error) {
-	setting, err := runtimeSetting()
-	if err != nil {
-		return "", err
-	}
-	return rundir.Locate(setting)
 }
 
 // runtimeSetting reads TURBO_RUNTIME_DIR alone: a mistake in another setting

@@ -3,7 +3,7 @@ package main
 import (
 	"encoding/json"
 	"fmt"
-	"io"
+	"os"
 	"strings"
 	"text/tabwriter"
 	"time"
@@ -12,10 +12,15 @@ import (
 	"turbod/protocol/eventlog"
 )
 
-func printJSON(to io.Writer, value any) error {
-	encoder := json.NewEncoder(to)
+// show prints a command's result: as JSON if that was asked for, and otherwise its text.
+func show(asJSON bool, result any, text string) error {
+	if !asJSON {
+		_, err := fmt.Print(text)
+		return err
+	}
+	encoder := json.NewEncoder(os.Stdout)
 	encoder.SetIndent("", "  ")
-	return encoder.Encode(value)
+	return encoder.Encode(result)
 }
 
 // A table aligns rows. No cell can break out of its column or its line.
@@ -26,8 +31,9 @@ type table struct {
 
 func (t *table) add(cells ...any) { t.rows = append(t.rows, cells) }
 
-func (t *table) print(to io.Writer) error {
-	w := tabwriter.NewWriter(to, 0, 0, 2, ' ', 0)
+func (t *table) String() string {
+	var text strings.Builder
+	w := tabwriter.NewWriter(&text, 0, 0, 2, ' ', 0)
 	for _, row := range t.rows {
 		cells := make([]string, len(row))
 		for i, cell := range row {
@@ -35,9 +41,10 @@ func (t *table) print(to io.Writer) error {
 				cells[i] = "-"
 			}
 		}
-		_, _ = fmt.Fprintln(w, t.indent+strings.Join(cells, "\t")) // Flush reports a failure
+		_, _ = fmt.Fprintln(w, t.indent+strings.Join(cells, "\t"))
 	}
-	return w.Flush()
+	_ = w.Flush() // a Builder cannot fail
+	return text.String()
 }
 
 // span shows a length of time to two or three figures.

@@ -8,8 +8,6 @@ import (
 	"turbod/controller"
 )
 
-func init() { commands = append(commands, runCommand, execCommand) }
-
 func runCommand() *cobra.Command {
 	var ssh, summary bool
 	var flags controller.Flags

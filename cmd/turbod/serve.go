@@ -14,8 +14,6 @@ import (
 	"turbod/protocol/settings"
 )
 
-func init() { commands = append(commands, serveCommand) }
-
 func serveCommand() *cobra.Command {
 	var config daemon.Config
 	var ttl string
@@ -64,11 +62,15 @@ func refuseActivation(_ *cobra.Command, usage error) error {
 	return usage
 }
 
-func serve(config daemon.Config, ttl string) (err error) {
+func serve(config daemon.Config, ttl string) error {
 	if err := rundir.CheckCollection(config.Place.Collection); err != nil {
 		return fmt.Errorf("--collection: %w", err)
 	}
-	if config.Place.Dir, err = runtimeDir(); err != nil {
+	setting, err := runtimeSetting()
+	if err != nil {
+		return err
+	}
+	if config.Place.Dir, err = rundir.Locate(setting); err != nil {
 		return err
 	}
 	// Under systemd nobody watches the start, and the default TTL beats no daemon.

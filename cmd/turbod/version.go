@@ -1,15 +1,12 @@
 package main
 
 import (
-	"fmt"
 	"runtime"
 
 	"github.com/spf13/cobra"
 
 	"turbod/protocol"
 )
-
-func init() { commands = append(commands, versionCommand) }
 
 func versionCommand() *cobra.Command {
 	var asJSON bool
@@ -20,14 +17,9 @@ func versionCommand() *cobra.Command {
 		Example:           "  turbod version --json",
 		Args:              cobra.NoArgs,
 		ValidArgsFunction: cobra.NoFileCompletions,
-		RunE: func(cmd *cobra.Command, _ []string) error {
-			if asJSON {
-				return printJSON(cmd.OutOrStdout(), map[string]string{
-					"version": protocol.Build(), "go": runtime.Version(), "platform": runtime.GOOS + "/" + runtime.GOARCH,
-				})
-			}
-			_, err := fmt.Fprintln(cmd.OutOrStdout(), "turbod", protocol.Build())
-			return err
+		RunE: func(*cobra.Command, []string) error {
+			facts := map[string]string{"version": protocol.Build(), "go": runtime.Version(), "platform": runtime.GOOS + "/" + runtime.GOARCH}
+			return show(asJSON, facts, "turbod "+protocol.Build()+"\n")
 		},
 	}
 	cmd.Flags().BoolVar(&asJSON, "json", false, "print JSON")

@@ -16,8 +16,6 @@ import (
 	"strings"
 	"time"
 
-	"golang.org/x/sys/unix"
-
 	"turbod/protocol"
 	"turbod/protocol/rundir"
 	"turbod/reaper"
@@ -66,8 +64,7 @@ func (r Record) Summary(uid int) protocol.Summary {
 
 // Create makes this process's home. The caller holds the socket lock.
 func Create(place rundir.Place, record Record) (*Home, error) {
-	prefix := filepath.Base(place.HomePrefix())
-	dir, err := os.MkdirTemp(place.Dir, prefix)
+	dir, err := os.MkdirTemp(place.Dir, filepath.Base(place.HomePrefix()))
 	if err != nil {
 		return nil, err
 	}
@@ -99,7 +96,7 @@ func Remove(dir string) (err error) {
 
 // Alive reports whether the home's daemon still exists.
 func (h *Home) Alive() bool {
-	f, err := h.open()
+	f, err := rundir.OpenRegular(h.RecordPath())
 	if err != nil {
 		return !errors.Is(err, os.ErrNotExist) // when in doubt, sweep nothing
 	}
@@ -107,21 +104,13 @@ func (h *Home) Alive() bool {
 	return rundir.Held(f)
 }
 
-// open neither follows a link nor waits on a FIFO: root reads other users' records.
-func (h *Home) open() (*os.File, error) {
-	return os.OpenFile(h.RecordPath(), os.O_RDONLY|unix.O_NOFOLLOW|unix.O_NONBLOCK, 0)
-}
-
 // read fills in the record, and reports whether there is a sound one.
 func (h *Home) read() bool {
-	f, err := h.open()
+	f, err := rundir.OpenRegular(h.RecordPath())
 	if err != nil {
 		return false
 	}
 	defer func() { _ = f.Close() }()
-	if info, err := f.Stat(); err != nil || !info.Mode().IsRegular() {
-		return false
-	}
 	return json.NewDecoder(io.LimitReader(f, maxRecord)).Decode(&h.Record) == nil && rundir.CheckCollection(h.Collection) == nil &&
 		!strings.Contains(h.Session, "/")
 }

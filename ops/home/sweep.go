@@ -48,7 +48,7 @@ func (h *Home) Clear() error {
 	if h.Activated {
 		return err
 	}
-	lock, openErr := os.OpenFile(h.Place().SocketLock(), os.O_RDONLY|unix.O_NOFOLLOW|unix.O_NONBLOCK, 0)
+	lock, openErr := rundir.OpenRegular(h.Place().SocketLock())
 	if openErr != nil {
 		return err
 	}

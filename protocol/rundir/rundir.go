@@ -81,6 +81,19 @@ func Ensure(dir string) error {
 	return Check(dir, os.Geteuid())
 }
 
+// OpenRegular opens a file to read. It neither follows a link nor waits on a FIFO: root reads other users' files.
+func OpenRegular(path string) (*os.File, error) {
+	f, err := os.OpenFile(path, os.O_RDONLY|unix.O_NOFOLLOW|unix.O_NONBLOCK, 0)
+	if err != nil {
+		return nil, err
+	}
+	if info, err := f.Stat(); err != nil || !info.Mode().IsRegular() {
+		_ = f.Close()
+		return nil, fmt.Errorf("%s is not a regular file", path)
+	}
+	return f, nil
+}
+
 // CheckCollection returns an error unless name has the form NAMESPACE.NAME.
 func CheckCollection(name string) error {
 	const letters = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_-"
