@@ -16,6 +16,16 @@ import (
 // access time on.
 var untouched = time.Unix(1, 0)
 
+// foreignIdle is how long a link idles on a master that we may not stop, and whose own timer it holds up.
+const foreignIdle = 2 * time.Second
+
+func (m *Manager) patience(shared *master) time.Duration {
+	if m.mayStop(shared) {
+		return shared.persist
+	}
+	return min(shared.persist, foreignIdle)
+}
+
 // used restarts the ControlPersist timer.
 func (m *Manager) used(h *host, shared *master) {
 	if shared == nil || shared.persist == 0 || !shared.current() {
@@ -25,9 +35,9 @@ func (m *Manager) used(h *host, shared *master) {
 	shared.expiryMu.Lock()
 	defer shared.expiryMu.Unlock()
 	if shared.expiry == nil {
-		shared.expiry = time.AfterFunc(shared.persist, func() { m.expire(h, shared) })
+		shared.expiry = time.AfterFunc(m.patience(shared), func() { m.expire(h, shared) })
 	}
-	shared.expiry.Reset(shared.persist)
+	shared.expiry.Reset(m.patience(shared))
 }
 
 // expire ends a login that ssh would have ended by now, but for its links.
@@ -39,10 +49,10 @@ func (m *Manager) expire(h *host, shared *master) {
 	h.mu.Lock()
 	defer h.mu.Unlock()
 	links := m.linksWhere(func(l *link) bool { return l.config.master.path == shared.path })
-	left, othersUsed := shared.timeLeft()
+	left, othersUsed := shared.timeLeft(m.patience(shared))
 	for _, l := range links {
 		if _, idle := l.idleSince(); !idle {
-			left = shared.persist
+			left = m.patience(shared)
 		}
 	}
 	clients := clientsOf(shared.path)
@@ -56,19 +66,19 @@ func (m *Manager) expire(h *host, shared *master) {
 		endNow(links, wire.EndSession) // ssh keeps the time from here on
 	default:
 		endNow(links, wire.EndLogin)
-		if left, othersUsed = shared.timeLeft(); left <= 0 && !othersUsed && shared.current() {
+		if left, othersUsed = shared.timeLeft(shared.persist); left <= 0 && !othersUsed && shared.current() {
 			_ = shared.runDirect(m.ctx, []string{"-O", "stop"}) // or its own time ends it
 		}
 	}
 }
 
-func (m *master) timeLeft() (left time.Duration, othersUsed bool) {
+func (m *master) timeLeft(of time.Duration) (left time.Duration, othersUsed bool) {
 	info, err := os.Stat(m.path)
 	if err != nil {
 		return 0, false
 	}
 	_, accessed, changed := inodeTimes(info)
-	return m.persist - time.Since(changed), !accessed.Equal(untouched)
+	return of - time.Since(changed), !accessed.Equal(untouched)
 }
 
 // mayStop is false for a master that the user may have started, with a ControlPersist of its own.

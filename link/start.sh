@@ -88,14 +88,20 @@
     digest=${build%% *} client_size=${build##* } agent_size=${build#* }
     agent_size=${agent_size% *}
 
-    uid=$(id -u)
-    set -- "/var/tmp/turbod-agent-$uid" "/tmp/turbod-agent-$uid" "$HOME/.turbod-agent"
+    # A running program keeps its file system busy. Any session does that to the home directory's.
+    uid=$(id -u) mounts=$(cat /proc/mounts 2>/dev/null) reasons=
+    set -- "$HOME/.turbod-agent"
+    for shared in /tmp /var/tmp; do
+        case $mounts in
+        *" $shared "*) reasons="$shared is a mount point${reasons:+; }$reasons" ;;
+        *) set -- "$shared/turbod-agent-$uid" "$@" ;;
+        esac
+    done
     for base; do
         if private "$base"; then start "$base/$digest"; fi
     done
 
     command -v gzip >/dev/null || refuse "install the host has no gzip, which unpacks the agent"
-    reasons=
     for base; do
         if prepare "$base"; then
             trap 'rm -rf "$upload"; exit 1' HUP TERM PIPE

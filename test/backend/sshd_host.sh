@@ -7,25 +7,26 @@ shift 2
 PATH=/usr/sbin:/usr/bin:/sbin:/bin
 
 # The layers are on disk, so that they outlast a restart.
+# /var/tmp starts empty, and is no mount point, which the agent would avoid.
+mkdir -p "$dir/layers/var/upper/tmp"
+chmod 1777 "$dir/layers/var/upper/tmp"
+/usr/bin/python3 -Sc 'import os, sys; os.setxattr(sys.argv[1], "trusted.overlay.opaque", b"y")' "$dir/layers/var/upper/tmp"
 for path in /etc /root /var; do
     mkdir -p "$dir/layers$path/upper" "$dir/layers$path/work"
     mount -t overlay overlay -o "lowerdir=$path,upperdir=$dir/layers$path/upper,workdir=$dir/layers$path/work" "$path"
 done
-mkdir -p "$dir/home" "$dir/var-tmp" "$dir/tmp"
-chmod 1777 "$dir/var-tmp"
+mkdir -p "$dir/home" "$dir/tmp"
 mount -t tmpfs tmpfs "$dir/tmp"
 for path in "$dir" "$@"; do
     case $path in
     /tmp/*) inside=$dir/tmp/${path#/tmp/} ;;
     /home/*) inside=$dir$path ;;
-    /var/tmp/*) inside=$dir/var-tmp/${path#/var/tmp/} ;;
     *) continue ;;
     esac
     mkdir -p "$path" "$inside"
     mount --bind "$path" "$inside"
 done
 mount --rbind "$dir/home" /home
-mount --rbind "$dir/var-tmp" /var/tmp
 mount --rbind "$dir/tmp" /tmp
 mount -t tmpfs -o mode=755 tmpfs /run
 mkdir /run/sshd

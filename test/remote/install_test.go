@@ -72,10 +72,9 @@ func TestAHostWithNoPlaceForTheAgentStaysStock(t *testing.T) {
 	t.Parallel()
 	s := newSite(t, true)
 	s.shell(`
-		mount -t tmpfs -o noexec tmpfs /var/tmp
-		mount -t tmpfs -o size=2m,uid=$(id -u deploy),mode=755 tmpfs /home/deploy
-		install -d -o app /tmp/turbod-agent-$(id -u deploy)
-		install -d -o guarded -m 777 /tmp/turbod-agent-$(id -u guarded)
+		mount -t tmpfs -o noexec,uid=$(id -u deploy),mode=755 tmpfs /home/deploy
+		install -d -o app /var/tmp/turbod-agent-$(id -u deploy)
+		install -d -o guarded -m 777 /var/tmp/turbod-agent-$(id -u guarded)
 		chmod 700 /home/guarded; echo 'guarded ALL=(ALL) NOPASSWD: ALL' >/etc/sudoers.d/z`)
 	book := harness.Playbook{
 		Inventory: s.line("nowhere", "deploy") + s.line("at_home", "guarded"), Environ: []string{"TURBO_STRICT=0"},
@@ -84,7 +83,7 @@ func TestAHostWithNoPlaceForTheAgentStaysStock(t *testing.T) {
 	assert.Empty(t, s.succeed(book).Failed())
 	r := s.report()
 	assert.Equal(t, protocol.CodeAgentInstall, r.Hosts["nowhere"].Code)
-	assert.Regexp(t, `/var/tmp/\S+ is mounted noexec; /tmp/\S+ is not this user's alone; /home/deploy/\S+ is full`, r.Hosts["nowhere"].Reason)
+	assert.Regexp(t, `/tmp is a mount point; /var/tmp/\S+ is not this user's alone; /home/deploy/\S+ is mounted noexec`, r.Hosts["nowhere"].Reason)
 	assert.Equal(t, "link", r.Hosts["at_home"].Route)
 	assert.Equal(t, []int{1, 3}, []int{r.CallsWarm, r.CallsCold}, "%+v", r.Cold)
 	for _, file := range s.agentFiles() {

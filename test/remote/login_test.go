@@ -143,6 +143,21 @@ func TestAnUnusedLoginEndsAtItsControlPersistTime(t *testing.T) {
 	assert.Zero(t, other.Wait().Exit)
 }
 
+func TestALinkDoesNotHoldUpTheTimerOfAMasterThatIsNotOurs(t *testing.T) {
+	t.Parallel()
+	s := newSite(t, true)
+	options := "-o ControlMaster=auto -o ControlPersist=10m -o ControlPath=" + s.Dir + "/earlier"
+	book := harness.Playbook{Pipelining: true, Inventory: s.line("web", "deploy", "ansible_ssh_args='"+options+"'"), Tasks: "- raw: 'true'"}
+	s.succeed(book)
+	book.Environ, book.Tasks = []string{"TURBO_TTL=10m"}, "- ping:\n"+gate("idle")
+	_, wait := s.start(book)
+	s.pass("idle", func() { s.WaitFor("the link to end", func() bool { return len(s.onHost(agentWords)) == 0 }) })
+	wait()
+	s.assertWarm(1)
+	assert.Equal(t, 1, s.logins())
+	assert.NotEmpty(t, s.onHost("sshd: deploy"))
+}
+
 func TestAPauseLongerThanControlPersistGetsANewLogin(t *testing.T) {
 	t.Parallel()
 	s, played := asStock(t, func(s *site) *harness.Report {

@@ -14,28 +14,41 @@ import (
 	"turbod/test/harness"
 )
 
-func TestAPlayCanUnmountTheAgentsFileSystem(t *testing.T) {
+func TestAProgramCanUnmountVarTmpBesideAnAsyncJob(t *testing.T) {
 	t.Parallel()
 	s, _ := asStock(t, func(s *site) *harness.Report {
-		s.Write("files/unmount.sh", "#!/bin/sh\numount /var/tmp\n")
-		s.shell("mkdir -m 1777 /var/kept; mount --bind /var/kept /var/tmp")
+		s.shell(`mount -t tmpfs tmpfs /var/tmp; printf '#!/bin/sh\numount /var/tmp && touch /run/done\n' >/etc/relayout; chmod 755 /etc/relayout`)
+		return s.succeed(harness.Playbook{Pipelining: true, Tasks: `
+- {shell: "until [ -e /run/done ]; do sleep 0.05; done", async: 120, poll: 0, vars: {volatile: [ansible_job_id, results_file]}}
+- {command: /etc/relayout, become: true}
+`})
+	})
+	assert.Empty(t, s.report().Cold)
+	assert.Positive(t, s.report().CallsWarm)
+}
+
+func TestAPlayCanUnmountTheDaemonsDirectories(t *testing.T) {
+	t.Parallel()
+	s, _ := asStock(t, func(s *site) *harness.Report {
+		s.Write("files/unmount.sh", "#!/bin/sh\numount /run/user\n")
+		s.shell("mkdir -p /run/user /var/kept/0; mount --bind /var/kept /run/user")
 		return s.succeed(harness.Playbook{Plays: `
 - hosts: all
   gather_facts: false
   become: true
   tasks:
     - ping:
-    - {command: "{{ item }}", loop: ["true", umount /var/tmp, mount --bind /var/kept /var/tmp]}
+    - {command: "{{ item }}", loop: ["true", umount /run/user, mount --bind /var/kept /run/user]}
     - ping:
-    - ansible.posix.mount: {path: /var/tmp, state: unmounted}
+    - ansible.posix.mount: {path: /run/user, state: unmounted}
       vars: {ansible_pipelining: true}
-    - &again {raw: mount --bind /var/kept /var/tmp}
+    - &again {raw: mount --bind /var/kept /run/user}
     - ping:
     - script: unmount.sh
     - *again
-    - {command: findmnt /var/tmp -no TARGET}
+    - {command: findmnt /run/user -no TARGET}
     - {raw: ls -A /home/deploy/.ansible/tmp}
-    - {shell: sleep 1; umount /var/tmp, async: 60, poll: 1, vars: {volatile: [ansible_job_id, results_file]}}
+    - {shell: sleep 1; umount /run/user, async: 60, poll: 1, vars: {volatile: [ansible_job_id, results_file]}}
 `})
 	})
 	r := s.report()
@@ -93,20 +106,20 @@ func TestTheLinkCostsTheBuiltinPluginNoSession(t *testing.T) {
 func TestTheAgentLeavesTheDisksReserve(t *testing.T) {
 	t.Parallel()
 	s := newSite(t, true)
-	s.shell(`mount -t tmpfs -o size=80m tmpfs /var/tmp; chmod 555 /home/deploy; install -d /tmp/turbod-agent-$(id -u deploy)
-		head -c 50m /dev/zero >/var/tmp/filler`)
+	s.shell(`mount -t tmpfs tmpfs /var/tmp; mount -t tmpfs -o size=80m,mode=755 tmpfs /home; install -d -o deploy /home/deploy
+		head -c 50m /dev/zero >/home/filler`)
 	book := onePing
 	book.Environ = []string{"TURBO_STRICT=0"}
 	s.succeed(book)
 	assert.Contains(t, s.report().Hosts["web"].Reason, "is full")
 
-	s.shell(`old=/var/tmp/turbod-agent-$(id -u deploy)/old; install -d -o deploy ${old%/*} $old; mv /var/tmp/filler $old; touch -d '1 hour ago' $old`)
+	s.shell(`old=/home/deploy/.turbod-agent/old; install -d -o deploy ${old%/*} $old; mv /home/filler $old; touch -d '1 hour ago' $old`)
 	s.succeed(book)
 	s.assertWarm(1)
 	assert.Len(t, s.agentFiles(), 2, "an old build gives up its room")
 
 	s.awaitNoLinks()
-	s.shell("head -c 55m /dev/zero >/var/tmp/filler")
+	s.shell("head -c 55m /dev/zero >/home/filler")
 	s.succeed(book)
 	assert.Equal(t, protocol.CodeAgentInstall, s.report().Hosts["web"].Code)
 	assert.Empty(t, s.agentFiles(), "and so does this one")
@@ -115,7 +128,7 @@ func TestTheAgentLeavesTheDisksReserve(t *testing.T) {
 func TestTheAgentDoesNotStayInMemoryThatIsShort(t *testing.T) {
 	t.Parallel()
 	s := newSite(t, true)
-	s.shell(`mount -t tmpfs tmpfs /var/tmp
+	s.shell(`mount -t tmpfs tmpfs /var/tmp; mount -t tmpfs -o mode=755 tmpfs /home; install -d -o deploy /home/deploy
 		printf 'MemTotal: 524288 kB\nMemAvailable: 235520 kB\n' >/var/meminfo; mount --bind /var/meminfo /proc/meminfo`)
 	book := onePing
 	book.Environ = []string{"TURBO_STRICT=0"}
