@@ -21,7 +21,6 @@ import (
 	"net"
 	"os"
 	"os/signal"
-	"runtime/debug"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -88,7 +87,7 @@ type daemon struct {
 // Serve runs a daemon to its end. It returns an error only if it could not start.
 func Serve(config Config) error {
 	dial.HideDescriptors()
-	debug.SetGCPercent(room.GCPercent)
+	room.StaySmall()
 	unix.Umask(ownUmask) // whatever the starter's; each call brings its own
 	signals := make(chan os.Signal, 4)
 	signal.Notify(signals, unix.SIGTERM, unix.SIGINT, unix.SIGHUP, unix.SIGPIPE)

@@ -8,7 +8,6 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"runtime/debug"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -39,7 +38,7 @@ type agent struct {
 
 // Serve runs an agent on in and out. It first prints a line that starts with mark, as start.sh does.
 func Serve(in io.Reader, out io.Writer, mark string) error {
-	debug.SetGCPercent(room.GCPercent)
+	room.StaySmall()
 	exact, err := shedLoginScript()
 	if err != nil {
 		return err

@@ -5,6 +5,8 @@ import (
 	"iter"
 	"math"
 	"path"
+	"runtime"
+	"runtime/debug"
 	"strconv"
 	"strings"
 
@@ -24,8 +26,12 @@ const taskReserve = 64
 // Growth is the spare memory without which no daemon or Python is started.
 const Growth = 48 << 20
 
-// GCPercent is for the Go programs that stay on a host. By default each would let 4 MiB of garbage gather.
-const GCPercent = 40
+// StaySmall is for the Go programs that stay on a host. By default each would let 4 MiB of garbage
+// gather, and wake a second thread for every message, which is a quarter of its CPU time.
+func StaySmall() {
+	debug.SetGCPercent(40)
+	runtime.GOMAXPROCS(1)
+}
 
 // Memory returns the scarcest of the machine's memory and that of this process's control groups.
 func Memory() Room { return memoryBelow("/") }
