@@ -34,6 +34,7 @@ class Importer:
         self._code: dict[str, tuple[bytes, CodeType]] = {}
         self._imported: dict[str, bytes] = {}
         self._missed: set[str] = set()
+        self._paths: list[tuple[Any, Any]] = []  # where modules hold a path under the root
 
     def adopt(self, payload: Payload) -> None:
         """Make payload's path the root. The daemon has checked that it holds all the files used so far."""
@@ -52,9 +53,8 @@ class Importer:
         """Make the modules that came from another payload look as if they had come from root."""
 
         def moved(value: Any) -> Any:
-            kind = type(value)
-            if kind in (str, pathlib.PosixPath) and str(value).startswith(self.root):
-                return kind(root + str(value)[len(self.root) :])
+            if self._is_path(value):
+                return type(value)(root + str(value)[len(self.root) :])
             return value
 
         sys.path[:] = map(moved, sys.path)
@@ -62,13 +62,20 @@ class Importer:
             sys.path_importer_cache[moved(path)] = sys.path_importer_cache.pop(path)
         for name, (_, code) in self._code.items():
             _imp._fix_co_filename(code, f"{root}/{name}")  # type: ignore[attr-defined]
+        for holder, key in self._paths:
+            holder[key] = moved(holder[key])
+
+    def find_paths(self) -> None:
+        """Call in a zygote whose forks adopt other payloads. A search in each would copy every page."""
         for module in [module for name, module in sys.modules.items() if is_payload_code(name)]:
             names = getattr(module, "__dict__", {})
             if isinstance(names.get("__loader__"), _Finder):
-                for space in (names, vars(names["__spec__"])):
-                    space.update({name: moved(value) for name, value in space.items()})
-                if "__path__" in names:
-                    names["__path__"][:] = map(moved, names["__path__"])
+                for holder in (names, vars(names["__spec__"]), names.get("__path__", [])):
+                    items = holder.items() if isinstance(holder, dict) else enumerate(holder)
+                    self._paths += [(holder, key) for key, value in items if self._is_path(value)]
+
+    def _is_path(self, value: object) -> bool:
+        return type(value) in (str, pathlib.PosixPath) and str(value).startswith(self.root)
 
     def used(self) -> dict[str, bytes]:
         """Return the files that imports have read."""

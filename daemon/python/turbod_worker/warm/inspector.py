@@ -6,6 +6,7 @@ import contextlib
 import gc
 import os
 import sys
+from types import BuiltinFunctionType, ModuleType
 
 from .. import native
 from ..call import surroundings
@@ -77,6 +78,8 @@ class Inspector:
 
     def attempt(self, item: Import, key: str) -> bool:
         """Return whether the import succeeded."""
+        if _runs_nothing(item):  # the recorder's spies cost far more to plant
+            return True
         count, failure = len(sys.modules), None
         with self.record:
             try:
@@ -114,6 +117,16 @@ class Inspector:
         self.traceless = self.traceless and not trace
         if fault or (trace and self.guessing):
             raise Unsafe(key, fault or trace)
+
+
+def _runs_nothing(item: Import) -> bool:
+    module = sys.modules.get(item.name)
+    return (
+        type(module) is ModuleType
+        and isinstance(__import__, BuiltinFunctionType)  # or a guess may have to be checked
+        and item.name.partition(".")[0] in sys.modules
+        and all(name in vars(module) for name in item.members)
+    )
 
 
 def _is_helper(module: str) -> bool:

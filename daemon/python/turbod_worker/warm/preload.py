@@ -44,6 +44,7 @@ def warm(order: dict[str, Any]) -> list[str]:
     with Inspector(guessing=False) as inspector:
         if shared:
             _run(groups, skip, inspector)
+            IMPORTER.find_paths()
             return []
         if _run(groups + _module_imports(payload), skip, inspector) and payload.fqn not in skip:
             inspector.compile_module(payload.fqn)
