@@ -1,14 +1,14 @@
 package controller
 
 import (
-	"fmt"
 	"os"
 	"runtime"
 	"strconv"
-	"strings"
 	"syscall"
 
 	"golang.org/x/sys/unix"
+
+	"turbod/protocol/inherit"
 )
 
 // A witness tells a signal to the whole job from one to turbod run alone, which look
@@ -52,10 +52,7 @@ func (w *witness) seen() (signals []os.Signal) {
 	if w == nil {
 		return nil
 	}
-	status, _ := os.ReadFile(fmt.Sprintf("/proc/%d/status", w.process.Pid))
-	_, rest, _ := strings.Cut(string(status), "\nShdPnd:\t")
-	digits, _, _ := strings.Cut(rest, "\n")
-	pending, _ := strconv.ParseUint(digits, 16, 64)
+	pending, _ := strconv.ParseUint(inherit.Look(w.process.Pid).Field("ShdPnd"), 16, 64)
 	for _, sig := range forwarded {
 		if pending&(1<<(sig.(syscall.Signal)-1)) != 0 {
 			signals = append(signals, sig)

@@ -9,6 +9,7 @@ import (
 
 	"turbod/daemon/systemd"
 	"turbod/protocol"
+	"turbod/protocol/listen"
 )
 
 // systemd runs one instance of a unit at a time, and starts one whenever a
@@ -55,15 +56,7 @@ func turnAway(activated *os.File, why error, done <-chan struct{}) {
 		<-done
 		_ = l.Close()
 	}()
-	for {
-		conn, err := l.Accept()
-		if errors.Is(err, net.ErrClosed) {
-			return
-		}
-		if err != nil {
-			time.Sleep(pollInterval)
-			continue
-		}
+	for conn := range listen.Connections(l) {
 		_ = protocol.NewConn(conn).Write(protocol.KindDecline, protocol.Decline{Reason: why.Error(), Code: protocol.CodeOf(why)}, nil) // an empty buffer takes it
 		_ = conn.Close()
 	}

@@ -6,7 +6,6 @@ import (
 	"maps"
 	"runtime/debug"
 	"slices"
-	"strings"
 	"sync"
 	"time"
 
@@ -130,7 +129,7 @@ func (l *callList) describe(status *protocol.Status) {
 		}
 	}
 	slices.SortFunc(status.Running, func(a, b protocol.RunningCall) int { return cmp.Compare(a.ID, b.ID) })
-	for _, module := range slices.SortedFunc(maps.Keys(l.modules), strings.Compare) {
+	for _, module := range slices.Sorted(maps.Keys(l.modules)) {
 		status.Modules = append(status.Modules, *l.modules[module])
 	}
 }

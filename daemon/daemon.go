@@ -36,6 +36,7 @@ import (
 	"turbod/protocol/dial"
 	"turbod/protocol/eventlog"
 	"turbod/protocol/inherit"
+	"turbod/protocol/listen"
 	"turbod/protocol/room"
 	"turbod/protocol/rundir"
 	"turbod/reaper"
@@ -66,7 +67,7 @@ type daemon struct {
 	journal    *journal
 	socket     *socket
 	home       *home.Home
-	ops        *net.UnixListener
+	ops        net.Listener
 	store      *store.Store
 	pool       *pool.Pool
 	queue      *queue.Queue
@@ -95,7 +96,7 @@ func Serve(config Config) error {
 	d := &daemon{Config: config, queue: queue.New(maxQueued), calls: newCallList(), socketClosed: make(chan struct{})}
 	d.serving, d.stopServing = context.WithCancelCause(context.Background())
 	d.runs = &runs{ttl: config.TTL, drain: d.drain, byName: map[string]*run{}}
-	d.journal = &journal{path: config.Place.Log(), console: config.Console, serving: d.serving, runs: d.runs}
+	d.journal = &journal{path: config.Place.Log(), console: config.Console, serving: d.serving, runs: d.runs, counts: map[string]uint64{}}
 	starter := newStarter(config)
 	if err := d.open(); err != nil {
 		starter.fail(err)
@@ -104,7 +105,7 @@ func Serve(config Config) error {
 	var starting *reaper.Hold
 	d.idle, starting = reaper.NewIdle(config.TTL)
 	d.runs.idle = d.idle
-	defer reaper.ArmLastResort(d.idle.Drained())()
+	go reaper.LastResort(d.idle.Drained())
 	d.journal.record(protocol.EventStart, "", fmt.Sprintf("%s; build %s, TTL %s", starter.reason, protocol.Build(), config.TTL))
 	if config.Ignored != nil {
 		d.journal.record(protocol.EventError, "", "ignoring a setting: "+config.Ignored.Error())
@@ -113,8 +114,8 @@ func Serve(config Config) error {
 
 	var loops sync.WaitGroup
 	loops.Go(func() { systemd.Watchdog(d.idle.Drained(), d.statusLine) })
-	loops.Go(func() { d.accept(d.socket.listener, d.serveCall) })
-	loops.Go(func() { d.accept(d.ops, d.serveOps) })
+	loops.Go(func() { accept(d.socket.listener, d.serveCall) })
+	loops.Go(func() { accept(d.ops, d.serveOps) })
 	loops.Go(d.watchPlace)
 	loops.Go(d.watchRoom)
 	loops.Go(d.watchLogin)
@@ -169,7 +170,7 @@ func (d *daemon) open() (err error) {
 		}
 	}()
 	d.privileges, d.binary = inherit.Look(0).Privileges(), ownBinary()
-	process, err := reaper.Identify(os.Getpid())
+	self, err := reaper.Look(os.Getpid())
 	if err != nil {
 		return err
 	}
@@ -183,13 +184,13 @@ func (d *daemon) open() (err error) {
 		return err
 	}
 	d.home, err = home.Create(d.Place, home.Record{
-		Collection: d.Place.Collection, Session: d.Place.Session, Process: process, Started: time.Now(), Socket: d.Place.Socket(),
+		Collection: d.Place.Collection, Session: d.Place.Session, Process: self.ProcessID, Started: time.Now(), Socket: d.Place.Socket(),
 		Build: protocol.Build(), Activated: d.Activated != nil, TTL: d.TTL.Seconds(),
 	})
 	if err != nil {
 		return err
 	}
-	if d.ops, err = listener(rundir.Listen(d.home.OpsSocket())); err != nil {
+	if d.ops, err = listen.On(rundir.Listen(d.home.OpsSocket())); err != nil {
 		return err
 	}
 	if d.store, err = store.New(d.home.Dir); err != nil {
@@ -234,21 +235,13 @@ func (d *daemon) handleSignals(signals <-chan os.Signal) {
 }
 
 // accept only hands connections over, so nothing that one of them does can delay another.
-func (d *daemon) accept(from *net.UnixListener, serve func(*net.UnixConn)) {
-	for {
-		conn, err := from.AcceptUnix()
-		if errors.Is(err, net.ErrClosed) {
-			return
-		}
-		if err != nil { // out of descriptors; the client waits in the backlog or goes cold
-			time.Sleep(pollInterval)
-			continue
-		}
+func accept(from net.Listener, serve func(*net.UnixConn)) {
+	for conn := range listen.Connections(from) {
 		// Nobody waits for this goroutine: an admitted call has a hold, and anything
 		// else may be cut short by the exit.
 		go func() {
 			defer func() { _ = conn.Close() }()
-			serve(conn)
+			serve(conn.(*net.UnixConn))
 		}()
 	}
 }

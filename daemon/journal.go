@@ -33,13 +33,9 @@ func (j *journal) record(kind, module, reason string) {
 // add fills in the event's time and pid.
 func (j *journal) add(event protocol.Event) {
 	event = eventlog.Stamp(event)
-	kind := event.Kind
 	j.runs.report(event)
 	j.mu.Lock()
-	if j.counts == nil {
-		j.counts = map[string]uint64{}
-	}
-	j.counts[kind]++
+	j.counts[event.Kind]++
 	j.recent = append(j.recent[max(len(j.recent)+1-maxEvents, 0):], event)
 	j.mu.Unlock()
 
@@ -49,7 +45,7 @@ func (j *journal) add(event protocol.Event) {
 		eventlog.AppendIfExists(j.path, event)
 	}
 	if j.console != nil {
-		_, _ = fmt.Fprintf(j.console, "%s%s: %s\n", systemd.LogPrefix(kind), strings.TrimSpace(event.Kind+" "+event.Module), event.Reason)
+		_, _ = fmt.Fprintf(j.console, "%s%s: %s\n", systemd.LogPrefix(event.Kind), strings.TrimSpace(event.Kind+" "+event.Module), event.Reason)
 	}
 }
 

@@ -7,6 +7,7 @@ const (
 	maxConnections = 2048
 	maxQueued      = 1024
 	maxInFlight    = 1 << 30 // bytes of requests, over all connections
+	smallFrame     = 1024    // bytes that any connection may send
 	maxModules     = 512     // that get statistics of their own
 	maxEvents      = 100     // kept for inspect
 	maxRuns        = 256     // that hold the daemon or get its events
@@ -22,8 +23,7 @@ const (
 	starterTimeout = 10 * time.Second
 	// activationGrace is the same for a client that systemd has queued, which we cannot watch.
 	activationGrace = 500 * time.Millisecond
-	// pollInterval paces what only a failure makes necessary: watching our files
-	// without inotify, and accepting again when descriptors ran out.
+	// pollInterval paces the watch on our files when there is no inotify.
 	pollInterval = 250 * time.Millisecond
 	// runIdleTimeout is how long a live run holds the daemon after its last call.
 	runIdleTimeout = 10 * time.Minute

@@ -44,18 +44,18 @@ func (d *daemon) admitPeer(socket *net.UnixConn, allowRoot bool) (*peer, protoco
 func (d *daemon) readRequest(p *peer, allowRoot bool) (protocol.Frame, error) {
 	// Ops requests get in whatever the load: they are how an operator ends it.
 	if d.connections.Add(1) > maxConnections && !allowRoot {
-		return protocol.Frame{}, protocol.Coded(protocol.CodeOverloaded, refuse("the daemon has %d connections already", maxConnections))
+		return protocol.Frame{}, protocol.Coded(protocol.CodeOverloaded, protocol.Refuse("the daemon has %d connections already", maxConnections))
 	}
 	uid, pid, err := protocol.PeerOf(p.socket)
 	if err != nil {
 		return protocol.Frame{}, err
 	}
 	if uid != os.Geteuid() && (uid != 0 || !allowRoot) {
-		return protocol.Frame{}, protocol.Coded(protocol.CodeCallerIdentity, refuse("this daemon serves uid %d, not %d", os.Geteuid(), uid))
+		return protocol.Frame{}, protocol.Coded(protocol.CodeCallerIdentity, protocol.Refuse("this daemon serves uid %d, not %d", os.Geteuid(), uid))
 	}
 	p.pid = pid
 	p.Reserve = func(size int) error {
-		if p.reserved += int64(size); d.inFlight.Add(int64(size)) > maxInFlight && size > 1024 {
+		if p.reserved += int64(size); d.inFlight.Add(int64(size)) > maxInFlight && size > smallFrame {
 			return protocol.Coded(protocol.CodeOverloaded, fmt.Errorf("the daemon holds %d MiB of requests already", maxInFlight>>20))
 		}
 		return nil
@@ -63,22 +63,13 @@ func (d *daemon) readRequest(p *peer, allowRoot bool) (protocol.Frame, error) {
 	_ = p.socket.SetReadDeadline(time.Now().Add(requestTimeout))
 	frame, err := p.Read()
 	_ = p.socket.SetReadDeadline(time.Time{})
-	p.Reserve = func(size int) error {
-		if size > 1024 {
-			return errors.New("only a request may be large")
-		}
-		return nil
-	}
+	p.Reserve = protocol.AtMost(smallFrame) // only a request may be large
 	return frame, err
 }
 
 func (d *daemon) releasePeer(p *peer) {
 	d.connections.Add(-1)
 	d.inFlight.Add(-p.reserved)
-}
-
-func refuse(format string, args ...any) error {
-	return fmt.Errorf("%w: %s", protocol.ErrRefused, fmt.Sprintf(format, args...))
 }
 
 // decline tells the client that nothing ran. If this daemon is leaving, that may
@@ -102,7 +93,7 @@ func (d *daemon) decline(p *peer, module string, why error) {
 // would. It fills in req as far as it gets.
 func (d *daemon) checkCall(p *peer, frame protocol.Frame, req *pool.Request) error {
 	if frame.Kind != protocol.KindCall {
-		return refuse("a frame of kind %d is not a call", frame.Kind)
+		return protocol.Refuse("a frame of kind %d is not a call", frame.Kind)
 	}
 	var call protocol.Call
 	if err := frame.Decode(&call); err != nil {

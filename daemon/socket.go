@@ -13,6 +13,7 @@ import (
 
 	"turbod/ops/home"
 	"turbod/protocol/inherit"
+	"turbod/protocol/listen"
 	"turbod/protocol/rundir"
 )
 
@@ -26,7 +27,7 @@ type socket struct {
 	dir       *os.File // the directory that we locked in, even if its name is later given to another
 	lock      *os.File
 	activated *os.File
-	listener  *net.UnixListener
+	listener  net.Listener
 	lockFile  os.FileInfo
 	bound     os.FileInfo
 }
@@ -72,14 +73,14 @@ func (s *socket) listen() (err error) {
 	path := s.inDir(s.place.Socket())
 	switch {
 	case s.activated != nil:
-		s.listener, err = listenerOn(s.activated)
+		s.listener, err = net.FileListener(s.activated)
 	case home.Bound(path): // systemd took it while we waited for the lock
 		err = fmt.Errorf("%w: %s is in use", ErrRunning, s.place.Socket())
 	default:
 		if err := unix.Unlink(path); err != nil && !errors.Is(err, unix.ENOENT) {
 			return fmt.Errorf("remove %s: %w", s.place.Socket(), err)
 		}
-		if s.listener, err = listener(rundir.Listen(path)); err != nil {
+		if s.listener, err = listen.On(rundir.Listen(path)); err != nil {
 			if !errors.Is(err, unix.EADDRINUSE) {
 				_ = unix.Unlink(path) // in case we got as far as binding it
 			}
@@ -93,17 +94,6 @@ func (s *socket) listen() (err error) {
 		return fmt.Errorf("clients look for %s: %w", s.place.Socket(), errors.Unwrap(err))
 	}
 	return nil
-}
-
-// lost names a file of ours that is gone or is another's now, or returns "".
-func (s *socket) lost() string {
-	switch {
-	case !isFileAt(s.place.Socket(), s.bound):
-		return "socket"
-	case !isFileAt(s.place.SocketLock(), s.lockFile):
-		return "lock"
-	}
-	return ""
 }
 
 // close lets a successor start. The listener is open until after the unlink,
@@ -136,40 +126,18 @@ func isFileAt(path string, file os.FileInfo) bool {
 	return err == nil && file != nil && os.SameFile(now, file)
 }
 
-// listener takes over file. One made this way never unlinks its path.
-func listener(file *os.File, err error) (*net.UnixListener, error) {
-	if err != nil {
-		return nil, err
-	}
-	defer func() { _ = file.Close() }()
-	return listenerOn(file)
-}
-
-// listenerOn leaves file open.
-func listenerOn(file *os.File) (*net.UnixListener, error) {
-	l, err := net.FileListener(file)
-	if err != nil {
-		return nil, err
-	}
-	unixListener, ok := l.(*net.UnixListener)
-	if !ok {
-		_ = l.Close()
-		return nil, fmt.Errorf("%s is not a Unix socket", l.Addr())
-	}
-	return unixListener, nil
-}
-
 // checkPlace drains a daemon that clients, or ops commands, can no longer find.
 func (d *daemon) checkPlace() {
-	lost := d.socket.lost()
-	if _, err := os.Lstat(d.home.RecordPath()); lost == "" && err != nil {
-		lost = "directory"
-	}
-	if lost != "" {
-		d.drain("its " + lost + " was removed or replaced")
-	} else if d.Spawned && systemdListens(d.Place) {
+	switch _, recordErr := os.Lstat(d.home.RecordPath()); {
+	case !isFileAt(d.Place.Socket(), d.socket.bound):
+		d.drain("its socket was removed or replaced")
+	case !isFileAt(d.Place.SocketLock(), d.socket.lockFile):
+		d.drain("its lock was removed or replaced")
+	case recordErr != nil:
+		d.drain("its directory was removed or replaced")
+	case d.Spawned && systemdListens(d.Place):
 		d.drain("systemd now listens for its collection")
-	} else if d.Spawned && d.binary.replaced() { // the new build's calls go to another socket, whose making wakes us
+	case d.Spawned && d.binary.replaced(): // the new build's calls go to another socket, whose making wakes us
 		d.drain("its binary was replaced")
 	}
 }

@@ -3,7 +3,6 @@ package link
 import (
 	"context"
 	"errors"
-	"fmt"
 	"io"
 	"math"
 	"path"
@@ -89,16 +88,11 @@ func openLink(ctx context.Context, config linkConfig) (*link, error) {
 		io.Reader
 		io.Writer
 	}{l, config.stream})
-	l.conn.Reserve = func(size int) error {
-		if size > wire.MaxFrame {
-			return fmt.Errorf("%d bytes are over the limit of %d", size, wire.MaxFrame)
-		}
-		return nil
-	}
+	l.conn.Reserve = protocol.AtMost(wire.MaxFrame)
 	defer time.AfterFunc(startTimeout, func() { l.end(errStuck) }).Stop()
 	frame, err := l.conn.Read()
 	if err == nil && frame.Kind != wire.KindHello {
-		err = refuse("its first frame is of kind %d", frame.Kind)
+		err = protocol.Refuse("its first frame is of kind %d", frame.Kind)
 	}
 	if err == nil {
 		err = frame.Decode(&l.ready.Hello)
@@ -109,10 +103,6 @@ func openLink(ctx context.Context, config linkConfig) (*link, error) {
 	}
 	l.ready.Closing = config.closing
 	return l, nil
-}
-
-func refuse(format string, args ...any) error {
-	return fmt.Errorf("%w: %s", protocol.ErrRefused, fmt.Sprintf(format, args...))
 }
 
 func (l *link) Read(p []byte) (int, error) {
@@ -158,12 +148,12 @@ func (l *link) take(frame protocol.Frame) error {
 			return err
 		}
 		if a.result.Status < 0 || a.result.Status > 255 {
-			return refuse("%d is no exit status", a.result.Status)
+			return protocol.Refuse("%d is no exit status", a.result.Status)
 		}
 		a.result.Error, a.result.Mode = printable(a.result.Error), a.result.Mode&0o777
 		return l.deliver(a.result.ID, a)
 	}
-	return refuse("an agent sends no frame of kind %d", frame.Kind)
+	return protocol.Refuse("an agent sends no frame of kind %d", frame.Kind)
 }
 
 var hostNotes = []string{protocol.NoteWarm, protocol.NoteCold, protocol.NoteDegraded, protocol.NoteWarmup}
@@ -194,11 +184,11 @@ func (l *link) deliver(id uint64, a answer) error {
 	s := l.streams[id]
 	switch {
 	case s == nil:
-		return refuse("it answers request %d, which is not open", id)
+		return protocol.Refuse("it answers request %d, which is not open", id)
 	case a.result != nil:
 		l.finish(s, a.result)
 	case s.unread == wire.Window:
-		return refuse("it sends more output than there is room for")
+		return protocol.Refuse("it sends more output than there is room for")
 	default:
 		s.unread++
 	}

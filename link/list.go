@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"fmt"
-	"net"
 	"os"
 	"path/filepath"
 	"slices"
@@ -13,6 +12,7 @@ import (
 
 	"turbod/link/wire"
 	"turbod/protocol"
+	"turbod/protocol/listen"
 	"turbod/protocol/rundir"
 )
 
@@ -62,23 +62,14 @@ func (m *Manager) serveList() {
 		}
 	}
 	path := filepath.Join(dir, fmt.Sprintf("run-%d%s", os.Getpid(), listSuffix))
-	file, err := rundir.Listen(path)
+	listener, err := listen.On(rundir.Listen(path))
 	if err != nil {
 		return
 	}
-	listener, err := net.FileListener(file)
-	_ = file.Close()
+	context.AfterFunc(m.ctx, func() { _ = listener.Close() })
 	m.running.Go(func() {
 		defer func() { _ = os.Remove(path) }()
-		if err != nil {
-			return
-		}
-		context.AfterFunc(m.ctx, func() { _ = listener.Close() })
-		for {
-			conn, err := listener.Accept()
-			if err != nil {
-				return
-			}
+		for conn := range listen.Connections(listener) {
 			_ = conn.SetDeadline(time.Now().Add(listTimeout))
 			_ = protocol.NewConn(conn).Write(wire.KindList, m.Links(), nil)
 			_ = conn.Close()

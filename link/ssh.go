@@ -13,6 +13,7 @@ import (
 	"strings"
 	"sync"
 	"sync/atomic"
+	"syscall"
 	"time"
 
 	"turbod/link/wire"
@@ -142,28 +143,23 @@ func (m *master) command(ctx context.Context, first []string, last ...string) *e
 
 func (m *master) program(ctx context.Context, args []string) *exec.Cmd {
 	cmd := exec.CommandContext(ctx, m.ssh.Argv[0], args...)
-	cmd.Env, cmd.Dir, cmd.SysProcAttr = m.ssh.Env, m.ssh.Cwd, childAttributes()
+	cmd.Env, cmd.Dir = m.ssh.Env, m.ssh.Cwd
+	// ssh must not ask anything at the terminal, or outlive the helper.
+	cmd.SysProcAttr = &syscall.SysProcAttr{Setsid: true, Pdeathsig: syscall.SIGKILL}
 	cmd.WaitDelay = 100 * time.Millisecond // the master holds a session's descriptors too
 	return cmd
 }
 
-// lastLine keeps the end of what a program has complained of.
-type lastLine struct {
-	mu   sync.Mutex
-	text []byte
-}
+// lastLine keeps the end of what a program has complained of. Read it once the writing has ended.
+type lastLine struct{ text []byte }
 
 func (l *lastLine) Write(p []byte) (int, error) {
-	l.mu.Lock()
-	defer l.mu.Unlock()
 	l.text = append(l.text, p...)
 	l.text = l.text[max(0, len(l.text)-8<<10):]
 	return len(p), nil
 }
 
 func (l *lastLine) String() (last string) {
-	l.mu.Lock()
-	defer l.mu.Unlock()
 	for line := range strings.Lines(string(l.text)) {
 		if line = strings.TrimSpace(line); line != "" && !strings.HasPrefix(line, "debug") {
 			last = line

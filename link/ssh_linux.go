@@ -7,11 +7,6 @@ import (
 	"time"
 )
 
-// childAttributes keeps ssh from asking anything at the terminal, and from outliving the helper.
-func childAttributes() *syscall.SysProcAttr {
-	return &syscall.SysProcAttr{Setsid: true, Pdeathsig: syscall.SIGKILL}
-}
-
 func inodeTimes(info os.FileInfo) (inode uint64, accessed, changed time.Time) {
 	stat := info.Sys().(*syscall.Stat_t)
 	return stat.Ino, time.Unix(stat.Atim.Unix()), time.Unix(stat.Ctim.Unix())

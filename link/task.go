@@ -42,7 +42,11 @@ func (m *Manager) Serve(conn net.Conn, first protocol.Frame) {
 	ctx, cancel := context.WithCancel(m.ctx)
 	context.AfterFunc(ctx, func() { _ = conn.Close() })
 	t := &task{Conn: protocol.NewConn(conn), frames: make(chan protocol.Frame), manager: m}
-	defer t.leave()
+	defer func() {
+		for _, undo := range t.leaving {
+			undo()
+		}
+	}()
 	var reader sync.WaitGroup
 	defer reader.Wait()
 	defer cancel()
@@ -71,12 +75,6 @@ func (t *task) serve(frame protocol.Frame) error {
 		return t.Write(wire.KindResult, wire.Result{}, nil)
 	}
 	return nil
-}
-
-func (t *task) leave() {
-	for _, undo := range t.leaving {
-		undo()
-	}
 }
 
 func (t *task) read(ctx context.Context) {

@@ -18,15 +18,11 @@ const (
 
 // WriteFiles sends a small frame, and with it copies of descriptors. The stream must be a Unix socket.
 func (c *Conn) WriteFiles(kind Kind, body any, fds []int) error {
-	socket, ok := c.stream.(syscall.Conn)
-	if !ok {
-		return errors.New("only a socket can pass descriptors")
-	}
 	frame, err := encode(kind, body, 0)
 	if err != nil {
 		return err
 	}
-	raw, err := socket.SyscallConn()
+	raw, err := c.stream.(syscall.Conn).SyscallConn()
 	if err != nil {
 		return err
 	}
@@ -41,11 +37,7 @@ func (c *Conn) WriteFiles(kind Kind, body any, fds []int) error {
 
 // ReadFiles is Read for a frame that may come with descriptors, which the caller must close.
 func (c *Conn) ReadFiles() (frame Frame, fds []int, err error) {
-	socket, ok := c.stream.(syscall.Conn)
-	if !ok {
-		return frame, nil, errors.New("only a socket can pass descriptors")
-	}
-	raw, err := socket.SyscallConn()
+	raw, err := c.stream.(syscall.Conn).SyscallConn()
 	if err != nil {
 		return frame, nil, err
 	}

@@ -39,6 +39,11 @@ const (
 // ErrRefused marks a frame that broke a limit or has another version.
 var ErrRefused = errors.New("frame refused")
 
+// Refuse returns an ErrRefused with its reason.
+func Refuse(format string, args ...any) error {
+	return fmt.Errorf("%w: %s", ErrRefused, fmt.Sprintf(format, args...))
+}
+
 // A Frame is one message: a msgpack body and raw data, either of which may be
 // empty. Bulk bytes travel as Data so that nobody copies or parses them.
 type Frame struct {
@@ -67,6 +72,16 @@ type Conn struct {
 
 	stream io.ReadWriter
 	mu     sync.Mutex // keeps frames whole
+}
+
+// AtMost is a Reserve that refuses each frame of more than limit bytes.
+func AtMost(limit int) func(size int) error {
+	return func(size int) error {
+		if size > limit {
+			return fmt.Errorf("%d bytes are over the limit of %d", size, limit)
+		}
+		return nil
+	}
 }
 
 // NewConn frames stream.
@@ -118,7 +133,7 @@ func (c *Conn) readAfter(start []byte) (Frame, error) {
 		return Frame{}, err
 	}
 	if head[0] != Version {
-		return Frame{}, Coded(CodeOtherBuild, fmt.Errorf("%w: the peer speaks protocol version %d, not %d", ErrRefused, head[0], Version))
+		return Frame{}, Coded(CodeOtherBuild, Refuse("the peer speaks protocol version %d, not %d", head[0], Version))
 	}
 	body, data := binary.BigEndian.Uint32(head[2:]), binary.BigEndian.Uint32(head[6:])
 	if err := checkSizes(uint64(body), uint64(data)); err != nil {
@@ -146,10 +161,10 @@ func (c *Conn) readAfter(start []byte) (Frame, error) {
 
 func checkSizes(body, data uint64) error {
 	if body > MaxBody {
-		return Coded(CodeTooLarge, fmt.Errorf("%w: a body of %d bytes is over the limit of %d MiB", ErrRefused, body, MaxBody>>20))
+		return Coded(CodeTooLarge, Refuse("a body of %d bytes is over the limit of %d MiB", body, MaxBody>>20))
 	}
 	if data > MaxData {
-		return Coded(CodeTooLarge, fmt.Errorf("%w: a payload of %d bytes is over the limit of %d MiB", ErrRefused, data, MaxData>>20))
+		return Coded(CodeTooLarge, Refuse("a payload of %d bytes is over the limit of %d MiB", data, MaxData>>20))
 	}
 	return nil
 }

@@ -15,21 +15,10 @@ const (
 	lastResort = 900 * time.Millisecond
 )
 
-// ArmLastResort ends the process shortly after drained closes, whatever its
+// LastResort ends the process shortly after drained closes, whatever its
 // clean-up is stuck in. The workers' lifelines close with it, which kills them.
-func ArmLastResort(drained <-chan struct{}) (disarm func()) {
-	disarmed := make(chan struct{})
-	go func() {
-		select {
-		case <-drained:
-		case <-disarmed:
-			return
-		}
-		select {
-		case <-time.After(lastResort):
-			os.Exit(0)
-		case <-disarmed:
-		}
-	}()
-	return func() { close(disarmed) }
+func LastResort(drained <-chan struct{}) {
+	<-drained
+	time.Sleep(lastResort)
+	os.Exit(0)
 }

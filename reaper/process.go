@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"io/fs"
 	"os"
 	"slices"
 	"strconv"
@@ -33,12 +32,6 @@ type Process struct {
 
 	status    unix.WaitStatus
 	hasStatus bool
-}
-
-// Identify returns the identity of the process that has pid now.
-func Identify(pid int) (ProcessID, error) {
-	p, err := Look(pid)
-	return p.ProcessID, err
 }
 
 // Processes returns every live process that /proc shows.
@@ -85,50 +78,37 @@ func (id ProcessID) Descendants() []Process {
 	return found
 }
 
-// pidfdOpen is a variable so that tests can stand in for an old kernel.
-var pidfdOpen = unix.PidfdOpen
-
-// pin returns a descriptor that stays with this process, or nil if the kernel
-// has none to give. The check comes second: what passes it is what was opened.
-func (id ProcessID) pin() (pidfd *os.File, alive bool) {
-	if fd, err := pidfdOpen(id.PID, 0); err == nil {
-		_ = unix.SetNonblock(fd, true) // so that deadlines work
-		pidfd = os.NewFile(uintptr(fd), "pidfd")
-	}
-	_, alive = id.Look()
-	return pidfd, alive
-}
-
 // Kill sends SIGKILL to the process, and never to another that has its pid.
 // One that has ended already is no error.
 func (id ProcessID) Kill() error {
-	pidfd, alive := id.pin()
-	defer func() { _ = pidfd.Close() }()
-	var err error
-	switch {
-	case !alive:
-	case pidfd != nil:
-		err = unix.PidfdSendSignal(int(pidfd.Fd()), unix.SIGKILL, nil, 0)
-	default:
-		err = unix.Kill(id.PID, unix.SIGKILL)
+	// FindProcess takes a pidfd where the kernel has them. The check comes second: what passes it is what was opened.
+	process, _ := os.FindProcess(id.PID)
+	defer func() { _ = process.Release() }()
+	if _, alive := id.Look(); !alive {
+		return nil
 	}
-	if err != nil && !errors.Is(err, unix.ESRCH) {
+	if err := process.Kill(); err != nil && !errors.Is(err, os.ErrProcessDone) {
 		return fmt.Errorf("kill pid %d: %w", id.PID, err)
 	}
 	return nil
 }
 
+// pidfdOpen is a variable so that tests can stand in for an old kernel.
+var pidfdOpen = unix.PidfdOpen
+
 // Wait returns nil once the process, which need not be our child, has ended.
 func (id ProcessID) Wait(ctx context.Context) error {
-	pidfd, alive := id.pin()
-	defer func() { _ = pidfd.Close() }()
 	ended := func(uintptr) bool {
-		_, alive = id.Look()
+		_, alive := id.Look()
 		return !alive
 	}
-	if raw, err := pidfd.SyscallConn(); !errors.Is(err, fs.ErrInvalid) && alive {
+	if fd, err := pidfdOpen(id.PID, 0); err == nil {
+		_ = unix.SetNonblock(fd, true) // so that deadlines work
+		pidfd := os.NewFile(uintptr(fd), "pidfd")
+		defer func() { _ = pidfd.Close() }()
 		defer context.AfterFunc(ctx, func() { _ = pidfd.SetReadDeadline(time.Now()) })()
-		_ = raw.Read(ended) // if the descriptor cannot be polled, the loop below waits
+		raw, _ := pidfd.SyscallConn() // fails only for a nil file
+		_ = raw.Read(ended)           // if the descriptor cannot be polled, the loop below waits
 	}
 	for !ended(0) {
 		select {

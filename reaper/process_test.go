@@ -23,8 +23,9 @@ func TestKillSparesAReusedPID(t *testing.T) {
 			child := exec.Command("sleep", "600")
 			require.NoError(t, child.Start())
 			defer func() { _, _ = child.Process.Kill(), child.Wait() }()
-			id, err := Identify(child.Process.Pid)
+			found, err := Look(child.Process.Pid)
 			require.NoError(t, err)
+			id := found.ProcessID
 			assert.Equal(t, os.Geteuid(), id.UID())
 
 			former := ProcessID{PID: id.PID, Start: id.Start - 1}

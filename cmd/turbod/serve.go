@@ -87,9 +87,6 @@ func serve(config daemon.Config, ttl string) error {
 func ownTTL(flag string) (ttl time.Duration, isSet bool, err error) {
 	set, err := settings.Parse(os.Environ())
 	ttl, isSet = set.TTLOr(settings.DefaultTTL), set.TTL != nil
-	if err != nil && ttl == 0 {
-		ttl, isSet = settings.DefaultTTL, false
-	}
 	if flag == "" {
 		return ttl, isSet, err
 	}

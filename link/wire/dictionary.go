@@ -42,7 +42,6 @@ type Piece struct {
 // so it cannot pass one task's bytes to another.
 type Packer struct {
 	numbers map[[16]byte]int
-	count   int
 	size    int
 	data    []byte
 }
@@ -126,9 +125,8 @@ func (p *Packer) code(text []byte, spell func([]byte) Piece) Piece {
 	}
 	piece := spell(text)
 	piece.Keep = true
-	p.count++
 	p.size += len(text)
-	p.numbers[digest] = p.count
+	p.numbers[digest] = len(p.numbers) + 1
 	return piece
 }
 

@@ -47,12 +47,7 @@ type Connection struct {
 }
 
 // Answered tells a daemon that we started that it need not wait for us any more.
-func (c *Connection) Answered() {
-	if c.starter != nil {
-		_ = c.starter.Close()
-		c.starter = nil
-	}
-}
+func (c *Connection) Answered() { _ = c.starter.Close() } // it may be nil, or closed
 
 // Close ends the connection.
 func (c *Connection) Close() error {

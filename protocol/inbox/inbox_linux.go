@@ -6,7 +6,6 @@ package inbox
 
 import (
 	"crypto/subtle"
-	"errors"
 	"fmt"
 	"net"
 	"os"
@@ -15,13 +14,13 @@ import (
 
 	"turbod/protocol"
 	"turbod/protocol/conflict"
+	"turbod/protocol/listen"
 )
 
 const (
-	maxNote        = 8 << 10
-	maxStrangers   = 1024 // open connections of other users, which each daemon under become has
-	acceptInterval = 50 * time.Millisecond
-	closeTimeout   = time.Second
+	maxNote      = 8 << 10
+	maxStrangers = 1024 // open connections of other users, which each daemon under become has
+	closeTimeout = time.Second
 )
 
 // Handlers are called from many goroutines at once.
@@ -36,7 +35,7 @@ type Handlers struct {
 type Inbox struct {
 	run      string
 	handlers Handlers
-	listener *net.UnixListener
+	listener net.Listener
 	accepted chan struct{} // closed when the last connection has been taken
 	readers  sync.WaitGroup
 
@@ -48,16 +47,11 @@ type Inbox struct {
 
 // Serve takes over socket, on which run listens.
 func Serve(socket *os.File, run string, handlers Handlers) (*Inbox, error) {
-	defer func() { _ = socket.Close() }()
-	listener, err := net.FileListener(socket)
+	listener, err := listen.On(socket, nil)
 	if err != nil {
 		return nil, fmt.Errorf("the run's socket: %w", err)
 	}
-	in := &Inbox{run: run, handlers: handlers, accepted: make(chan struct{}), open: map[*net.UnixConn]*peer{}}
-	var isUnix bool
-	if in.listener, isUnix = listener.(*net.UnixListener); !isUnix {
-		return nil, errors.Join(errors.New("the run's socket is not a Unix socket"), listener.Close())
-	}
+	in := &Inbox{run: run, handlers: handlers, listener: listener, accepted: make(chan struct{}), open: map[*net.UnixConn]*peer{}}
 	go in.accept()
 	return in, nil
 }
@@ -93,16 +87,8 @@ func (in *Inbox) Close() {
 
 func (in *Inbox) accept() {
 	defer close(in.accepted)
-	for {
-		socket, err := in.listener.AcceptUnix()
-		if errors.Is(err, net.ErrClosed) {
-			return
-		}
-		if err != nil { // out of descriptors
-			time.Sleep(acceptInterval)
-			continue
-		}
-		if !in.admit(socket) {
+	for conn := range listen.Connections(in.listener) {
+		if !in.admit(conn.(*net.UnixConn)) {
 			return
 		}
 	}
@@ -138,12 +124,7 @@ func (in *Inbox) admit(socket *net.UnixConn) bool {
 func (in *Inbox) read(socket *net.UnixConn, from *peer) {
 	conn, own := protocol.NewConn(socket), from.isOwn()
 	if !own {
-		conn.Reserve = func(size int) error {
-			if size > maxNote {
-				return errors.New("a note is small")
-			}
-			return nil
-		}
+		conn.Reserve = protocol.AtMost(maxNote)
 	}
 	frame, err := conn.Read()
 	if err == nil && frame.Kind == protocol.KindMakeWay && own {

@@ -64,12 +64,7 @@ func (s *Sender) Send(note protocol.Note) {
 // Wait returns when the run has ended, or s is closed. All that a run can say is that the daemon
 // is in a task's way, and then Wait calls stop.
 func (s *Sender) Wait(stop func()) {
-	s.conn.Reserve = func(size int) error {
-		if size > 0 {
-			return errors.New("a run sends only empty frames")
-		}
-		return nil
-	}
+	s.conn.Reserve = protocol.AtMost(0) // a run sends only empty frames
 	for frame, err := s.conn.Read(); err == nil; frame, err = s.conn.Read() {
 		if frame.Kind == protocol.KindStop {
 			stop()

@@ -59,9 +59,8 @@ func Parse(env []string) (Settings, error) {
 	read(env, "TURBO_RUNTIME_DIR", parsePath, &s.RuntimeDir, &err)
 	read(env, "TURBO_MAX_MEMORY", optional(ParseSize), &s.MaxMemory, &err)
 	read(env, "TURBO_KEEP_TOKENS", optional(parseBool), &s.KeepTokens, &err)
-	var ttl time.Duration
-	if read(env, "TURBO_TTL", ParseDuration, &ttl, &err) || read(env, "ANSIBLE_TURBO_LOOKUP_TTL", ParseDuration, &ttl, &err) {
-		s.TTL = &ttl
+	if !read(env, "TURBO_TTL", optional(ParseDuration), &s.TTL, &err) {
+		read(env, "ANSIBLE_TURBO_LOOKUP_TTL", optional(ParseDuration), &s.TTL, &err)
 	}
 	return s, err
 }

@@ -69,7 +69,7 @@ func measureHost(ctx context.Context, s *site, p play, figure metric, found *res
 	if _, err := host.Shell("for n in $(seq 0 19); do useradd -m user$n; done"); err != nil {
 		return err
 	}
-	first, err := reaper.Identify(host.InitPID())
+	first, err := reaper.Look(host.InitPID())
 	if err != nil {
 		return err
 	}

@@ -44,7 +44,7 @@ func newSmallSite(t *testing.T, linked bool, mebibytes int) (*site, harness.Memo
 	group := harness.NewSandbox(t).NewMemoryGroup(mebibytes)
 	s := newSite(t, linked)
 	s.shell("for n in $(seq 0 19); do useradd -m user$n; done")
-	first, err := reaper.Identify(s.host.InitPID())
+	first, err := reaper.Look(s.host.InitPID())
 	require.NoError(t, err)
 	for _, p := range first.Descendants() {
 		if strings.Contains(strings.Join(p.Args(), " "), "sshd") {
