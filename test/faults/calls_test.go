@@ -202,6 +202,18 @@ def certificate():
 	assert.NoFileExists(t, path)
 }
 
+func TestAModuleMayAskForASessionOrAGroupOfItsOwn(t *testing.T) {
+	t.Parallel()
+	b := newBox(t)
+	for _, ask := range []string{"os.setsid()", "os.setpgrp()", "os.setpgid(0, os.getpid())"} {
+		s := script{code: ask + `
+import subprocess
+print(os.getpgrp() == os.getpid(), subprocess.check_output(["sh", "-c", "test $(cut -d' ' -f6 /proc/$$/stat) = $$; echo $?"], preexec_fn=os.setsid))`}
+		s.via = []string{"sh", "-c", `"$@"; exit`, "sh"} // as under Ansible, it leads nothing yet
+		assert.Equal(t, b.printed(s.asStock()), b.printed(s), ask)
+	}
+}
+
 func TestSiblingForksDrawDifferentNumbers(t *testing.T) {
 	t.Parallel()
 	b := newBox(t)

@@ -12,7 +12,7 @@ import sys
 from typing import Any, Callable, Iterator, Optional
 
 from .. import adapters, core, events, native
-from ..call import forked, oom, surroundings
+from ..call import forked, oom, session, surroundings
 from ..call.importer import IMPORTER
 from ..call.prefault import PageList
 from ..channel import Channel, pack
@@ -50,6 +50,7 @@ def _begin(started_with: list[str]) -> Stage | None:
     for number in surroundings.signals_in(int(sys.argv.pop())):  # those that the caller ignores
         signal.signal(number, signal.SIG_IGN)
     randomness.track()
+    session.grant_what_is_so()
     try:
         reads = startup.record(started_with)
     except startup.Unshareable as error:
@@ -100,7 +101,7 @@ def _fork(fds: list[int]) -> bool:
 
 
 def _become(order: dict[str, Any], fds: list[int], pages: PageList) -> Stage | None:
-    os.setsid()  # it can then take a terminal, and its parent's end never sends it a hang-up
+    session.lead()
     channel = Channel(*fds[:2])
     channel.send({"pid": os.getpid()})
     if order["role"] == "forked":
