@@ -44,15 +44,22 @@ func below(dir string) fs.FS {
 }
 
 // Extract writes ansible_collections into dir, which then serves as a collection path.
-func Extract(dir string) error {
-	for name, content := range Files() {
+func Extract(dir string) error { return Write(files, dir) }
+
+// Write copies embedded files into dir, without any bytecode that was embedded with them. dir's parent must exist.
+func Write(from fs.FS, dir string) error {
+	return fs.WalkDir(from, ".", func(name string, entry fs.DirEntry, _ error) error {
 		path := filepath.Join(dir, name)
-		if err := os.MkdirAll(filepath.Dir(path), 0o700); err != nil {
+		if entry.Name() == "__pycache__" {
+			return fs.SkipDir
+		}
+		if !entry.IsDir() {
+			content, _ := fs.ReadFile(from, name)     // embedded files cannot fail
+			return os.WriteFile(path, content, 0o644) // roles copy files with their mode
+		}
+		if err := os.Mkdir(path, 0o700); !os.IsExist(err) {
 			return err
 		}
-		if err := os.WriteFile(path, content, 0o644); err != nil { // roles copy files with their mode
-			return err
-		}
-	}
-	return nil
+		return nil
+	})
 }

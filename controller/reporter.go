@@ -21,7 +21,7 @@ const helperTimeout = time.Second
 type reporter struct {
 	counts   report.Counter
 	summary  bool
-	file     *report.File  // nil for none
+	file     string        // empty for none
 	upstream *notes.Sender // nil for none
 	inbox    *inbox.Inbox  // nil until listen
 }
@@ -31,7 +31,7 @@ func newReporter(set settings.Run, upstream string) (r *reporter, err error) {
 	r = &reporter{summary: *cmp.Or(set.Summary, new(isTerminal(os.Stderr)))}
 	r.upstream, _ = notes.Dial(upstream) // it may have ended, as after "ansible-runner start"
 	if set.Report != "" {
-		if r.file, err = report.NewFile(set.Report); err != nil {
+		if r.file, err = report.CheckFile(set.Report); err != nil {
 			err = fmt.Errorf("cannot write the report: %w", err)
 		}
 	}
@@ -40,7 +40,7 @@ func newReporter(set settings.Run, upstream string) (r *reporter, err error) {
 
 // listen makes the wrapper's own run, to which helpers report. It returns "" if nobody will read the counts.
 func (r *reporter) listen() (string, error) {
-	if !r.summary && r.file == nil && r.upstream == nil {
+	if !r.summary && r.file == "" && r.upstream == nil {
 		return "", nil
 	}
 	socket, run, err := notes.Listen()
@@ -68,10 +68,10 @@ func (r *reporter) finish() error {
 			say("%s", line)
 		}
 	}
-	if r.file == nil {
+	if r.file == "" {
 		return nil
 	}
-	if err := r.file.Write(result); err != nil {
+	if err := result.Write(r.file); err != nil {
 		return fmt.Errorf("cannot write the report: %w", err)
 	}
 	return nil

@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"net"
 	"time"
 
 	"golang.org/x/sys/unix"
@@ -51,12 +50,7 @@ func (c commit) close() {
 }
 
 // serveCall takes one connection from request to result.
-func (d *daemon) serveCall(socket *net.UnixConn) {
-	p, frame, ok := d.admitPeer(socket, false)
-	if !ok {
-		return
-	}
-	defer d.releasePeer(p)
+func (d *daemon) serveCall(p *peer, frame protocol.Frame) {
 	req := &pool.Request{}
 	err := d.checkCall(p, frame, req)
 	defer req.Caller.Close()

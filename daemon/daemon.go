@@ -114,8 +114,8 @@ func Serve(config Config) error {
 
 	var loops sync.WaitGroup
 	loops.Go(func() { systemd.Watchdog(d.idle.Drained(), d.statusLine) })
-	loops.Go(func() { accept(d.socket.listener, d.serveCall) })
-	loops.Go(func() { accept(d.ops, d.serveOps) })
+	loops.Go(func() { d.accept(d.socket.listener, false, d.serveCall) })
+	loops.Go(func() { d.accept(d.ops, true, d.serveOps) })
 	loops.Go(d.watchPlace)
 	loops.Go(d.watchRoom)
 	loops.Go(d.watchLogin)
@@ -231,17 +231,5 @@ func (d *daemon) handleSignals(signals <-chan os.Signal) {
 				d.drain("got " + name)
 			}
 		}
-	}
-}
-
-// accept only hands connections over, so nothing that one of them does can delay another.
-func accept(from net.Listener, serve func(*net.UnixConn)) {
-	for conn := range listen.Connections(from) {
-		// Nobody waits for this goroutine: an admitted call has a hold, and anything
-		// else may be cut short by the exit.
-		go func() {
-			defer func() { _ = conn.Close() }()
-			serve(conn.(*net.UnixConn))
-		}()
 	}
 }

@@ -4,7 +4,6 @@ import (
 	"context"
 	"fmt"
 	"io"
-	"maps"
 	"slices"
 	"strings"
 	"sync"
@@ -49,8 +48,10 @@ func (j *journal) add(event protocol.Event) {
 	}
 }
 
-func (j *journal) snapshot() ([]protocol.Event, map[string]uint64) {
+// describe fills in the events' part of status.
+func (j *journal) describe(status *protocol.Status) {
 	j.mu.Lock()
 	defer j.mu.Unlock()
-	return slices.Clone(j.recent), maps.Clone(j.counts)
+	status.Events = slices.Clone(j.recent)
+	status.Warmups, status.Crashes, status.Declines = j.counts[protocol.EventWarmup], j.counts[protocol.EventCrash], j.counts[protocol.EventDecline]
 }

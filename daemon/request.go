@@ -14,6 +14,7 @@ import (
 	"turbod/protocol"
 	"turbod/protocol/ansiballz"
 	"turbod/protocol/inherit"
+	"turbod/protocol/listen"
 	"turbod/protocol/settings"
 )
 
@@ -26,21 +27,26 @@ type peer struct {
 	ahead    bool  // no task waits for its call, so a refusal is not worth logging
 }
 
-// admitPeer checks who is connected, and reads their request. Unless it reports
-// false, having answered for itself, the caller must call d.releasePeer.
-func (d *daemon) admitPeer(socket *net.UnixConn, allowRoot bool) (*peer, protocol.Frame, bool) {
-	p := &peer{Conn: protocol.NewConn(socket), socket: socket}
-	frame, err := d.readRequest(p, allowRoot)
-	if err == nil {
-		return p, frame, true
+// accept only hands connections over, so nothing that one of them does can delay another.
+func (d *daemon) accept(from net.Listener, allowRoot bool, serve func(*peer, protocol.Frame)) {
+	for conn := range listen.Connections(from) {
+		// Nobody waits for this goroutine: an admitted call has a hold, and anything
+		// else may be cut short by the exit.
+		go func() {
+			p := &peer{Conn: protocol.NewConn(conn), socket: conn.(*net.UnixConn)}
+			if frame, err := d.readRequest(p, allowRoot); err == nil {
+				serve(p, frame)
+			} else if errors.Is(err, protocol.ErrRefused) {
+				d.decline(p, "", err)
+			}
+			d.connections.Add(-1)
+			d.inFlight.Add(-p.reserved)
+			_ = conn.Close()
+		}()
 	}
-	if errors.Is(err, protocol.ErrRefused) {
-		d.decline(p, "", err)
-	}
-	d.releasePeer(p)
-	return nil, frame, false
 }
 
+// readRequest first checks who is connected.
 func (d *daemon) readRequest(p *peer, allowRoot bool) (protocol.Frame, error) {
 	// Ops requests get in whatever the load: they are how an operator ends it.
 	if d.connections.Add(1) > maxConnections && !allowRoot {
@@ -65,11 +71,6 @@ func (d *daemon) readRequest(p *peer, allowRoot bool) (protocol.Frame, error) {
 	_ = p.socket.SetReadDeadline(time.Time{})
 	p.Reserve = protocol.AtMost(smallFrame) // only a request may be large
 	return frame, err
-}
-
-func (d *daemon) releasePeer(p *peer) {
-	d.connections.Add(-1)
-	d.inFlight.Add(-p.reserved)
 }
 
 // decline tells the client that nothing ran. If this daemon is leaving, that may

@@ -2,7 +2,6 @@ package daemon
 
 import (
 	"fmt"
-	"net"
 	"os"
 	"time"
 
@@ -11,13 +10,8 @@ import (
 )
 
 // serveOps answers one ops request. None of them takes a hold, so none moves the deadline.
-func (d *daemon) serveOps(socket *net.UnixConn) {
-	p, frame, ok := d.admitPeer(socket, true)
-	if !ok {
-		return
-	}
-	defer d.releasePeer(p)
-	_ = socket.SetWriteDeadline(time.Now().Add(requestTimeout))
+func (d *daemon) serveOps(p *peer, frame protocol.Frame) {
+	_ = p.socket.SetWriteDeadline(time.Now().Add(requestTimeout))
 	if err := d.applyOpsRequest(frame); err != nil {
 		_ = p.Write(protocol.KindDecline, protocol.Decline{Reason: err.Error()}, nil)
 		return
@@ -58,9 +52,7 @@ func (d *daemon) status() protocol.Status {
 			s.Workers++
 		}
 	}
-	var counts map[string]uint64
-	s.Events, counts = d.journal.snapshot()
-	s.Warmups, s.Crashes, s.Declines = counts[protocol.EventWarmup], counts[protocol.EventCrash], counts[protocol.EventDecline]
+	d.journal.describe(&s)
 	switch {
 	case d.serving.Err() != nil:
 		s.State = protocol.StateDraining

@@ -50,16 +50,15 @@ const (
 )
 
 // A Call asks for one module run. The daemon reads the settings from Env, and
-// the caller's identity, umask, limits and niceness from the kernel.
+// the caller's identity, limits and niceness from the kernel.
 type Call struct {
 	Build  string   `json:"build"`  // a daemon serves only its own
 	Python string   `json:"python"` // absolute, symlinks unresolved
 	Env    []string `json:"env"`    // NAME=value
 	Cwd    string   `json:"cwd"`    // empty means the calling process's own
 	// Run names the run that the call belongs to, if any; see package notes.
-	Run string `json:"run,omitempty"`
-	// Umask is for a kernel that does not show it, such as gVisor.
-	Umask *int `json:"umask,omitempty"`
+	Run   string `json:"run,omitempty"`
+	Umask int    `json:"umask"` // not every kernel shows it
 	// Ignored and Blocked are the signals that a cold module would start with so. Bit 0 is signal 1.
 	Ignored uint64 `json:"ignored,omitempty"`
 	Blocked uint64 `json:"blocked,omitempty"`

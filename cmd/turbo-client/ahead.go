@@ -32,7 +32,7 @@ func warmAhead(call protocol.Call) int {
 	if err != nil {
 		return 1
 	}
-	call.Build, call.Env, call.Umask, call.Ahead = protocol.Build(), os.Environ(), new(umask()), true
+	call.Build, call.Env, call.Umask, call.Ahead = protocol.Build(), os.Environ(), umask(), true
 	call.Ignored, place.Session = ignoredForBase(), inherit.Session()
 	ready, err := client.Negotiate(place, dial.Start{TTL: set.TTL, Eager: true}, call, text, func(*protocol.Conn) error { return nil })
 	if err != nil || (ready.Offer.Adapter && asked.Mode != settings.Fork) { // one resident worker serves them all

@@ -73,7 +73,7 @@ func run() int {
 		}
 	default:
 		call := protocol.Call{
-			Build: protocol.Build(), Python: python, Env: env, Run: brief.run, Umask: new(umask()),
+			Build: protocol.Build(), Python: python, Env: env, Run: brief.run, Umask: umask(),
 			Ignored: ignoredForBase(), Blocked: signals.Blocked, Compiled: brief.compiled, Era: brief.era,
 		}
 		how := dial.Start{TTL: set.TTL, Eager: set.Strict, Guest: brief.become && os.Geteuid() != 0}

@@ -121,17 +121,7 @@ func removeUnused(parent string) {
 	entries, _ := os.ReadDir(parent)
 	for _, entry := range entries {
 		if info, err := entry.Info(); err == nil && time.Since(info.ModTime()) > unusedAge {
-			removePlugins(filepath.Join(parent, entry.Name()))
+			rundir.RemoveUnused(filepath.Join(parent, entry.Name()))
 		}
 	}
-}
-
-// removePlugins removes one directory of pluginsDir, and reports false if a run is using it.
-func removePlugins(path string) bool {
-	dir, err := os.OpenFile(path, os.O_RDONLY|unix.O_DIRECTORY|unix.O_NOFOLLOW, 0)
-	if err != nil {
-		return false
-	}
-	defer func() { _ = dir.Close() }()
-	return unix.Flock(int(dir.Fd()), unix.LOCK_EX|unix.LOCK_NB) == nil && os.RemoveAll(path) == nil
 }

@@ -7,6 +7,8 @@ import (
 	"path/filepath"
 	"regexp"
 	"slices"
+
+	"turbod/protocol/rundir"
 )
 
 // otherFormats is the kind of every entry that another release wrote.
@@ -50,7 +52,7 @@ func Clear(dir string) (removed []Usage, inUse int, err error) {
 			if filepath.Ext(e.path) != "" { // being unpacked; the next run to unpack sweeps it up
 				continue
 			}
-			if !removePlugins(e.path) {
+			if !rundir.RemoveUnused(e.path) {
 				inUse++
 				continue
 			}

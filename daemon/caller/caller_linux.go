@@ -6,7 +6,6 @@ import (
 	"cmp"
 	"fmt"
 	"os"
-	"strconv"
 
 	"golang.org/x/sys/unix"
 
@@ -22,22 +21,14 @@ type Caller struct {
 	Cwd        *os.File // for fchdir only; Close closes it
 }
 
-// Inspect reads process pid. cwd, if not empty, replaces its working directory. statedUmask is for
-// a kernel that does not show it. If the kernel hides the directory, the privileges are still worth
-// comparing, so an error may come with a Caller.
-func Inspect(pid int, cwd string, statedUmask *int) (c *Caller, err error) {
+// Inspect reads process pid. cwd, if not empty, replaces its working directory. If the kernel
+// hides the directory, the privileges are still worth comparing, so an error may come with a Caller.
+func Inspect(pid int, cwd string, umask int) (c *Caller, err error) {
 	process := inherit.Look(pid)
 	if !process.Visible() {
 		return nil, fmt.Errorf("cannot read /proc/%d/status", pid)
 	}
-	c = &Caller{Privileges: process.Privileges(), OOMScore: process.File("oom_score_adj")}
-	if umask, err := strconv.ParseUint(process.Field("Umask"), 8, 9); err == nil {
-		c.Umask = int(umask)
-	} else if statedUmask != nil {
-		c.Umask = *statedUmask & 0o777
-	} else {
-		return c, fmt.Errorf("/proc/%d/status has no umask, and the client sent none", pid)
-	}
+	c = &Caller{Privileges: process.Privileges(), Umask: umask & 0o777, OOMScore: process.File("oom_score_adj")}
 	if c.Limits, err = limitsOf(pid); err != nil {
 		return c, err
 	}

@@ -4,7 +4,6 @@ package python
 import (
 	"embed"
 	"io/fs"
-	"os"
 	"path/filepath"
 	"strings"
 
@@ -17,35 +16,13 @@ var source embed.FS
 
 // Install writes the code to dir and returns the script that starts a base.
 func Install(dir string) (script string, err error) {
-	err = write(source, dir)
+	err = collection.Write(source, dir)
 	for name, files := range map[string]fs.FS{"stand_in": collection.TurboClasses(), "shared": collection.Shared()} {
 		if err == nil {
-			err = write(files, filepath.Join(dir, "turbod_worker", name))
+			err = collection.Write(files, filepath.Join(dir, "turbod_worker", name))
 		}
 	}
 	return filepath.Join(dir, "boot.py"), err
-}
-
-func write(files fs.FS, dir string) error {
-	return fs.WalkDir(files, ".", func(name string, entry fs.DirEntry, err error) error {
-		if err != nil {
-			return err
-		}
-		if entry.Name() == "__pycache__" {
-			return fs.SkipDir
-		}
-		if entry.IsDir() {
-			if err := os.Mkdir(filepath.Join(dir, name), 0o700); !os.IsExist(err) {
-				return err
-			}
-			return nil
-		}
-		text, err := fs.ReadFile(files, name)
-		if err != nil {
-			return err
-		}
-		return os.WriteFile(filepath.Join(dir, name), text, 0o600)
-	})
 }
 
 // IsBootScript reports whether path is a script that Install returned, in this daemon or another.

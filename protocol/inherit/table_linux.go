@@ -33,7 +33,7 @@ type Trait struct {
 var Table = []Trait{
 	{"environment", Carried, "the call states it", nil},
 	{"working directory", Carried, "the daemon opens the caller's", nil},
-	{"umask", Carried, "the daemon reads it", nil},
+	{"umask", Carried, "the call states it", nil},
 	{"standard streams", Carried, "the commit passes descriptors 0, 1 and 2", nil},
 	{"controlling terminal", Carried, "the client relays a terminal of the module's own, with the same modes and size", nil},
 	{"resource limits", Carried, "the daemon gives them to a base", nil},

@@ -60,3 +60,13 @@ func flock(f *os.File, how int) error {
 		}
 	}
 }
+
+// RemoveUnused removes a directory whose users each hold a shared lock on it, and reports false if one does.
+func RemoveUnused(path string) bool {
+	dir, err := os.OpenFile(path, os.O_RDONLY|unix.O_DIRECTORY|unix.O_NOFOLLOW, 0)
+	if err != nil {
+		return false
+	}
+	defer func() { _ = dir.Close() }()
+	return flock(dir, unix.LOCK_EX|unix.LOCK_NB) == nil && os.RemoveAll(path) == nil
+}

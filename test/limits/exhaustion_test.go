@@ -31,7 +31,7 @@ func TestADaemonShortOfDescriptors(t *testing.T) {
 	assert.Positive(t, cold)
 	for line := range strings.Lines(b.Read(b.place.Log())) {
 		if strings.Contains(line, `"cold"`) {
-			assert.Regexp(t, "too many open files|has not answered|cannot read /proc|could not take|has no umask|differs from", line)
+			assert.Regexp(t, "too many open files|has not answered|cannot read /proc|could not take|differs from", line)
 		}
 	}
 	release()
