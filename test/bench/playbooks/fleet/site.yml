@@ -3,7 +3,7 @@
   gather_subset: [min]
   vars:
     home: "{{ root }}/{{ inventory_hostname }}"
-    port: "{{ 8000 + groups['all'].index(inventory_hostname) }}"
+    node_port: "{{ 8000 + groups['all'].index(inventory_hostname) }}"
   tasks:
     - ansible.builtin.file: {path: "{{ home }}", state: directory, mode: "0755"}
     - ansible.builtin.template: {src: node.conf.j2, dest: "{{ home }}/node.conf", mode: "0644"}
@@ -16,7 +16,7 @@
     - ansible.builtin.file: {path: "{{ home }}/legacy", state: absent}
       when: "'legacy' in written.stdout"
     - ansible.builtin.set_fact: {listens: "{{ written.stdout_lines | last }}"}
-    - ansible.builtin.assert: {that: listens.endswith(port | string), quiet: true}
+    - ansible.builtin.assert: {that: listens.endswith(node_port | string), quiet: true}
   handlers:
     - name: Reload
       ansible.builtin.command: touch {{ home }}/reloaded
