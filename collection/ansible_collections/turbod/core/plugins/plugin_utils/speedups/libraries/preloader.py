@@ -8,6 +8,7 @@ controller imports them. A later run does so just before the first of those task
 from __future__ import annotations
 
 import functools
+import itertools
 import marshal
 import os
 import sys
@@ -48,7 +49,9 @@ class Preloader:
         """In a task's fork, which began with count modules: those that it had to import, and the
         groups that it took from the controller."""
         imported, taken = [], set()
-        for name, module in list(sys.modules.items())[count:]:
+        # From the end, since a look at an inherited module would copy its page.
+        latest = itertools.islice(reversed(sys.modules.items()), max(0, len(sys.modules) - count))
+        for name, module in reversed(list(latest)):
             spec = getattr(module, "__dict__", {}).get("__spec__")
             if self.libraries.holds(name):
                 taken.add(name)
