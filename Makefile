@@ -14,7 +14,7 @@ slowest_first = $(filter $(1),$(SLOWEST)) $(filter-out $(SLOWEST),$(1))
 ENSURE = test/envs/ensure
 LINT = .cache/envs/lint/bin
 FUZZTIME ?= 10s
-MATRIX_TESTS ?= ./test/parity ./test/cache
+MATRIX_TESTS ?= ./test/parity ./test/cache ./test/templates
 # A cache that checkouts share would report files of the other one.
 export GOLANGCI_LINT_CACHE = $(CURDIR)/.cache/golangci-lint
 

@@ -18,13 +18,16 @@ from ..core import events, process
 from . import store
 from .background import Background, Mailbox
 from .bytecode import KeptBytecode
+from .callers import QuickCallers
 from .libraries import Libraries
 from .payloads import KeptPayloads
 from .plugin_docs import PluginDocs
 from .plugins import EarlyPlugins
 from .quick_exit import QuickExit
+from .templates import FilterSearch, KeptTemplates
 from .terminal_check import TerminalCheck
 from .unit import LocalCall, Services, Speedup
+from .variables import KeptWrappers, QuickFacts
 from .warming import Warming
 
 _ALL: tuple[type[Speedup], ...] = (
@@ -32,6 +35,11 @@ _ALL: tuple[type[Speedup], ...] = (
     KeptBytecode,
     PluginDocs,
     TerminalCheck,
+    KeptTemplates,
+    FilterSearch,
+    QuickFacts,
+    KeptWrappers,
+    QuickCallers,
     EarlyPlugins,
     Warming,
     Libraries,

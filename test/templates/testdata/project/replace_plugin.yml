@@ -1,0 +1,2 @@
+- write: {path: collections/ansible_collections/own/things/plugins/filter/changing.py, text: "{{ item }}"}
+- debug: {msg: "{{ number | own.things.changing }}"}

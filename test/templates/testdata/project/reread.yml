@@ -1,0 +1,2 @@
+- write: {path: "templates/{{ inventory_hostname }}.j2", text: "{{ item }} {{ '{' }}{ number }}"}
+- debug: {msg: "{{ lookup('template', 'outer.j2') }}"}
