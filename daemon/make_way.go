@@ -15,12 +15,15 @@ func (d *daemon) makeWay(req *pool.Request, script []byte) {
 	if req.Payload == nil {
 		return
 	}
-	needs := conflict.OfPayload(req.Payload)
+	needs, module := conflict.OfPayload(req.Payload), req.Payload.Module()
+	switch isRoot := os.Geteuid() == 0; {
+	case !isRoot && needs.Any(): // the command may gain root by itself
+		notes.MakeWay(req.Run, script)
+	case module == "ansible.builtin.command", isRoot && conflict.RunsPrograms(module):
+		notes.MakeWay(req.Run, nil)
+	}
 	if !needs.Any() {
 		return
-	}
-	if os.Geteuid() != 0 { // the command may gain root by itself
-		notes.MakeWay(req.Run, script)
 	}
 	ops.MakeWay(needs, ops.Daemon{Home: d.home, UID: os.Geteuid()}, func() { d.reload("a task unmounts or overwrites what its Pythons use") })
 }

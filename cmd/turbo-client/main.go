@@ -99,6 +99,8 @@ func run() int {
 	}
 	if module := payload.Module(); module == "ansible.builtin.user" || module == "ansible.builtin.command" {
 		notes.MakeWay(brief.run, script.text) // as the daemon would have
+	} else if os.Geteuid() == 0 {
+		notes.MakeWay(brief.run, nil)
 	}
 	return failTask(execPython(python, script, env, signals))
 }

@@ -42,6 +42,19 @@ var modules = []string{
 	"ansible.builtin.service", "ansible.builtin.systemd", "ansible.builtin.systemd_service",
 }
 
+// transparent modules do only what their arguments say.
+var transparent = []string{
+	"async_status", "blockinfile", "copy", "file", "find", "get_url", "getent", "group", "lineinfile",
+	"ping", "replace", "setup", "slurp", "stat", "tempfile", "uri", "user", "wait_for",
+}
+
+// RunsPrograms reports whether a module may run a program that changes any account, as a package's scripts do.
+func RunsPrograms(module string) bool {
+	name, builtin := strings.CutPrefix(module, ansiballz.Builtin+".")
+	reads := strings.HasSuffix(name, "_info") || strings.HasSuffix(name, "_facts")
+	return !reads && (!builtin || !slices.Contains(transparent, name))
+}
+
 // OfPayload goes by a module's arguments.
 func OfPayload(p *ansiballz.Payload) (n Needs) {
 	module := p.Module()

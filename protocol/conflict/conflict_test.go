@@ -76,3 +76,12 @@ func TestWhatEachTaskNeeds(t *testing.T) {
 		assert.True(t, want.Mounts == nil || MayUnmount([]byte(work)), work)
 	}
 }
+
+func TestAnyModuleButAFewMayRunPrograms(t *testing.T) {
+	for module, want := range map[string]bool{
+		"ansible.builtin.apt": true, "ansible.builtin.service": true, "acme.demo.file": true,
+		"ansible.builtin.file": false, "ansible.builtin.package_facts": false, "acme.demo.users_info": false,
+	} {
+		assert.Equal(t, want, RunsPrograms(module), module)
+	}
+}

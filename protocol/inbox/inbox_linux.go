@@ -127,7 +127,7 @@ func (in *Inbox) read(socket *net.UnixConn, from *peer) {
 		conn.Reserve = protocol.AtMost(maxNote)
 	}
 	frame, err := conn.Read()
-	if err == nil && frame.Kind == protocol.KindMakeWay && own {
+	if err == nil && frame.Kind == protocol.KindMakeWay && (own || from.uid == 0) {
 		in.makeWay(conflict.Of(frame.Data), from)
 		return
 	}

@@ -4,7 +4,6 @@ import (
 	"fmt"
 	"net"
 	"os"
-	"slices"
 	"strings"
 	"time"
 
@@ -32,18 +31,16 @@ func (p *peer) isDaemon() bool {
 }
 
 // MakeWay stops the run's daemons that may be in the way of a command that is about to run on this
-// machine. What another user's daemon has open cannot be seen, so for a mount or a program all go.
+// machine. It could change any account, so those of become users always go, except root's.
+// What another user's daemon has open cannot be seen, so for a mount or a program all go.
 func (in *Inbox) MakeWay(needs conflict.Needs) { in.makeWay(needs, nil) }
 
 func (in *Inbox) makeWay(needs conflict.Needs, asker *peer) {
-	if !needs.Any() {
-		return
-	}
 	in.stop(func(p *peer) bool {
 		if len(needs.Mounts)+len(needs.Programs) > 0 {
 			return asker == nil || p.pid != asker.pid
 		}
-		return !p.isOwn() && slices.Contains(needs.Accounts, p.uid)
+		return !p.isOwn() && p.uid != 0
 	})
 }
 

@@ -12,6 +12,7 @@
     - &as_builder {ping: {}, become_user: builder}
     - name: the account has a daemon, so the rest proves something
       command: pgrep --uid 1500 --full "turbod serve"
+      become_user: builder
       when: way != 'stock'
     - user: {name: builder, home: /home/moved, move_home: true}
     - *as_builder
@@ -24,6 +25,11 @@
         - {command: sudo usermod --home /home/sudo --move-home builder, become: false}
         - *as_builder
         - {user: {name: builder, home: /home/cold, move_home: true}, environment: {TURBO_MODE: "off", TURBO_STRICT: "0"}}
+        - copy: {dest: /var/offboard, mode: "0755", content: "#!/bin/sh\nexec usermod --home /home/$1 --move-home builder\n"}
+        - *as_builder
+        - command: /var/offboard unseen
+        - *as_builder
+        - raw: /var/offboard unseen_raw
     - *as_builder
     - user: {name: builder, state: absent, remove: true}
 

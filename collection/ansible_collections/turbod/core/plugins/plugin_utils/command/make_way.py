@@ -36,7 +36,8 @@ def subject(work: Work, text: Any, sudoable: bool, become_marker: str) -> bytes:
     """Returns the payload or command in which to look for conflicts. It may be empty."""
     if isinstance(work, (ModuleCall, OddCall)):
         module = ansiballz.names_of(work.payload)[1].rpartition(".")[2]
-        return work.payload if module in ("user", "command") or may_unmount(work.payload) else b""
+        has_words = module in ("user", "command") or may_unmount(work.payload)
+        return work.payload if has_words else module.encode()
     if not sudoable or not isinstance(text, (str, bytes)):  # Ansible's own chown and setfacl
         return b""
     # The become wrapper, which comes before its marker, names the user who runs the command.
