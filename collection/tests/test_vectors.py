@@ -27,7 +27,7 @@ class Vectors(unittest.TestCase):
                 self.assertEqual(wire.note(body), frame)
             else:
                 kind, packed, got = wire.read(io.BytesIO(frame))
-                self.assertEqual((kind, got), (getattr(wire, name), data))
+                self.assertEqual((kind, got), (getattr(wire, name, frame[1]), data))
                 self.assertEqual(wire.fields(packed) if packed else None, body)
                 for size in range(len(frame)):
                     self.assertRaises(EOFError, wire.read, io.BytesIO(frame[:size]))

@@ -26,7 +26,7 @@ def world(monkeypatch, tmp_path):
         one.run(mailbox)
 
     monkeypatch.setattr(prebuilder, "_build", build)
-    monkeypatch.setattr(builder, "helper_paths", list)
+    monkeypatch.setattr(builder, "module_utils_paths", list)
     monkeypatch.setattr(warm_up, "request", lambda _, to, got: seen.warmed.append((got.path, to)))
     seen.run = run
     return seen

@@ -3,15 +3,13 @@
 from __future__ import annotations
 
 import io
-import socket
 import struct
 from typing import Any
 
 from .errors import Cold
 
 VERSION = 1
-CALL, WAIT, OFFER, DECLINE, COMMIT, SIGNAL, STDOUT, STDERR, EXIT, DETACH = range(1, 11)
-NOTE, WARM_UP = 32, 34
+WAIT, DECLINE, STDOUT, STDERR, NOTE, WARM_UP = 2, 4, 7, 8, 32, 34
 MAX_BODY = 4 << 20
 MAX_DATA = 64 << 20
 ANSWER_TIMEOUT = 5  # seconds of silence, before the commit
@@ -68,8 +66,8 @@ def note(texts: dict[str, str]) -> bytes:
 
 
 def _exactly(stream: io.BufferedIOBase, size: int) -> bytes:
-    data = stream.read(size) if size else b""
-    if data is None or len(data) < size:
+    data = stream.read(size)
+    if len(data) < size:
         raise EOFError("EOF")
     return data
 
@@ -108,31 +106,3 @@ def fields(body: bytes) -> dict[str, Any]:
     if code & 0xF0 != 0x80:
         raise ProtocolError("the body is not a small map")
     return {_scalar(stream): _scalar(stream) for _ in range(code & 0x0F)}
-
-
-class Peer:
-    """A connection that carries frames."""
-
-    def __init__(self, sock: socket.socket) -> None:
-        self.socket = sock
-        self._stream = sock.makefile("rb")
-
-    def __enter__(self) -> Peer:
-        return self
-
-    def __exit__(self, *_: object) -> None:
-        self._stream.close()
-        self.socket.close()
-
-    def read(self) -> tuple[int, bytes, bytes]:
-        return read(self._stream)
-
-    def send(self, frames: bytes) -> None:
-        self.socket.sendall(frames, socket.MSG_NOSIGNAL)
-
-    def try_send(self, frames: bytes) -> bool:
-        try:
-            self.send(frames)
-        except OSError:
-            return False
-        return True

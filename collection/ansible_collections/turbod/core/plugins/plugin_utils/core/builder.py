@@ -35,8 +35,8 @@ BUILDER = Feature(
 _builder, _collection_finder = module(_BUILDER), module(_FINDER)
 
 
-class HelperSearch(NamedTuple):
-    """Ansible is about to gather a module's helpers into an empty archive."""
+class ModuleUtilsSearch(NamedTuple):
+    """Ansible is about to gather a module's module_utils into an empty archive."""
 
     module_name: str
     python_name: str
@@ -45,7 +45,7 @@ class HelperSearch(NamedTuple):
     run: Callable[[zipfile.ZipFile], Any]
 
 
-def wrap_helper_search(wrapper: Callable[[HelperSearch], Any]) -> None:
+def wrap_module_utils_search(wrapper: Callable[[ModuleUtilsSearch], Any]) -> None:
     real = _builder.recursive_finder
 
     @functools.wraps(real)
@@ -54,7 +54,7 @@ def wrap_helper_search(wrapper: Callable[[HelperSearch], Any]) -> None:
             return real(*arguments, **options)
         name, python_name, source, archive, *rest = arguments
         return wrapper(
-            HelperSearch(
+            ModuleUtilsSearch(
                 "".join(name),
                 "".join(python_name),
                 source,
@@ -67,7 +67,7 @@ def wrap_helper_search(wrapper: Callable[[HelperSearch], Any]) -> None:
 
 
 def _is_ordinary(archive: Any, _date: Any = None, extensions: Any = None) -> bool:
-    """Debuggers and coverage add helpers, and the experimental metadata is read from the whole file."""
+    """Debuggers and coverage add module_utils, and the experimental metadata is read from the whole file."""
     if extensions and (extensions.extension_names or C.config.get_config_value("_MODULE_METADATA")):
         return False
     return isinstance(archive, zipfile.ZipFile) and not archive.filelist and not archive.filename
@@ -81,12 +81,12 @@ def source_file() -> str:
     return _builder.__file__
 
 
-def helper_paths() -> list[str]:
+def module_utils_paths() -> list[str]:
     paths = [*loader.module_utils_loader._get_paths(subdirs=False), _builder._MODULE_UTILS_PATH]
     return list(dict.fromkeys(os.path.realpath(path) for path in paths if os.path.isdir(path)))
 
 
-def collection_helpers(name: str) -> tuple[str, str] | None:
+def collection_module_utils(name: str) -> tuple[str, str] | None:
     """Loads a collection, and returns its module_utils directory and its redirects."""
     try:
         metadata = _collection_finder._get_collection_metadata(name)

@@ -18,8 +18,9 @@ from ..command.chores import Chore
 from ..command.classify import ModuleCall, OddCall, Work, classify
 from ..command.shell_line import Result, ShellLine
 from ..core import ssh as core_ssh
+from . import link
 from .escalation import Escalation, Output
-from .host import Errand, Job, Remote
+from .host import Remote
 from .standby import Standby, shortcut
 
 display = Display()
@@ -76,7 +77,7 @@ class RemoteCommand:
             self._announce(self._text)
             return 0, output.encode(), b""
         with contextlib.suppress(Cold):
-            return self._run(lambda _: Job({"command": self._text}))
+            return self._run(lambda _: link.Request({"command": self._text}))
         return None
 
     def _stand_by(self) -> None:
@@ -101,7 +102,7 @@ class RemoteCommand:
         if chore.kind == "chmod" and all(map(remote.owns, chore.parts[1].split())):
             bits = stat.S_IXUSR if chore.parts[0] == "x" else stat.S_IRWXU
             for path in chore.parts[1].split():
-                remote.hold(Errand("permit", path, bits, by_builtin=self._permit_by_builtin))
+                remote.hold(link.Chore("permit", path, bits, by_builtin=self._permit_by_builtin))
             return ""
         if chore.kind == "remove" and chore.parts[0].rstrip("/") == remote.directory:
             return "" if remote.remove_directory() else None
@@ -112,12 +113,12 @@ class RemoteCommand:
         remote = self._remote
         if remote.directory:
             remote.flush()
-        errand = Errand("mkdir", path, by_builtin=self._make_directory_by_builtin)
+        mkdir = link.Chore("mkdir", path, by_builtin=self._make_directory_by_builtin)
         if os.path.dirname(path) in (remote.ready()["parents"] or ()):
-            remote.hold(errand)
+            remote.hold(mkdir)
         else:
             try:
-                remote.run(lambda _: Job({}, errands=[errand]), Output())
+                remote.run(lambda _: link.Request({}, chores=[mkdir]), Output())
             except Cold:
                 return False
             remote.ready()["parents"] = [os.path.dirname(path)]
@@ -142,7 +143,7 @@ class RemoteCommand:
         remote = self._remote
         standby = Standby(call.line._replace(script=""), call.become, self._has_terminal())
 
-        def job(ready: dict[str, Any]) -> Job:
+        def request(ready: dict[str, Any]) -> link.Request:
             told = briefing.of(call, ready["run"], briefing.forwarded_settings())
             fields: dict[str, Any] = {"command": self._text}
             shorter = shortcut(call, told, ready["client"])
@@ -155,10 +156,10 @@ class RemoteCommand:
                 command = "" if call.become else standby.command(ready["client"])
                 fields["standby"] = {"token": token, "command": command, **handover}
             if call.path:
-                return Job(fields, errands=remote.rewrite(call.path, script))
-            return Job(fields, script)
+                return link.Request(fields, chores=remote.rewrite(call.path, script))
+            return link.Request(fields, script)
 
-        return self._run(job)
+        return self._run(request)
 
     def log_cold(self, call: ModuleCall | OddCall, why: Cold) -> None:
         self._announce(f"without the link, because {why.reason}")
@@ -166,18 +167,20 @@ class RemoteCommand:
     def _has_terminal(self) -> bool:
         return bool(self._sudoable and not self._stdin and self._connection.get_option("use_tty"))
 
-    def _run(self, command: Callable[[dict[str, Any]], Job]) -> Result:
+    def _run(self, command: Callable[[dict[str, Any]], link.Request]) -> Result:
         connection, terminal = self._connection, self._has_terminal()
         marker = self._marker if self._marker in self._text else ""
         how = {"terminal": terminal, "term": os.environ.get("TERM", ""), "after": marker}
 
-        def job(ready: dict[str, Any]) -> Job:
+        def request(ready: dict[str, Any]) -> link.Request:
             given = command(ready)
-            return Job({**given.fields, **how}, given.stdin or self._stdin or b"", given.errands)
+            return link.Request(
+                {**given.fields, **how}, given.stdin or self._stdin or b"", given.chores
+            )
 
         self._announce(self._text)
         output = Escalation(connection) if marker else Output()
-        status = self._remote.run(job, output).get("status", 0)
+        status = self._remote.run(request, output).get("status", 0)
         closing = self._remote.ready()["closing"].encode() if terminal else b""
         result = status, output.text(0), output.text(1) + closing
         if status == _SSH_FAILED:

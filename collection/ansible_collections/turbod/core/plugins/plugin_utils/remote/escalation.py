@@ -16,11 +16,12 @@ class Output:
         self._streams: tuple[list[bytes], list[bytes]] = ([], [])
 
     def take(self, stream: int, data: bytes) -> bytes | None:
+        """stream is 0 for stdout and 1 for stderr. Returns anything to type in reply."""
         self._streams[stream].append(data)
         return None
 
     def tick(self) -> None:
-        pass
+        """Is called every second."""
 
     def text(self, stream: int) -> bytes:
         return b"".join(self._streams[stream])

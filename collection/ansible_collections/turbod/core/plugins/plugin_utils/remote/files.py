@@ -20,7 +20,7 @@ from ..command import ansiballz, make_way
 from ..core import ssh as core_ssh
 from . import link
 from .escalation import Output
-from .host import Errand, Job, Remote
+from .host import Remote
 
 display = Display()
 
@@ -49,7 +49,7 @@ def put(
             builtin(connection, copy.name, path)
 
     display.vvv(f"PUT {source} TO {path}", host=core_ssh.host_of(connection))
-    remote.hold(Errand("write", path, mode, content, by_builtin))
+    remote.hold(link.Chore("write", path, mode, content, by_builtin))
     return True
 
 
@@ -84,7 +84,10 @@ def fetch(connection: Any, remote: Remote, source: str, path: str) -> bool:
         return False
     download = _Download()
     try:
-        mode = remote.run(lambda _: Job({"fetch": source}), download).get("mode", 0) | stat.S_IWUSR
+        mode = (
+            remote.run(lambda _: link.Request({"fetch": source}), download).get("mode", 0)
+            | stat.S_IWUSR
+        )
         if connection.get_option("ssh_transfer_method") == "piped":
             mode = 0o666
         with open(path, "wb", opener=lambda name, flags: os.open(name, flags, mode)) as file:

@@ -9,7 +9,7 @@ from __future__ import annotations
 
 import contextlib
 import os
-from typing import Any, Callable, Iterator, NamedTuple, Sequence
+from typing import Any, Callable, Iterator
 
 from ansible.errors import AnsibleConnectionFailure
 
@@ -18,32 +18,11 @@ from ..client.errors import Cold
 from ..command import make_way
 from . import link
 from .escalation import Output
+from .link import Chore, Request
 from .standby import Standby
 
 _MAX_ATTEMPTS = 5  # each finds that the link has just closed
 _MAX_HELD = 2 * link.MAX_FILE
-
-
-class Errand(NamedTuple):
-    """A chore for the agent; see wire.Chore."""
-
-    op: str
-    path: str
-    mode: int = 0
-    content: bytes = b""
-    by_builtin: Callable[[], object] | None = None
-
-    def fields(self) -> dict[str, Any]:
-        content = {"size": len(self.content)}
-        return {"op": self.op, "path": self.path, "mode": self.mode, "content": content}
-
-
-class Job(NamedTuple):
-    """What follows the errands in one request."""
-
-    fields: dict[str, Any]  # see wire.Request
-    stdin: bytes = b""
-    errands: Sequence[Errand] = ()  # its own, which the builtin plugin is not asked to repeat
 
 
 class Remote:
@@ -57,16 +36,15 @@ class Remote:
         self.has_input = False  # of the command at hand
         self.standby: Standby | None = None  # known from the first chore
         self.token = ""  # of the session that stands by for our next request
-        self._held: list[Errand] = []
-        self._unsure: list[Errand] = []
+        self._held: list[Chore] = []
+        self._unsure: list[Chore] = []
         self._removable = False
         self._link: link.Link | None = None
         self._refusal: Cold | link.InTheWay | None = None
         self._work = b""
         self._in_turn = False
-        self._away = (
-            contextlib.ExitStack()
-        )  # keeps the host without a link for the rest of the task
+        # Keeps the host without a link for the rest of the task.
+        self._away = contextlib.ExitStack()
 
     def ready(self) -> dict[str, Any]:
         """Returns what the link knows of the host. Without one, raises Cold or InTheWay."""
@@ -101,7 +79,6 @@ class Remote:
             return
         self.token = os.urandom(8).hex()
         request = {
-            "background": True,
             "standby": {
                 "token": self.token,
                 "command": self.standby.command(self.ready()["client"]),
@@ -109,10 +86,16 @@ class Remote:
             "terminal": self.standby.terminal,
             "term": os.environ.get("TERM", ""),
         }
+        self._in_background(self._link, request)
+
+    def _in_background(self, current: link.Link, fields: dict[str, Any]) -> bool:
+        """Returns whether the request was sent. It gets no answer."""
         try:
-            self._link.send(request, [])
+            current.commit({**fields, "background": True}, [])
         except link.Closed:
             self.detach()
+            return False
+        return True
 
     def owns(self, path: str) -> bool:
         """Returns whether path is the task's directory, or right inside it."""
@@ -121,25 +104,25 @@ class Remote:
             path.rpartition("/")[0],
         )
 
-    def hold(self, errand: Errand) -> None:
-        self._held.append(errand)
+    def hold(self, chore: Chore) -> None:
+        self._held.append(chore)
         if sum(len(held.content) for held in self._held) > _MAX_HELD:
             self.flush()
 
-    def rewrite(self, path: str, content: bytes) -> list[Errand]:
+    def rewrite(self, path: str, content: bytes) -> list[Chore]:
         """Gives an uploaded file other content. Returns what is left to do if it has been sent."""
-        for number, errand in enumerate(self._held):
-            if (errand.op, errand.path) == ("write", path):
-                self._held[number] = errand._replace(content=content)
+        for number, chore in enumerate(self._held):
+            if (chore.op, chore.path) == ("write", path):
+                self._held[number] = chore._replace(content=content)
                 return []
-        return [Errand("write", path, 0o600, content)]
+        return [Chore("write", path, 0o600, content)]
 
     def flush(self) -> None:
         """Leaves the host as the builtin plugin would have by now."""
         self._removable, self.token = False, ""
         try:
             if self._held:
-                self.run(lambda _: Job({}), Output())
+                self.run(lambda _: Request({}), Output())
         except (Cold, link.InTheWay):
             self._redo(0)
         except AnsibleConnectionFailure:
@@ -148,13 +131,13 @@ class Remote:
             self.recover()
 
     def _redo(self, done: int) -> None:
-        errands, self._held = self._held[done:], []
-        for errand in errands:
-            assert errand.by_builtin is not None
-            errand.by_builtin()
+        chores, self._held = self._held[done:], []
+        for chore in chores:
+            assert chore.by_builtin is not None
+            chore.by_builtin()
 
-    def run(self, make: Callable[[dict[str, Any]], Job], output: Output) -> dict[str, Any]:
-        """Returns the result of a job, which depends on the link. Raises Cold only if it never started."""
+    def run(self, make: Callable[[dict[str, Any]], Request], output: Output) -> dict[str, Any]:
+        """Returns the result of a request, which depends on the link. Raises Cold only if it never started."""
         attempts = 0
         while attempts < _MAX_ATTEMPTS:
             try:
@@ -175,17 +158,17 @@ class Remote:
         self._refuse(Cold("link_lost", "the link closed again and again"))
         return self.ready()  # raises that
 
-    def _exchange(self, job: Job, output: Output) -> dict[str, Any]:
-        current, errands = self._attached(), [*self._held, *job.errands]
-        request = {
-            **job.fields,
-            "chores": [errand.fields() for errand in errands],
-            "stdin": {"size": len(job.stdin)},
+    def _exchange(self, request: Request, output: Output) -> dict[str, Any]:
+        current, chores = self._attached(), [*self._held, *request.chores]
+        fields = {
+            **request.fields,
+            "chores": [chore.fields() for chore in chores],
+            "stdin": {"size": len(request.stdin)},
             "scratch": self.directory,
         }
         self._removable, self.token, self._unsure = False, "", []
         try:
-            current.send(request, [*(errand.content for errand in errands), job.stdin])
+            current.commit(fields, [*(chore.content for chore in chores), request.stdin])
             return current.wait(output)
         except BaseException as error:
             self.detach()
@@ -200,12 +183,12 @@ class Remote:
 
     def recover(self) -> None:
         """Has the builtin plugin do again what a lost link may not have done."""
-        errands, self._unsure = self._unsure, []
-        for errand in errands:
-            assert errand.by_builtin is not None
+        chores, self._unsure = self._unsure, []
+        for chore in chores:
+            assert chore.by_builtin is not None
             # A directory that is there already is as good, and one that is not fails the next step.
-            with contextlib.suppress(*([AnsibleConnectionFailure] if errand.op == "mkdir" else [])):
-                errand.by_builtin()
+            with contextlib.suppress(*([AnsibleConnectionFailure] if chore.op == "mkdir" else [])):
+                chore.by_builtin()
 
     def make_way(self, data: bytes) -> None:
         """Says what the builtin plugin's next command is, so that no daemon is in its way."""
@@ -251,14 +234,7 @@ class Remote:
         if not self._removable or self._link is None:
             return False
         self._held = []  # all of them are inside it
-        try:
-            self._link.send(
-                {"chores": [Errand("remove", directory).fields()], "background": True}, []
-            )
-        except link.Closed:
-            self.detach()
-            return False
-        return True
+        return self._in_background(self._link, {"chores": [Chore("remove", directory).fields()]})
 
     def leave(self) -> None:
         """The task has ended."""

@@ -4,7 +4,8 @@ from __future__ import annotations
 
 import contextlib
 import os
-from typing import Any, Callable, NamedTuple, Protocol
+import socket
+from typing import Any, Callable, NamedTuple, Sequence
 
 from ansible.errors import AnsibleError
 from ansible.utils.path import unfrackpath
@@ -12,6 +13,7 @@ from ansible.utils.path import unfrackpath
 from ..client import helper, wire
 from ..client.errors import Cold
 from . import hang_up
+from .escalation import Output
 
 ATTACH, READY, _, REQUEST, INPUT, HANG_UP, LEAVE, _, _, RESULT, _, _, ASIDE, RESET = range(64, 78)
 MAX_FILE = 8 << 20
@@ -34,14 +36,26 @@ class InTheWay(Exception):
     reason = "a task unmounts a file system that turbod would keep busy"
 
 
-class Reader(Protocol):
-    """Takes a request's output as it comes."""
+class Chore(NamedTuple):
+    """A file operation for the agent; see wire.Chore."""
 
-    def take(self, stream: int, data: bytes) -> bytes | None:
-        """stream is 0 for stdout and 1 for stderr. Returns anything to type in reply."""
+    op: str
+    path: str
+    mode: int = 0
+    content: bytes = b""
+    by_builtin: Callable[[], object] | None = None
 
-    def tick(self) -> None:
-        """Is called every second."""
+    def fields(self) -> dict[str, Any]:
+        content = {"size": len(self.content)}
+        return {"op": self.op, "path": self.path, "mode": self.mode, "content": content}
+
+
+class Request(NamedTuple):
+    """See wire.Request."""
+
+    fields: dict[str, Any]
+    stdin: bytes = b""
+    chores: Sequence[Chore] = ()  # its own, which the builtin plugin is not asked to repeat
 
 
 class Target(NamedTuple):
@@ -56,14 +70,46 @@ class Target(NamedTuple):
     connect: Callable[[bool], None]
 
 
-class Link:
+class _Peer:
+    """A connection to the helper. Making one, like asking, raises Cold if the helper is lost."""
+
+    def __init__(self) -> None:
+        try:
+            self._socket = helper.connect()
+        except OSError:
+            raise _no_helper() from None
+        self.stream = self._socket.makefile("rb")
+
+    def send(self, frames: bytes) -> None:
+        self._socket.sendall(frames, socket.MSG_NOSIGNAL)
+
+    def tell(self, kind: int) -> None:
+        with contextlib.suppress(OSError):
+            self.send(wire.frame(kind))
+
+    def ask(self, question: bytes) -> tuple[int, dict[str, Any]]:
+        try:
+            self._socket.settimeout(wire.ANSWER_TIMEOUT)
+            self.send(question)
+            kind = wire.WAIT
+            while kind == wire.WAIT:
+                kind, body, _ = wire.read(self.stream)
+            self._socket.settimeout(_HELPER_TIMEOUT)
+            return kind, wire.fields(body)
+        except (OSError, EOFError, wire.ProtocolError):
+            raise _no_helper() from None
+
+    def close(self) -> None:
+        with contextlib.suppress(OSError):
+            self.stream.close()
+            self._socket.close()
+
+
+class Link(_Peer):
     """Raises Cold if the host can have no link, and InTheWay if it must not."""
 
     def __init__(self, target: Target, has_input: bool) -> None:
-        try:
-            self._peer = wire.Peer(helper.connect())
-        except OSError:
-            raise _no_helper() from None
+        super().__init__()
         try:
             self.ready = self._attach(target, has_input)  # see wire.Ready
         except BaseException:
@@ -73,7 +119,7 @@ class Link:
     def _attach(self, target: Target, has_input: bool) -> dict[str, Any]:
         want: dict[str, Any] = {"key": target.key, "host": target.name}
         while True:
-            kind, answer = _ask(self._peer, wire.frame(ATTACH, wire.pack(want)))
+            kind, answer = self.ask(wire.frame(ATTACH, wire.pack(want)))
             if kind == READY:
                 return answer
             code = answer.get("code", "other")
@@ -89,36 +135,36 @@ class Link:
             else:
                 raise Cold(code, answer.get("reason", ""))
 
-    def send(self, request: dict[str, Any], contents: list[bytes]) -> None:
-        """Commits a request, unless it raises Closed or Cold."""
+    def commit(self, request: dict[str, Any], contents: list[bytes]) -> None:
+        """Nothing is done if it raises Closed or Cold."""
         head = wire.frame(REQUEST, wire.pack(request), sum(map(len, contents)))
         try:
-            self._peer.send(b"".join([head, *contents]))
+            self.send(b"".join([head, *contents]))
         except OSError:  # the helper does nothing with part of a frame
             raise Closed from None
 
-    def wait(self, reader: Reader) -> dict[str, Any]:
+    def wait(self, output: Output) -> dict[str, Any]:
         """Returns the request's result. After any exception, this object is of no more use."""
         try:
-            with hang_up.on_signal(lambda: self._peer.try_send(wire.frame(HANG_UP))):
-                return self._wait(reader)
+            with hang_up.on_signal(lambda: self.tell(HANG_UP)):
+                return self._wait(output)
         except (OSError, EOFError, wire.ProtocolError):
-            self._peer.try_send(wire.frame(HANG_UP))
+            self.tell(HANG_UP)
             raise Lost("turbod's helper process has ended or stopped") from None
         except BaseException as error:
             # After a timeout, ssh and its command would run on.
-            self._peer.try_send(wire.frame(LEAVE if _is_timeout(error) else HANG_UP))
+            self.tell(LEAVE if _is_timeout(error) else HANG_UP)
             raise
 
-    def _wait(self, reader: Reader) -> dict[str, Any]:
+    def _wait(self, output: Output) -> dict[str, Any]:
         while True:
-            kind, body, data = self._peer.read()
+            kind, body, data = wire.read(self.stream)
             if kind in (wire.STDOUT, wire.STDERR):
-                reply = reader.take(kind - wire.STDOUT, data)
+                reply = output.take(kind - wire.STDOUT, data)
                 if reply:
-                    self._peer.send(wire.frame(INPUT, b"", len(reply)) + reply)
+                    self.send(wire.frame(INPUT, b"", len(reply)) + reply)
             elif kind == wire.WAIT:
-                reader.tick()
+                output.tick()
             elif kind == RESULT:
                 return wire.fields(body)
             elif kind == wire.DECLINE:
@@ -126,40 +172,23 @@ class Link:
             else:
                 raise Lost(wire.fields(body).get("error", ""))
 
-    def close(self) -> None:
-        with contextlib.suppress(OSError), self._peer:
-            pass
-
 
 def step_aside(
     target: Target, work: bytes, until: contextlib.ExitStack, warm: bool, is_async: bool = False
 ) -> bool:
     """Clears the way for work; see wire.Aside. Returns whether the host must be without a link."""
     want = {"key": target.key, "host": target.name, "warm": warm, "async": is_async}
-    with contextlib.suppress(OSError, Cold):  # without the helper, no link is left
-        peer = until.enter_context(wire.Peer(helper.connect()))
-        _, answer = _ask(peer, wire.frame(ASIDE, wire.pack(want), len(work)) + work)
+    with contextlib.suppress(Cold):  # without the helper, no link is left
+        peer = until.enter_context(contextlib.closing(_Peer()))
+        _, answer = peer.ask(wire.frame(ASIDE, wire.pack(want), len(work)) + work)
         return bool(answer.get("in_the_way"))
     return False
 
 
 def end_stopped_logins() -> None:
     """Returns when nothing of turbod's is left of the logins whose masters have been stopped."""
-    with contextlib.suppress(OSError, Cold), wire.Peer(helper.connect()) as peer:
-        _ask(peer, wire.frame(RESET))
-
-
-def _ask(peer: wire.Peer, question: bytes) -> tuple[int, dict[str, Any]]:
-    try:
-        peer.socket.settimeout(wire.ANSWER_TIMEOUT)
-        peer.send(question)
-        kind = wire.WAIT
-        while kind == wire.WAIT:
-            kind, body, _ = peer.read()
-        peer.socket.settimeout(_HELPER_TIMEOUT)
-        return kind, wire.fields(body)
-    except (OSError, EOFError, wire.ProtocolError):
-        raise _no_helper() from None
+    with contextlib.suppress(Cold), contextlib.closing(_Peer()) as peer:
+        peer.ask(wire.frame(RESET))
 
 
 def _is_timeout(error: BaseException) -> bool:

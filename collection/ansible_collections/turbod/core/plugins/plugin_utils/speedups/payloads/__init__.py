@@ -1,7 +1,7 @@
-"""Keeps the costly part of a module's payload, the zip of its helpers, from run to run.
+"""Keeps the costly part of a module's payload, the zip of its module_utils, from run to run.
 
 Ansible still finds and reads the module, and makes the payload. At the moment when it would gather
-the helpers, it is given those of an earlier build instead, if all that that build could have
+them, it is given those of an earlier build instead, if all that that build could have
 looked at is unchanged: every file on the module_utils path and, for each collection that it asked
 about, its place, its redirects and every file in its module_utils. A build that warned is not kept.
 """
@@ -41,17 +41,17 @@ class KeptPayloads(Speedup):
 
     def __init__(self, services: Services) -> None:
         super().__init__(services)
-        builder.wrap_helper_search(lambda search: _gather(services.store, search))
+        builder.wrap_module_utils_search(lambda search: _gather(services.store, search))
 
 
 def _collection_stamp(name: str) -> str:
-    found = builder.collection_helpers(name)
+    found = builder.collection_module_utils(name)
     return key_of(found, stamps.of_trees([found[0]])) if found else "absent"
 
 
-def _gather(store: Store, search: builder.HelperSearch) -> Any:
+def _gather(store: Store, search: builder.ModuleUtilsSearch) -> Any:
     try:
-        paths = builder.helper_paths()
+        paths = builder.module_utils_paths()
         own_stamp = stamps.of_trees(paths)
     except OSError:
         return search.run(search.archive)
@@ -65,23 +65,23 @@ def _gather(store: Store, search: builder.HelperSearch) -> Any:
         search.archive.compression,
     )
     with store.lock(key):
-        helpers = _valid_helpers(store.read(PAYLOADS, key), own_stamp)
-        if helpers is not None:
+        zipped = _valid_zip(store.read(PAYLOADS, key), own_stamp)
+        if zipped is not None:
             result = builder.plain_search_result()
         else:
             build = _Build(store, search)
-            result, helpers = build.run()
+            result, zipped = build.run()
             if build.keepable and result == builder.plain_search_result():
                 record = [own_stamp, build.speaks_at, list(build.collections.items())]
-                store.write(PAYLOADS, key, json.dumps(record).encode() + b"\n" + helpers)
-    _fill(search.archive, helpers)
+                store.write(PAYLOADS, key, json.dumps(record).encode() + b"\n" + zipped)
+    _fill(search.archive, zipped)
     return result
 
 
-def _valid_helpers(entry: bytes | None, own_stamp: str) -> bytes | None:
+def _valid_zip(entry: bytes | None, own_stamp: str) -> bytes | None:
     if entry is None:
         return None
-    record, _, helpers = entry.partition(b"\n")
+    record, _, zipped = entry.partition(b"\n")
     kept_stamp, speaks_at, collections = json.loads(record)
     if kept_stamp != own_stamp or process.verbosity() >= speaks_at:
         return None
@@ -89,21 +89,21 @@ def _valid_helpers(entry: bytes | None, own_stamp: str) -> bytes | None:
     # difference, this loads only those that a build would load now.
     with contextlib.suppress(Exception):  # the build then meets the same error
         if all(_collection_stamp(name) == stamp for name, stamp in collections):
-            return helpers
+            return zipped
     return None
 
 
-def _fill(archive: zipfile.ZipFile, helpers: bytes) -> None:
-    """Leaves Ansible's empty archive as if it had written the helpers, without compressing again."""
+def _fill(archive: zipfile.ZipFile, zipped: bytes) -> None:
+    """Leaves Ansible's empty archive as if it had written the files, without compressing again."""
     buffer: Any = archive.fp
-    buffer.write(helpers)
+    buffer.write(zipped)
     zipfile.ZipFile.__init__(archive, buffer, "a", archive.compression)
 
 
 class _Build:
     """One run of Ansible's own search, and what it looked at."""
 
-    def __init__(self, store: Store, search: builder.HelperSearch) -> None:
+    def __init__(self, store: Store, search: builder.ModuleUtilsSearch) -> None:
         self._search = search
         self._outlines = Outlines(store)
         self.keepable = True

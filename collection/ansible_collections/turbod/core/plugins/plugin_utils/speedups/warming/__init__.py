@@ -39,7 +39,7 @@ class Warming(Speedup):
         self._ran: dict[str, list[str]] = {}  # a Python and a directory, by module
         self._place = plan.UNKNOWN_PLACE
         self._first_use = ""  # in a fork: the module whose payload it has just built
-        builder.wrap_helper_search(self._building)
+        builder.wrap_module_utils_search(self._building)
         if not any(map(process.option, _RUNS_NOTHING)):
             self._start_prebuilder(self._first_steps, self._new_mailbox())
 
@@ -56,7 +56,7 @@ class Warming(Speedup):
             parent = plan.step_of(task)._replace(certain=not _is_selective())
             self._start_prebuilder(lambda _, reader: reader.of_file(path, parent), None)
 
-    def _building(self, search: builder.HelperSearch) -> Any:
+    def _building(self, search: builder.ModuleUtilsSearch) -> Any:
         parts = search.python_name.split(".")
         in_collection = parts[0] == "ansible_collections"
         self._first_use = ".".join(parts[1:3] + parts[5:]) if in_collection else search.module_name

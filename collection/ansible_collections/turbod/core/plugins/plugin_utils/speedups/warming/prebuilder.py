@@ -80,7 +80,7 @@ class Prebuilder:
         built, destination = self._warmable(step), self.destinations[step.place]
         if not built:
             return
-        where = builder.helper_paths(), destination.python, destination.variables
+        where = builder.module_utils_paths(), destination.python, destination.variables
         if self._store.claim(key_of(built.path, where)):
             self._templates += 1
             warm_up.request(self._store, destination, built)

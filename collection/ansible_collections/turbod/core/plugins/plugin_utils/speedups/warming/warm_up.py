@@ -56,9 +56,9 @@ def _sources(built: builder.Built) -> list[str]:
     loaded = [
         name for name in list(sys.modules) if name.startswith(prefix) and name.count(".") == 2
     ]
-    found = filter(None, (builder.collection_helpers(name[len(prefix) :]) for name in loaded))
+    found = filter(None, (builder.collection_module_utils(name[len(prefix) :]) for name in loaded))
     return [
         built.path,
-        *builder.helper_paths(),
+        *builder.module_utils_paths(),
         *(path for path, _ in found if os.path.isdir(path)),
     ]
