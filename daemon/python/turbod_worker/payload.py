@@ -5,6 +5,7 @@ from __future__ import annotations
 import contextlib
 import os
 import zipfile
+from pathlib import Path
 
 # The top-level names in ansible-core's own module_utils. A playbook's or a
 # role's module_utils directory shares their package, but is the user's code.
@@ -19,14 +20,9 @@ _TURBO = "ansible_collections.cloud.common.plugins.module_utils.turbo"
 TURBO_MODULE = _TURBO + ".module"
 
 
-def _read(path: str) -> bytes:
-    with open(path, "rb") as file:
-        return file.read()
-
-
 # Our cloud.common's files, by their names in a payload. The original's would start its server.
 _STAND_IN = {
-    f"{_TURBO.replace('.', '/')}/{name}": _read(f"{os.path.dirname(__file__)}/stand_in/{name}")
+    f"{_TURBO.replace('.', '/')}/{name}": (Path(__file__).parent / "stand_in" / name).read_bytes()
     for name in ("module.py", "exceptions.py")
 }
 
@@ -65,7 +61,7 @@ class Payload:
         stem = module.replace(".", "/")
         if self.lookup_root and ".plugins.module_utils." in module:
             with contextlib.suppress(OSError):
-                return _read(f"{self.lookup_root}/{stem}.py")
+                return Path(f"{self.lookup_root}/{stem}.py").read_bytes()
         return self.files.get(stem + "/__init__.py") or self.files.get(stem + ".py", b"")
 
 

@@ -147,7 +147,7 @@ def _note_shared_objects() -> None:
         path = os.fsdecode(line[line.find(b"/") :]) if b"/" in line else ""
         if not path.endswith(" (deleted)"):
             note(path)
-            if path != program and not harmless.is_known_object(path):
+            if path != program and not harmless.KNOWN_OBJECTS.search(path):
                 _report(_NATIVE, path)
 
 

@@ -22,18 +22,14 @@ def _home(user: str) -> str | None:
     return home + "\n" if _PLAIN_PATH.fullmatch(home) else None
 
 
-def _make_private(path: str, exist_ok: bool) -> None:
-    umask = os.umask(0o077)  # a mode would not reach the parents
-    try:
-        os.makedirs(path, exist_ok=exist_ok)
-    finally:
-        os.umask(umask)
-
-
 def _make_directory(parent: str, path: str, name: str) -> str | None:
     if os.path.dirname(path) != parent.rstrip("/"):
         return None
-    _make_private(path, exist_ok=False)
+    umask = os.umask(0o077)  # a mode would not reach the parents
+    try:
+        os.makedirs(path)
+    finally:
+        os.umask(umask)
     return f"{name}={path}\n"
 
 

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import argparse
 import functools
+from types import SimpleNamespace
 from typing import Any
 
 from .gate import RELEASE, Feature, has
@@ -34,7 +35,7 @@ def hasten(kind: Any) -> None:
     kind._is_tty_requested = _is_tty_requested
     names = check.__globals__
     if names.get("argparse") is argparse:
-        names["argparse"] = _LazyArgparse()
+        names["argparse"] = SimpleNamespace(**{**vars(argparse), "ArgumentParser": _LazyParser})
 
 
 class _LazyParser:
@@ -52,12 +53,3 @@ class _LazyParser:
         for names, options in self._arguments:
             parser.add_argument(*names, **options)
         return getattr(parser, name)
-
-
-class _LazyArgparse:
-    """The argparse module, as the ssh plugin alone sees it."""
-
-    ArgumentParser = _LazyParser
-
-    def __getattr__(self, name: str) -> Any:
-        return getattr(argparse, name)

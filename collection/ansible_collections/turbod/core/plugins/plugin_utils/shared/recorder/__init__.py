@@ -9,36 +9,5 @@ An import may stand in for a later one while answer(read) is what the record hol
 harmless.py lists what is left out of the record, and why. state.py finds what an import leaves behind.
 """
 
-from .reads import (
-    CONTENT,
-    DIRECTORY,
-    ENVIRONMENT,
-    EXISTENCE,
-    LISTING,
-    MODULES,
-    PATHS,
-    SYSTEM,
-    UMASK,
-    VARIABLE,
-    WRITTEN,
-    Read,
-    answer,
-)
-from .recording import Recorder
-
-__all__ = [
-    "CONTENT",
-    "DIRECTORY",
-    "ENVIRONMENT",
-    "EXISTENCE",
-    "LISTING",
-    "MODULES",
-    "PATHS",
-    "SYSTEM",
-    "UMASK",
-    "VARIABLE",
-    "WRITTEN",
-    "Read",
-    "Recorder",
-    "answer",
-]
+from .reads import *  # noqa: F403
+from .recording import Recorder as Recorder

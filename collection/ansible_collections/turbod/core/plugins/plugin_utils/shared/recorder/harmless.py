@@ -61,17 +61,17 @@ for _excuse in _EXCUSES:
     _BY_FUNCTION.setdefault(_excuse.function, []).append(_excuse)
 
 # Files that no stat can vouch for, and that hold nothing, or the same until the machine restarts.
-_FIXED_FILES = re.compile(
+FIXED_FILES = re.compile(
     r"/dev/(null|zero)$"
     r"|/proc/(cpuinfo|version|filesystems|cmdline|sys/crypto/fips_enabled|sys/kernel/os(release|type))$"
     r"|/sys/devices/system/cpu/|/sys/(class|devices/virtual)/dmi/"
 )
 # Every process has the same names there.
-_OWN_PROCESS = re.compile(r"/proc/(self|thread-self|\d+)(/|$)")
+OWN_PROCESS = re.compile(r"/proc/(self|thread-self|\d+)(/|$)")
 
 # Shared objects that are not searched for the names of variables. What Python, the loader, libc and
 # OpenSSL read is known by name. libpq reads its variables for each connection, and never as it loads.
-_KNOWN_OBJECTS = re.compile(
+KNOWN_OBJECTS = re.compile(
     r"/lib-dynload/|/(libpython|ld-|lib(c|m|dl|rt|pthread|util|crypto|ssl|pq)[.-])[^/]*$"
 )
 
@@ -88,15 +88,3 @@ def excused(kind: str, frame: FrameType | None) -> bool:
             break
         frame = frame.f_back
     return False
-
-
-def is_fixed_file(path: str) -> bool:
-    return _FIXED_FILES.match(path) is not None
-
-
-def is_own_process(path: str) -> bool:
-    return _OWN_PROCESS.match(path) is not None
-
-
-def is_known_object(path: str) -> bool:
-    return _KNOWN_OBJECTS.search(path) is not None

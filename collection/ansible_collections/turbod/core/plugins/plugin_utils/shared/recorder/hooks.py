@@ -76,19 +76,14 @@ class Spy:
         return operator.getitem, ((self.__wrapped__,), 0)
 
 
-class _ClassMethodSpy:
+class ClassMethodSpy:
+    """Stands for a class method of a builtin class."""
+
     def __init__(self, real: Any, tell: Callable[..., None]) -> None:
         self._real, self._tell = real, tell
 
     def __get__(self, instance: object, owner: type | None = None) -> Spy:
         return Spy(self._real.__get__(instance, owner), self._tell)
-
-
-def before_class_method(
-    patches: Patches, owner: type, name: str, tell: Callable[..., None]
-) -> None:
-    """Tell of each call of a builtin class's class method."""
-    patches.set(owner, name, _ClassMethodSpy(vars(owner)[name], tell))
 
 
 def around_loads(patches: Patches, context: Callable[[str], ContextManager[object]]) -> None:

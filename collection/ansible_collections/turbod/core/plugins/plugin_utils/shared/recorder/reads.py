@@ -72,7 +72,7 @@ def _listing(path: str) -> object:
         return stamps.of_file(path)  # it may be there, as a file or closed to us
 
 
-def _mask(_: None) -> int:
+def umask() -> int:
     mask = _umask(0o077)
     _umask(mask)
     return mask
@@ -82,7 +82,7 @@ _ANSWERS: dict[str, Callable[[Any], object]] = {
     VARIABLE: lambda name: environ.get(os.fsencode(name)),
     ENVIRONMENT: lambda _: dict(environ),
     DIRECTORY: lambda _: getcwd(),
-    UMASK: _mask,
+    UMASK: lambda _: umask(),
     SYSTEM: lambda question: QUESTIONS[question[0]](*question[1]),
     CONTENT: stamps.of_file,
     EXISTENCE: _existence,

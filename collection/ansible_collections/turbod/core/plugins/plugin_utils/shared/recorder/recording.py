@@ -173,7 +173,8 @@ class Recorder:
         if module is not None:
             tell = functools.partial(_tell, Recorder._object, (_READS_CLOCK,))
             for owner, name in (("datetime", "now"), ("datetime", "utcnow"), ("date", "today")):
-                hooks.before_class_method(self._patches, getattr(module, owner), name, tell)
+                kind = getattr(module, owner)
+                self._patches.set(kind, name, hooks.ClassMethodSpy(vars(kind)[name], tell))
 
     def _spy_on_ssl(self) -> None:
         """OpenSSL opens files where no audit hook sees it."""
@@ -296,7 +297,7 @@ class Recorder:
                 self._keep((reads.DIRECTORY, None))
             start = reads.getcwd() if dir_fd is None else reads.readlink(f"/proc/self/fd/{dir_fd}")
             path = os.path.join(start, path)
-        if path.startswith(self._ignore) or harmless.is_fixed_file(path):
+        if path.startswith(self._ignore) or harmless.FIXED_FILES.match(path):
             return
         if kind == _CHANGED or (kind == WRITTEN and self._abort):
             self._object(frame, _CHANGES_FILE)
@@ -304,7 +305,7 @@ class Recorder:
             self._keep((kind, path))
         elif kind in (CONTENT, LISTING):
             self._object(frame, _DRAWS_RANDOM if path.endswith("random") else _READS_SYSTEM)
-        elif not harmless.is_own_process(path):
+        elif not harmless.OWN_PROCESS.match(path):
             self._keep((kind, path))
 
     def _saw_stat(self, frame: FrameType, /, *args: Any, **named: Any) -> None:

@@ -11,6 +11,8 @@ import signal
 import socket
 import sys
 
+from . import reads
+
 KEEPS_OPEN = "keeps a file or connection open"
 
 # Libraries whose C code reads the system's configuration or package database as they load.
@@ -20,13 +22,11 @@ _STATELESS_FILES = ("/dev/null", "/dev/urandom", "/dev/random")
 
 def hazards() -> dict[str, object]:
     """Return what a fork would lose, or share with its siblings."""
-    umask = os.umask(0)
-    os.umask(umask)
     return {
         "starts a thread": len(os.listdir("/proc/self/task")),
         KEEPS_OPEN: _open_files(),
         "leaves a child process": has_children(),
-        "changes the directory or umask": (os.readlink("/proc/self/cwd"), umask),
+        "changes the directory or umask": (os.readlink("/proc/self/cwd"), reads.umask()),
         "sets a timer": signal.getitimer(signal.ITIMER_REAL),
         "reads the system's package state": _STATEFUL.intersection(sys.modules),
     }
