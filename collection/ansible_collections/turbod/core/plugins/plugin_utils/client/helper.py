@@ -11,7 +11,6 @@ import json
 import os
 import socket
 import subprocess
-from typing import Iterator
 
 from ..core.gate import Feature
 from . import run, wire
@@ -92,13 +91,16 @@ def passes(feature: Feature, plugin: type | None = None) -> bool:
     return not problem
 
 
-@contextlib.contextmanager
-def optional(step: str) -> Iterator[None]:
-    """For a step that Ansible can do without."""
-    try:
-        yield
-    except Exception as error:
-        _note_lost(step, type(error).__name__)
+class optional(contextlib.suppress):
+    """For a step that Ansible can do without. A generator's finalizer would prevent the quick exit."""
+
+    def __init__(self, step: str) -> None:
+        self._step = step
+
+    def __exit__(self, kind: type[BaseException] | None, error: object, _: object) -> bool:
+        if isinstance(error, Exception):
+            _note_lost(self._step, type(error).__name__)
+        return isinstance(error, Exception)
 
 
 def _note_lost(step: str, why: str) -> None:
