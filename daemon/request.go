@@ -96,13 +96,13 @@ func (d *daemon) checkCall(p *peer, frame protocol.Frame, req *pool.Request) err
 	if frame.Kind != protocol.KindCall {
 		return protocol.Refuse("a frame of kind %d is not a call", frame.Kind)
 	}
-	var call protocol.Call
-	if err := frame.Decode(&call); err != nil {
+	call := &req.Call
+	if err := frame.Decode(call); err != nil {
 		return err
 	}
-	p.ahead, req.Ignored, req.Blocked, req.Era = call.Ahead, call.Ignored, call.Blocked, call.Era
-	if filepath.IsAbs(call.Compiled) {
-		req.Compiled = call.Compiled
+	p.ahead, call.Umask = call.Ahead, call.Umask&0o777
+	if !filepath.IsAbs(call.Compiled) {
+		call.Compiled = ""
 	}
 	if d.binary.replaced() {
 		d.drain("its binary was replaced")
@@ -118,7 +118,7 @@ func (d *daemon) checkCall(p *peer, frame protocol.Frame, req *pool.Request) err
 	if err != nil {
 		return protocol.Coded(protocol.CodeUnknownWrapper, err)
 	}
-	req.Python, req.Env, req.Run, req.Payload = call.Python, call.Env, call.Run, payload
+	req.Payload = payload
 	if payload.Collection() != d.Place.Collection {
 		return fmt.Errorf("this daemon serves %s, not %s", d.Place.Collection, payload.Collection())
 	}
@@ -137,7 +137,7 @@ func (d *daemon) checkCall(p *peer, frame protocol.Frame, req *pool.Request) err
 	if p.pid == 0 { // it has no number in ours
 		return callerDiffers("PID namespace")
 	}
-	req.Caller, err = caller.Inspect(p.pid, call.Cwd, call.Umask)
+	req.Caller, err = caller.Inspect(p.pid, call.Cwd)
 	if req.Caller != nil {
 		if differences := req.Caller.Privileges.Differences(d.privileges); len(differences) > 0 {
 			return callerDiffers(differences...)

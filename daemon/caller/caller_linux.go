@@ -16,19 +16,18 @@ import (
 type Caller struct {
 	Privileges inherit.Privileges
 	Limits     Limits
-	Umask      int
 	OOMScore   string
 	Cwd        *os.File // for fchdir only; Close closes it
 }
 
 // Inspect reads process pid. cwd, if not empty, replaces its working directory. If the kernel
 // hides the directory, the privileges are still worth comparing, so an error may come with a Caller.
-func Inspect(pid int, cwd string, umask int) (c *Caller, err error) {
+func Inspect(pid int, cwd string) (c *Caller, err error) {
 	process := inherit.Look(pid)
 	if !process.Visible() {
 		return nil, fmt.Errorf("cannot read /proc/%d/status", pid)
 	}
-	c = &Caller{Privileges: process.Privileges(), Umask: umask & 0o777, OOMScore: process.File("oom_score_adj")}
+	c = &Caller{Privileges: process.Privileges(), OOMScore: process.File("oom_score_adj")}
 	if c.Limits, err = limitsOf(pid); err != nil {
 		return c, err
 	}

@@ -24,26 +24,11 @@ type sharedObjects struct {
 }
 
 type objectSearch struct {
-	object sharedObject
+	object fileVersion
 	text   string
 }
 
-// A sharedObject is one version of a file.
-type sharedObject struct {
-	path     string
-	size     int64
-	modified int64
-}
-
-func newSharedObject(path string) sharedObject {
-	o := sharedObject{path: path}
-	if info, err := os.Stat(path); err == nil {
-		o.size, o.modified = info.Size(), info.ModTime().UnixNano()
-	}
-	return o
-}
-
-func (s *sharedObjects) mayRead(o sharedObject, variable string) bool {
+func (s *sharedObjects) mayRead(o fileVersion, variable string) bool {
 	if len(variable) < shortestVariable || (!s.holds(o, "getenv\x00") && !s.holds(o, "environ\x00")) {
 		return false
 	}
@@ -53,7 +38,7 @@ func (s *sharedObjects) mayRead(o sharedObject, variable string) bool {
 	return s.holds(o, variable+"\x00")
 }
 
-func (s *sharedObjects) holds(o sharedObject, text string) bool {
+func (s *sharedObjects) holds(o fileVersion, text string) bool {
 	key := objectSearch{o, text}
 	s.mu.Lock()
 	found, known := s.found[key]

@@ -12,33 +12,13 @@ import (
 	"sync"
 	"time"
 
-	"turbod/daemon/caller"
 	"turbod/daemon/pool/policy"
 	"turbod/daemon/python"
-	"turbod/daemon/store"
 	"turbod/daemon/watch"
 	"turbod/protocol"
-	"turbod/protocol/ansiballz"
 	"turbod/protocol/room"
-	"turbod/protocol/settings"
 	"turbod/reaper"
 )
-
-// A Request is a call that needs a worker.
-type Request struct {
-	Python   string
-	Env      []string
-	Caller   *caller.Caller
-	Settings settings.Settings
-	Payload  *ansiballz.Payload
-	Code     *store.Code
-	KeepAll  bool   // see policy.Call
-	Run      string // the run whose report gets the events of this call
-
-	// See protocol.Call.
-	Ignored, Blocked uint64
-	Compiled, Era    string
-}
 
 // A Pool is safe for concurrent use.
 type Pool struct {
@@ -84,12 +64,11 @@ func (host) MayGrow() error { return room.MayGrow() }
 // Acquire returns a worker that has everything it needs to run req, and has
 // run nothing of it. The caller must Start or Abandon it.
 func (p *Pool) Acquire(ctx context.Context, req *Request) (*Worker, error) {
-	j, err := p.newJob(req)
-	if err != nil {
+	if err := p.examine(req); err != nil {
 		return nil, err
 	}
 	call := &policy.Call{
-		Interpreter: j.interpreter, Surroundings: j.surroundings(), Request: j,
+		Interpreter: req.interpreter, Surroundings: req.surroundings(), Request: req,
 		Code: &req.Code.Contents, Module: req.Payload.Module(), Run: req.Run,
 		Mode: req.Settings.Mode, SessionMaxAge: req.Settings.SessionMaxAge, MaxMemory: defaultMaxMemory, KeepAll: req.KeepAll,
 	}
@@ -100,7 +79,7 @@ func (p *Pool) Acquire(ctx context.Context, req *Request) (*Worker, error) {
 	if err != nil {
 		return nil, err
 	}
-	return &Worker{job: j, lease: lease, proc: lease.Process.(*process)}, nil
+	return &Worker{req: req, lease: lease, proc: lease.Process.(*process)}, nil
 }
 
 // Reload makes new calls start from nothing. Running calls finish as they are.

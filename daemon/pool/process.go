@@ -42,12 +42,12 @@ type process struct {
 	status  protocol.Process
 	run     string // of its latest call
 	fault   string // the internal error that it died of
-	objects []sharedObject
+	objects []fileVersion
 }
 
-func (p *Pool) newProcess(j *job, role, module string) *process {
-	proc := p.blankProcess(j.env, protocol.Process{Role: role, Python: j.Python, Module: module})
-	proc.run = j.Run
+func (p *Pool) newProcess(req *Request, role, module string) *process {
+	proc := p.blankProcess(req.Env, protocol.Process{Role: role, Python: req.Python, Module: module})
+	proc.run = req.Run
 	return proc
 }
 
@@ -179,10 +179,10 @@ func (proc *process) watch(inputs []watch.Input, since time.Time) {
 		return
 	}
 	var files []watch.Input
-	var objects []sharedObject
+	var objects []fileVersion
 	for _, input := range inputs {
 		if input.Kind == nativeCode {
-			objects = append(objects, newSharedObject(input.Path))
+			objects = append(objects, versionOf(input.Path))
 		} else {
 			files = append(files, input)
 		}

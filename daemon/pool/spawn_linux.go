@@ -22,61 +22,62 @@ import (
 
 // Start starts a base.
 func (h host) Start(call *policy.Call) (policy.Process, error) {
-	j := call.Request.(*job)
-	c := j.interpreter
-	proc := h.newProcess(j, protocol.RoleBase, "")
-	outputs, err := proc.exec(j, c.program, []string{c.python, h.script, strconv.FormatUint(c.ignored, 10)})
+	req := call.Request.(*Request)
+	c := req.interpreter
+	proc := h.newProcess(req, protocol.RoleBase, "")
+	stderr, err := proc.exec(req, c.program, []string{c.python, h.script, strconv.FormatUint(c.ignored, 10)})
 	if err != nil {
 		return nil, fmt.Errorf("start %s: %w", c.python, err)
 	}
-	go func() {
-		_, _ = io.Copy(io.Discard, outputs[0])
-		_ = outputs[0].Close()
-	}()
-	proc.startup = &startup{limits: c.limits, stderr: outputs[1], complaint: make(chan string, 1)}
-	go func() { proc.startup.complaint <- readComplaint(outputs[1]) }()
+	proc.startup = &startup{limits: c.limits, stderr: stderr, complaint: make(chan string, 1)}
+	go func() { proc.startup.complaint <- readComplaint(stderr) }()
 	return proc, nil
 }
 
-// exec starts a program in the job's directory, with its umask. It returns the program's stdout
-// and stderr. Those are pipes because Python sets up its streams for what it finds at its start.
-func (proc *process) exec(j *job, program string, args []string) (outputs []*os.File, err error) {
+// exec starts a program in the request's directory, with its umask. It returns the program's
+// stderr. All three streams are pipes, because Python sets up its streams for what it finds at its start.
+func (proc *process) exec(req *Request, program string, args []string) (stderr *os.File, err error) {
 	ch, theirs, err := newChannel()
 	if err != nil {
 		return nil, err
 	}
 	defer closeAll(theirs...)
+	var ours [3]*os.File
 	defer func() {
 		if err != nil {
 			ch.close()
+			_, _, _ = ours[0].Close(), ours[1].Close(), ours[2].Close() // they may be nil
 		}
 	}()
-	var input [2]int
-	if err := unix.Pipe2(input[:], unix.O_CLOEXEC); err != nil {
-		return nil, fmt.Errorf("pipe: %w", err)
-	}
-	closeAll(input[1])
-	defer closeAll(input[0])
-	outputs, streams, err := outputPipes()
-	if err != nil {
-		return nil, err
-	}
-	defer closeAll(streams...)
-
-	attr := &syscall.ProcAttr{Dir: j.cwdPath(), Env: j.env, Sys: &syscall.SysProcAttr{Setsid: true}}
+	attr := &syscall.ProcAttr{Dir: req.cwdPath(), Env: req.Env, Sys: &syscall.SysProcAttr{Setsid: true}}
 	if unix.Access(attr.Dir, unix.X_OK) != nil { // after become, a task can sit where it may not enter
 		attr.Dir = "/"
 	}
-	for _, fd := range slices.Concat(input[:1], streams, theirs) {
+	for i := range ours {
+		var stream *os.File
+		if ours[i], stream, err = os.Pipe(); err != nil {
+			return nil, err
+		}
+		if i == 0 {
+			ours[i], stream = stream, ours[i]
+		}
+		defer func() { _ = stream.Close() }()
+		attr.Files = append(attr.Files, stream.Fd()) // which makes it an ordinary, blocking one
+	}
+	_ = ours[0].Close()
+	for _, fd := range theirs {
 		attr.Files = append(attr.Files, uintptr(fd))
 	}
-	proc.child, err = proc.pool.children.Start(func() (int, error) { return forkExec(program, args, attr, j.Caller.Umask) })
+	proc.child, err = proc.pool.children.Start(func() (int, error) { return forkExec(program, args, attr, req.Umask) })
 	if err != nil {
-		closeFiles(outputs)
 		return nil, err
 	}
 	proc.adopt(ch)
-	return outputs, nil
+	go func() {
+		_, _ = io.Copy(io.Discard, ours[1])
+		_ = ours[1].Close()
+	}()
+	return ours[2], nil
 }
 
 // forkExec uses a thread with a umask of its own, which ends with it. Where the

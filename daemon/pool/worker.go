@@ -16,7 +16,7 @@ import (
 
 // A Worker is one process, for the length of one call.
 type Worker struct {
-	job   *job
+	req   *Request
 	lease *policy.Worker
 	proc  *process
 
@@ -35,18 +35,18 @@ func (w *Worker) HasAdapter() bool { return w.lease.HasAdapter() }
 
 // Prepare hands the call to the process, which runs nothing of it yet.
 func (proc *process) Prepare(ctx context.Context, call *policy.Call) (refusal policy.Refusal, err error) {
-	j := call.Request.(*job)
+	req := call.Request.(*Request)
 	proc.describe(func(status *protocol.Process) {
-		if proc.run = j.Run; status.Role != protocol.RoleResident {
+		if proc.run = req.Run; status.Role != protocol.RoleResident {
 			status.Role, status.Module, status.Calls = protocol.RoleForked, call.Module, 0
 		}
 	})
 	t := task{
-		setting: j.setting(), Profile: j.Payload.Profile, Secrets: string(j.Payload.Secrets), NoFile: j.Payload.NoFile,
-		Forced: j.Settings.Mode == settings.Resident, Era: j.Era,
+		setting: req.setting(), Profile: req.Payload.Profile, Secrets: string(req.Payload.Secrets), NoFile: req.Payload.NoFile,
+		Forced: req.Settings.Mode == settings.Resident, Era: req.Era,
 	}
 	_ = proc.conn.SetWriteDeadline(time.Now().Add(answerTimeout))
-	if proc.send(t, j.Payload.Params, j.cwd()) != nil {
+	if proc.send(t, req.Payload.Params, req.cwd()) != nil {
 		return refusal, policy.ErrGone
 	}
 	_ = proc.conn.SetWriteDeadline(time.Time{})
@@ -76,7 +76,7 @@ func (w *Worker) Start(commit protocol.Commit, fds []int) error {
 		return fmt.Errorf("start the module: %w", err)
 	}
 	status := w.proc.describe(func(status *protocol.Process) {
-		status.Module = w.job.Payload.Module()
+		status.Module = w.req.Payload.Module()
 		status.Calls++
 	})
 	if status.Calls == 1 && w.proc.parent.describe(nil).Role == protocol.RoleTemplate {

@@ -14,29 +14,29 @@ import (
 
 // Derive has the zygote proc fork another.
 func (proc *process) Derive(call *policy.Call, what policy.Order) (policy.Process, error) {
-	j := call.Request.(*job)
-	o := order{Role: protocol.RoleBase, setting: j.setting(), Imports: what.Guesses, Skip: append([]string{}, what.Skip...)}
+	req := call.Request.(*Request)
+	o := order{Role: protocol.RoleBase, setting: req.setting(), Imports: what.Guesses, Skip: append([]string{}, what.Skip...)}
 	if len(what.Guesses) > 0 {
 		o.Zip = ""
 	}
-	child := proc.pool.newProcess(j, protocol.RoleBase, "")
+	child := proc.pool.newProcess(req, protocol.RoleBase, "")
 	if what.Kind == policy.Template {
 		o.Role, child.status.Role, child.status.Module = protocol.RoleTemplate, protocol.RoleTemplate, call.Module
 		child.status.Calls = proc.describe(nil).Calls
 	}
-	if err := proc.fork(child, o, j.cwd()); err != nil {
+	if err := proc.fork(child, o, req.cwd()); err != nil {
 		return nil, err
 	}
 	if proc.parent == nil && !proc.hasDerived.Swap(true) && runtime.NumCPU() > 1 {
-		child.compiler = proc.startCompiler(j)
+		child.compiler = proc.startCompiler(req)
 	}
 	return child, nil
 }
 
-// startCompiler has a base compile the job's files, which is half of a first warm-up. It may return nil.
-func (proc *process) startCompiler(j *job) *process {
-	compiler := proc.pool.newProcess(j, "", "")
-	if proc.fork(compiler, order{Role: "compiler", setting: j.setting()}) != nil {
+// startCompiler has a base compile the request's files, which is half of a first warm-up. It may return nil.
+func (proc *process) startCompiler(req *Request) *process {
+	compiler := proc.pool.newProcess(req, "", "")
+	if proc.fork(compiler, order{Role: "compiler", setting: req.setting()}) != nil {
 		return nil
 	}
 	return compiler

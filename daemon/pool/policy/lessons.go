@@ -35,7 +35,7 @@ type libraries struct {
 	several bool   // and there has been another
 }
 
-// The owner runs all that follows.
+// All that follows runs under the lock.
 
 func (p *Pool) lesson(of origin) *lesson {
 	return remembered(p.lessons, lessonKey{of.interpreter, of.code}, func() *lesson { return &lesson{} })
@@ -136,7 +136,7 @@ func topLevel(module string) string {
 	return top
 }
 
-// logWrongGuess is not for the owner.
+// logWrongGuess must not run under the lock.
 func (p *Pool) logWrongGuess(from origin) {
 	p.logDegraded(from, protocol.CodeImportOrder,
 		"it changes a variable, a file, its directory or sys.path before an import, so nothing more is imported ahead of it")

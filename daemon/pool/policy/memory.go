@@ -26,10 +26,10 @@ type idler struct {
 	processes []Process
 	lastUsed  uint64
 	pss       uint64
-	evict     func() bool // reports false if it has been used since; the owner runs it
+	evict     func() bool // reports false if it has been used since; it runs under the lock
 }
 
-// auditSoon is called whenever memory may have grown. No timer runs in an idle pool. The owner runs it.
+// auditSoon is called whenever memory may have grown. No timer runs in an idle pool. It runs under the lock.
 func (p *Pool) auditSoon(call *Call) {
 	m := &p.memory
 	m.limit, m.run, m.again = call.MaxMemory, call.Run, m.pending

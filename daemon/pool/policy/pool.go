@@ -9,14 +9,14 @@
 //
 // A zygote serves any call that agrees with it on all that its imports read.
 //
-// One goroutine owns every mutable field in this package. The others reach
-// them through Pool.do, and do their waiting and their I/O outside it.
+// One lock guards every mutable field in this package. Waiting and I/O stay outside it.
 package policy
 
 import (
 	"context"
 	"errors"
 	"fmt"
+	"sync"
 	"time"
 
 	"turbod/protocol"
@@ -27,10 +27,10 @@ var errAgain = errors.New("no Python process stayed fit for the call")
 
 // A Pool is safe for concurrent use.
 type Pool struct {
-	host    Host
-	actions chan action
-	closed  chan struct{}
+	host Host
 
+	mu        sync.Mutex
+	closed    bool
 	zygotes   []*zygote // all but the retired, oldest first
 	residents []*Worker // idle and running, least recently used first
 	lessons   map[lessonKey]*lesson
@@ -41,42 +41,20 @@ type Pool struct {
 	clock     uint64 // counts uses
 }
 
-type action struct {
-	run  func()
-	done chan struct{}
-}
-
 // New returns an empty pool.
 func New(host Host) *Pool {
-	p := &Pool{
-		host: host, actions: make(chan action), closed: make(chan struct{}),
-		lessons: map[lessonKey]*lesson{}, libraries: map[any]*libraries{},
-	}
+	p := &Pool{host: host, lessons: map[lessonKey]*lesson{}, libraries: map[any]*libraries{}}
 	p.expiry = time.AfterFunc(time.Hour, func() { p.do(p.expire) })
 	p.expiry.Stop()
-	go p.own()
 	return p
 }
 
-func (p *Pool) own() {
-	for {
-		select {
-		case a := <-p.actions:
-			a.run()
-			close(a.done)
-		case <-p.closed:
-			return
-		}
-	}
-}
-
-// do has the owner run f, which must not block. A closed pool runs nothing.
+// do runs f, which must not block, under the lock. A closed pool runs nothing.
 func (p *Pool) do(f func()) {
-	a := action{f, make(chan struct{})}
-	select {
-	case p.actions <- a:
-		<-a.done
-	case <-p.closed:
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	if !p.closed {
+		f()
 	}
 }
 
@@ -106,7 +84,7 @@ func (p *Pool) Reload() { p.do(p.retireAll) }
 // Close retires every process. No call may be waiting for a worker.
 func (p *Pool) Close() {
 	p.do(p.retireAll)
-	close(p.closed)
+	p.do(func() { p.closed = true })
 }
 
 func (p *Pool) retireAll() {
@@ -120,7 +98,7 @@ func (p *Pool) tick() uint64 {
 	return p.clock
 }
 
-// The following log, so the owner never calls them.
+// The following log, so they never run under the lock.
 
 func (p *Pool) logRetired(module, format string, args ...any) {
 	p.host.Log(protocol.Event{Kind: protocol.EventRetire, Module: module, Reason: fmt.Sprintf(format, args...)})

@@ -91,7 +91,7 @@ func (s *search) obtain(ctx context.Context, kind Kind) (*zygote, error) {
 }
 
 // choose returns the zygote most likely to serve the call: a ready one, or else
-// one that is worth waiting for. The owner runs it.
+// one that is worth waiting for. It runs under the lock.
 func (s *search) choose(kind Kind) *zygote {
 	s.sweep()
 	subject := s.subject(kind)

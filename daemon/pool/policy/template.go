@@ -60,7 +60,7 @@ func (s *search) fork(ctx context.Context, t *zygote, w *Worker) (err error) {
 
 // planSuccessor registers a template that has t's late imports too, if it is
 // time for one. That is when t is used again, so a module that runs once costs
-// nothing more. The owner runs it.
+// nothing more. It runs under the lock.
 func (s *search) planSuccessor(t *zygote) (*zygote, Order) {
 	// If t is still in use after it has had a successor, the late imports read
 	// something that differs between calls. Only a repeat shows that another would be used.
@@ -80,7 +80,7 @@ func (s *search) planSuccessor(t *zygote) (*zygote, Order) {
 	return z, order
 }
 
-// noteImports keeps what a call from t imported. The owner runs it.
+// noteImports keeps what a call from t imported. It runs under the lock.
 func (p *Pool) noteImports(t *zygote, call *Call, imports []string) {
 	learned := p.lesson(t.origin)
 	if len(imports) == 0 || learned.noGuesses {
@@ -98,7 +98,7 @@ func (p *Pool) noteImports(t *zygote, call *Call, imports []string) {
 	t.lateFrom = call.Surroundings
 }
 
-// addSpare forks t's next worker in the background, once its code has run twice. The owner runs it.
+// addSpare forks t's next worker in the background, once its code has run twice. It runs under the lock.
 func (p *Pool) addSpare(t *zygote) {
 	if t.state != ready || t.sparing || (t.spare != nil && t.spare.Alive()) || *p.usesOf(t) < 2 {
 		return

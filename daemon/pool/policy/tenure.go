@@ -10,7 +10,7 @@ import (
 // tenureFactor for each use. Its uses outlast it, so one that is wanted again soon stays for good.
 
 // usesOf returns the count that z shares with those made for the same purpose before and after it.
-// The owner runs it, and all that follows.
+// It runs under the lock, as does all that follows.
 func (p *Pool) usesOf(z *zygote) *int {
 	if z.kind == Template {
 		return &p.lesson(z.origin).uses

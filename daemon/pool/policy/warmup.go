@@ -181,7 +181,7 @@ func filesOf(report Report, code *store.Contents) map[string]store.Digest {
 	return files
 }
 
-// finish ends z's warm-up. The owner runs it.
+// finish ends z's warm-up. It runs under the lock.
 func (p *Pool) finish(z *zygote, report Report, err error) {
 	if z.parent != nil {
 		report.Reads.Prefixes = z.parent.report.Reads.Prefixes

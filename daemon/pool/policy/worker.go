@@ -88,7 +88,7 @@ func (w *Worker) Abandon(intact bool) {
 	}
 }
 
-// role says what kind of worker the call gets from a template. It may log, so the owner must not run it.
+// role says what kind of worker the call gets from a template. It may log, so it must not run under the lock.
 func (s *search) role(template Report) string {
 	if s.call.Mode != settings.Resident && (s.call.Mode != settings.Auto || !template.Resident) {
 		return protocol.RoleForked
@@ -143,7 +143,7 @@ func (s *search) reuseResident(ctx context.Context) (*Worker, error) {
 }
 
 // takeResident requires the whole environment to agree, since calls keep what
-// they read of it. The owner runs it.
+// they read of it. It runs under the lock.
 func (s *search) takeResident() *Worker {
 	if len(s.residents) == 0 || (s.call.Mode == settings.Auto && s.lesson(originOf(s.call)).forked) {
 		return nil
@@ -200,7 +200,7 @@ func (w *Worker) expire(module string, maxAge time.Duration) {
 	}
 }
 
-// retireResident leaves a running worker's process to its call. The owner runs it.
+// retireResident leaves a running worker's process to its call. It runs under the lock.
 func (p *Pool) retireResident(w *Worker) {
 	if w.state == idle {
 		w.expiry.Stop()

@@ -12,13 +12,22 @@ import (
 
 	"turbod/daemon/caller"
 	"turbod/daemon/pool/policy"
+	"turbod/daemon/store"
+	"turbod/protocol"
+	"turbod/protocol/ansiballz"
+	"turbod/protocol/settings"
 )
 
-// A job is a request, with what the pool has worked out from it.
-type job struct {
-	*Request
+// A Request is a call that needs a worker.
+type Request struct {
+	protocol.Call
+	Caller   *caller.Caller
+	Settings settings.Settings
+	Payload  *ansiballz.Payload
+	Code     *store.Code
+	KeepAll  bool // see policy.Call
+
 	interpreter command
-	env         []string
 }
 
 // A command is all that starts a base and that no fork of it can change. It is comparable.
@@ -30,50 +39,48 @@ type command struct {
 	cwd     string // empty unless it decides which Python starts, or what that imports
 }
 
-func (p *Pool) newJob(req *Request) (*job, error) {
+// examine drops what no process could inherit from req's environment, and works out its interpreter.
+func (p *Pool) examine(req *Request) error {
+	req.Env = slices.DeleteFunc(req.Env, func(entry string) bool {
+		return strings.IndexByte(entry, '=') < 1 || strings.ContainsRune(entry, 0)
+	})
 	program, err := p.originals.of(req.Python)
-	j := &job{req, command{python: req.Python, program: program, limits: req.Caller.Limits, ignored: req.Ignored}, validEntries(req.Env)}
-	if slices.ContainsFunc(j.env, searchesCwd) {
-		j.interpreter.cwd, _ = os.Readlink(j.cwdPath())
+	req.interpreter = command{python: req.Python, program: program, limits: req.Caller.Limits, ignored: req.Ignored}
+	if slices.ContainsFunc(req.Env, searchesCwd) {
+		req.interpreter.cwd, _ = os.Readlink(req.cwdPath())
 	}
-	return j, err
+	return err
 }
 
-func (j *job) cwd() int { return int(j.Caller.Cwd.Fd()) }
+func (req *Request) cwd() int { return int(req.Caller.Cwd.Fd()) }
 
 // cwdPath leads to the working directory, in this process and in a child before its exec.
-func (j *job) cwdPath() string { return "/proc/self/fd/" + strconv.Itoa(j.cwd()) }
+func (req *Request) cwdPath() string { return "/proc/self/fd/" + strconv.Itoa(req.cwd()) }
 
-func (j *job) surroundings() *policy.Surroundings {
-	s := &policy.Surroundings{Env: make(map[string]string, len(j.env)), Umask: j.Caller.Umask}
-	for _, entry := range slices.Backward(j.env) { // the first of a name counts
+func (req *Request) surroundings() *policy.Surroundings {
+	s := &policy.Surroundings{Env: make(map[string]string, len(req.Env)), Umask: req.Umask}
+	for _, entry := range slices.Backward(req.Env) { // the first of a name counts
 		name, value, _ := strings.Cut(entry, "=")
 		s.Env[name] = value
 	}
 	var info unix.Stat_t
-	_ = unix.Fstat(j.cwd(), &info)
-	s.Dir.Path, _ = os.Readlink(j.cwdPath())
+	_ = unix.Fstat(req.cwd(), &info)
+	s.Dir.Path, _ = os.Readlink(req.cwdPath())
 	s.Dir.Device, s.Dir.Inode = uint64(info.Dev), info.Ino //nolint:unconvert // 32 bits on some machines
 	return s
 }
 
-// setting returns what Python needs to take on the job's code and surroundings.
-func (j *job) setting() setting {
+// setting returns what Python needs to take on the request's code and surroundings.
+func (req *Request) setting() setting {
 	var block []byte
-	for _, entry := range j.env {
+	for _, entry := range req.Env {
 		block = append(append(block, entry...), 0)
 	}
 	return setting{
-		Zip: hex.EncodeToString([]byte(j.Code.Path)), FQN: j.Payload.FQN,
-		Env: hex.EncodeToString(block), Umask: j.Caller.Umask, Compiled: hex.EncodeToString([]byte(j.Compiled)),
-		OOMScore: j.Caller.OOMScore, Blocked: j.Blocked,
+		Zip: hex.EncodeToString([]byte(req.Code.Path)), FQN: req.Payload.FQN,
+		Env: hex.EncodeToString(block), Umask: req.Umask, Compiled: hex.EncodeToString([]byte(req.Compiled)),
+		OOMScore: req.Caller.OOMScore, Blocked: req.Blocked,
 	}
-}
-
-func validEntries(env []string) []string {
-	return slices.DeleteFunc(slices.Clone(env), func(entry string) bool {
-		return strings.IndexByte(entry, '=') < 1 || strings.ContainsRune(entry, 0)
-	})
 }
 
 // searchesCwd reports whether entry is a search path with a relative part.
