@@ -30,11 +30,11 @@ func (l *link) settle() {
 		return
 	}
 	// The agent's exit ends the session, and so our input.
-	end := wire.End{Ending: l.ending}
+	ending := l.ending
 	go func() {
-		defer time.AfterFunc(endTimeout(end.Ending), func() { l.end(errUnsent) }).Stop()
+		defer time.AfterFunc(endTimeout(ending), func() { l.end(errUnsent) }).Stop()
 		l.writing.Lock()
-		_ = l.conn.Write(wire.KindEnd, end, nil)
+		_ = l.conn.Write(wire.KindEnd, ending, nil)
 		l.writing.Unlock()
 		<-l.ctx.Done()
 	}()

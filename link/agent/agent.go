@@ -32,7 +32,7 @@ type agent struct {
 	background chan struct{}
 
 	mu       sync.Mutex
-	jobs     map[uint64]*job
+	requests map[uint64]*request
 	standbys map[string]*standby
 }
 
@@ -56,7 +56,7 @@ func Serve(in io.Reader, out io.Writer, mark string) error {
 	if err != nil {
 		return err
 	}
-	a := &agent{login: login, in: in, out: newOutbox(out), background: make(chan struct{}), jobs: map[uint64]*job{}, standbys: map[string]*standby{}}
+	a := &agent{login: login, in: in, out: newOutbox(out), background: make(chan struct{}), requests: map[uint64]*request{}, standbys: map[string]*standby{}}
 	close(a.background)
 	var run string
 	run, a.inbox = a.relayNotes()
@@ -68,9 +68,9 @@ func Serve(in io.Reader, out io.Writer, mark string) error {
 	build.pruneOthers(time.Now(), keptBuilds)
 
 	go a.sendHeartbeats()
-	var end wire.End
-	err = a.serve(&end)
-	a.end(end.Ending)
+	var ending wire.Ending
+	err = a.serve(&ending)
+	a.end(ending)
 	a.out.flush()
 	_ = build.giveBack()
 	if errors.Is(err, io.EOF) {
@@ -89,7 +89,7 @@ func (a *agent) Read(p []byte) (int, error) {
 func (a *agent) sendHeartbeats() {
 	for range time.Tick(wire.HeartbeatInterval) {
 		a.mu.Lock()
-		busy := len(a.jobs) > 0
+		busy := len(a.requests) > 0
 		a.mu.Unlock()
 		if received := a.received.Swap(false); (busy || received) && a.out.wasQuiet() {
 			a.out.send(protocol.KindWait, nil, nil)
@@ -98,8 +98,8 @@ func (a *agent) sendHeartbeats() {
 	}
 }
 
-// serve never waits for a job, or for the link to take output.
-func (a *agent) serve(end *wire.End) error {
+// serve never waits for a request, or for the link to take output.
+func (a *agent) serve(ending *wire.Ending) error {
 	conn := protocol.NewConn(struct {
 		io.Reader
 		io.Writer
@@ -111,17 +111,17 @@ func (a *agent) serve(end *wire.End) error {
 			return err
 		}
 		if frame.Kind == wire.KindEnd {
-			return frame.Decode(end)
+			return frame.Decode(ending)
 		}
 		if frame.Kind == wire.KindRequest {
-			var request wire.Request
-			if err := frame.Decode(&request); err != nil {
+			r := a.newRequest()
+			if err := frame.Decode(&r.Request); err != nil {
 				return err
 			}
-			if err := dictionary.Unpack(&request, frame.Data); err != nil {
+			if err := dictionary.Unpack(&r.Request, frame.Data); err != nil {
 				return err
 			}
-			a.start(&request)
+			a.start(r)
 			continue
 		}
 		var stream wire.Stream
@@ -129,32 +129,31 @@ func (a *agent) serve(end *wire.End) error {
 			return err
 		}
 		a.mu.Lock()
-		job := a.jobs[stream.ID]
+		r := a.requests[stream.ID]
 		a.mu.Unlock()
-		if job != nil {
-			job.control(frame.Kind, frame.Data)
+		if r != nil {
+			r.control(frame.Kind, frame.Data)
 		}
 	}
 }
 
-func (a *agent) start(request *wire.Request) {
-	j := newJob(request, a)
+func (a *agent) start(r *request) {
 	a.mu.Lock()
-	a.jobs[request.ID] = j
+	a.requests[r.ID] = r
 	a.mu.Unlock()
 	earlier, done := a.background, make(chan struct{})
-	if request.Background {
+	if r.Background {
 		a.background = done
 	}
 	go func() {
 		defer close(done)
 		<-earlier
-		result := j.run()
-		j.release()
+		result := r.run()
+		r.release()
 		a.mu.Lock()
-		delete(a.jobs, request.ID)
+		delete(a.requests, r.ID)
 		a.mu.Unlock()
-		if request.Background {
+		if r.Background {
 			a.out.hold(wire.KindResult, result, nil)
 		} else {
 			a.out.send(wire.KindResult, result, nil)

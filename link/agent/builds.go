@@ -9,6 +9,8 @@ import (
 	"time"
 
 	"golang.org/x/sys/unix"
+
+	"turbod/protocol/rundir"
 )
 
 // What is kept of other builds, so that controllers of different releases can take turns.
@@ -68,18 +70,7 @@ func (b *build) pruneOthers(now time.Time, keep int) {
 		if whole && kept < keep && age < keptAge {
 			kept++
 		} else if age > uploadAge {
-			removeUnused(filepath.Join(base, other.Name()))
+			rundir.RemoveUnused(filepath.Join(base, other.Name()))
 		}
-	}
-}
-
-func removeUnused(dir string) {
-	lock, err := os.Open(dir)
-	if err != nil {
-		return
-	}
-	defer func() { _ = lock.Close() }()
-	if unix.Flock(int(lock.Fd()), unix.LOCK_EX|unix.LOCK_NB) == nil {
-		_ = os.RemoveAll(dir)
 	}
 }

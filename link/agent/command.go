@@ -40,10 +40,10 @@ func closeAll(files [3]*os.File) {
 }
 
 // runCommand returns an error only if nothing has run.
-func (j *job) runCommand() (status int, err error) {
-	started, running := j.takeShortcut()
+func (r *request) runCommand() (status int, err error) {
+	started, running := r.takeShortcut()
 	if !running {
-		if started, err = j.begin(j.Command); err != nil {
+		if started, err = r.begin(r.Command); err != nil {
 			return 0, err
 		}
 	}
@@ -51,30 +51,30 @@ func (j *job) runCommand() (status int, err error) {
 
 	escalated, ended := make(chan struct{}), make(chan struct{})
 	escalate := sync.OnceFunc(func() { close(escalated) })
-	if j.After == "" {
+	if r.After == "" {
 		escalate()
 	} else {
-		j.emit(nil, false) // the time for a prompt starts
+		r.emit(nil, false) // the time for a prompt starts
 	}
 	var readers, others sync.WaitGroup
-	others.Go(func() { j.feed(s.ours[0], escalated, ended) })
+	others.Go(func() { r.feed(s.ours[0], escalated, ended) })
 	others.Go(func() {
 		select {
-		case <-j.gone:
-			j.letGo(s)
-			j.release()
+		case <-r.gone:
+			r.letGo(s)
+			r.release()
 		case <-ended:
 		}
 	})
 	for fd, from := range s.ours {
 		if fd > 0 && from != nil {
-			readers.Go(func() { j.relay(from, fd == 2, escalate) })
+			readers.Go(func() { r.relay(from, fd == 2, escalate) })
 		}
 	}
 
 	state, err := shell.Wait()
 	// As sshd does, wait for the end of pipes, but not for whatever else has the terminal open.
-	if j.Terminal {
+	if r.Terminal {
 		_ = s.ours[1].SetReadDeadline(time.Now())
 	}
 	readers.Wait()
@@ -88,15 +88,15 @@ func (j *job) runCommand() (status int, err error) {
 }
 
 // feed leaves stdin open if there is nothing to send, as Ansible does.
-func (j *job) feed(stdin *os.File, escalated, ended <-chan struct{}) {
+func (r *request) feed(stdin *os.File, escalated, ended <-chan struct{}) {
 	for {
 		select {
-		case password := <-j.password:
+		case password := <-r.password:
 			_, _ = stdin.Write(password)
 		case <-escalated:
-			if len(j.Stdin.Bytes) > 0 {
-				growPipe(stdin, len(j.Stdin.Bytes))
-				_, _ = stdin.Write(j.Stdin.Bytes) // the command need not read it
+			if len(r.Stdin.Bytes) > 0 {
+				growPipe(stdin, len(r.Stdin.Bytes))
+				_, _ = stdin.Write(r.Stdin.Bytes) // the command need not read it
 				_ = stdin.Close()
 			}
 			return
@@ -108,11 +108,11 @@ func (j *job) feed(stdin *os.File, escalated, ended <-chan struct{}) {
 
 var buffers = sync.Pool{New: func() any { return new([wire.MaxOutput]byte) }}
 
-func (j *job) relay(from *os.File, stderr bool, escalate func()) {
+func (r *request) relay(from *os.File, stderr bool, escalate func()) {
 	buffer := buffers.Get().(*[wire.MaxOutput]byte)
 	defer buffers.Put(buffer)
 	var recent []byte
-	searching := j.After != ""
+	searching := r.After != ""
 	for leftovers := wire.Window; leftovers > 0; {
 		n, err := from.Read(buffer[:])
 		if errors.Is(err, os.ErrDeadlineExceeded) {
@@ -122,11 +122,11 @@ func (j *job) relay(from *os.File, stderr bool, escalate func()) {
 		if err != nil || n == 0 {
 			return
 		}
-		j.emit(buffer[:n], stderr)
+		r.emit(buffer[:n], stderr)
 		if searching {
-			recent = slices.Concat(recent[max(0, len(recent)-len(j.After)):], buffer[:n])
-			if searching = !bytes.Contains(recent, []byte(j.After)); searching {
-				j.out.flush() // it may be a prompt
+			recent = slices.Concat(recent[max(0, len(recent)-len(r.After)):], buffer[:n])
+			if searching = !bytes.Contains(recent, []byte(r.After)); searching {
+				r.out.flush() // it may be a prompt
 			} else {
 				escalate()
 			}
@@ -145,8 +145,8 @@ func readWaiting(from *os.File, p []byte) (n int, err error) {
 
 // letGo closes our ends, as the death of a task's ssh would. That hangs up a terminal, so one
 // whose command must run on goes to a process that ends with the command, even after the agent.
-func (j *job) letGo(s stdio) {
-	if !j.runsOn || !j.Terminal {
+func (r *request) letGo(s stdio) {
+	if !r.runsOn || !r.Terminal {
 		closeAll(s.ours)
 		return
 	}

@@ -17,14 +17,14 @@ import (
 )
 
 // makeWay reports whether the agent itself must go before the request's work runs.
-func (a *agent) makeWay(request *wire.Request) (inTheWay bool) {
-	needs := conflict.Of([]byte(request.MakeWay))
-	held := slices.Concat([]string{a.login.client}, rundir.Candidates(os.Geteuid()), rundir.Candidates(0))
+func (r *request) makeWay() (inTheWay bool) {
+	needs := conflict.Of([]byte(r.MakeWay))
+	held := slices.Concat([]string{r.login.client}, rundir.Candidates(os.Geteuid()), rundir.Candidates(0))
 	if slices.ContainsFunc(held, needs.Unmounts) {
 		return true
 	}
-	if a.inbox != nil && !request.Warm { // the daemon that runs it knows better who must go
-		a.inbox.MakeWay(needs)
+	if r.inbox != nil && !r.Warm { // the daemon that runs it knows better who must go
+		r.inbox.MakeWay(needs)
 	}
 	return false
 }
@@ -34,9 +34,9 @@ func (a *agent) end(ending wire.Ending) {
 	var tidying sync.WaitGroup
 	tidying.Go(func() { <-a.background })
 	a.mu.Lock()
-	for _, j := range a.jobs {
-		if j.abandoned() {
-			tidying.Go(func() { <-j.released })
+	for _, r := range a.requests {
+		if r.abandoned() {
+			tidying.Go(func() { <-r.released })
 		}
 	}
 	a.mu.Unlock()
@@ -63,9 +63,7 @@ func (a *agent) dismissStandbys() {
 	tokens := slices.Collect(maps.Keys(a.standbys))
 	a.mu.Unlock()
 	for _, token := range tokens {
-		if unused := a.takeStandby(token); unused != nil {
-			unused.dismiss()
-		}
+		a.dismissStandby(token)
 	}
 }
 

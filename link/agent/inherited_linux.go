@@ -14,7 +14,9 @@ import (
 
 	"golang.org/x/sys/unix"
 
+	"turbod/protocol"
 	"turbod/protocol/dial"
+	"turbod/protocol/inherit"
 )
 
 // The agent was started by a login script, and each command runs that script again. So a command
@@ -30,11 +32,11 @@ func shedLoginScript() (whole bool, err error) {
 	}
 	shell := os.Getppid()
 	stat := statOf(shell)
-	if len(stat) == 0 || stat[statSession] != strconv.Itoa(shell) { // the script has started another shell
+	if len(stat) == 0 || stat[statSession] != strconv.Itoa(shell) || stat[statParent] == "0" { // the script has started another shell
 		return false, nil
 	}
 	sshd, _ := strconv.Atoi(stat[statParent])
-	status := statusOf(sshd)
+	status := inherit.Look(sshd)
 	umask, limits, signals := restoreUmask(status), restoreLimits(sshd), restoreSignals(status)
 	return umask && limits && signals && hasLoginGroups(status) && fixedTraits(sshd) == fixedTraits(os.Getpid()), nil
 }
@@ -49,8 +51,8 @@ func holdsLock() bool {
 	return false
 }
 
-func restoreUmask(sshd map[string]string) bool {
-	umask, err := strconv.ParseInt(sshd["Umask"], 8, 32)
+func restoreUmask(sshd *inherit.Process) bool {
+	umask, err := strconv.ParseInt(sshd.Field("Umask"), 8, 32)
 	if err == nil {
 		syscall.Umask(int(umask))
 	}
@@ -69,10 +71,10 @@ func restoreLimits(sshd int) (whole bool) {
 }
 
 // restoreSignals catches those that the script ignored, since a child starts with the default for these.
-func restoreSignals(sshd map[string]string) bool {
-	theirs, err := strconv.ParseUint(sshd["SigIgn"], 16, 64)
+func restoreSignals(sshd *inherit.Process) bool {
+	theirs, err := strconv.ParseUint(sshd.Field("SigIgn"), 16, 64)
 	onlyOurs := func() uint64 {
-		ours, _ := strconv.ParseUint(statusOf(os.Getpid())["SigIgn"], 16, 64)
+		ours, _ := strconv.ParseUint(inherit.Look(0).Field("SigIgn"), 16, 64)
 		return ours &^ theirs
 	}
 	if err != nil {
@@ -87,8 +89,8 @@ func restoreSignals(sshd map[string]string) bool {
 }
 
 // For root, sshd sets the groups in each session's process, and not in its own.
-func hasLoginGroups(sshd map[string]string) bool {
-	own, want := strings.Fields(statusOf(os.Getpid())["Groups"]), strings.Fields(sshd["Groups"])
+func hasLoginGroups(sshd *inherit.Process) bool {
+	own, want := strings.Fields(inherit.Look(0).Field("Groups")), strings.Fields(sshd.Field("Groups"))
 	if root, err := user.Current(); err == nil && root.Uid == "0" && len(want) == 0 {
 		want, _ = root.GroupIds()
 	}
@@ -99,7 +101,7 @@ func hasLoginGroups(sshd map[string]string) bool {
 
 // fixedTraits describes what a script can do to its shell, and an ordinary user cannot always undo.
 func fixedTraits(pid int) string {
-	status, stat := statusOf(pid), statOf(pid)
+	status, stat := inherit.Look(pid), statOf(pid)
 	if len(stat) == 0 {
 		return ""
 	}
@@ -107,8 +109,8 @@ func fixedTraits(pid int) string {
 	ioPriority, _, _ := unix.Syscall(unix.SYS_IOPRIO_GET, ioprioWhoProcess, uintptr(pid), 0)
 	return fmt.Sprintln(
 		stat[statNice], stat[statPriority], stat[statPolicy], ioPriority,
-		status["Gid"], status["NoNewPrivs"], status["Cpus_allowed"], status["Mems_allowed"],
-		readProc(pid, "cgroup"), readProc(pid, "oom_score_adj"),
+		status.Field("Gid"), status.Field("NoNewPrivs"), status.Field("Cpus_allowed"), status.Field("Mems_allowed"),
+		status.File("cgroup"), status.File("oom_score_adj"),
 	)
 }
 
@@ -122,23 +124,9 @@ const (
 )
 
 func statOf(pid int) []string {
-	stat := readProc(pid, "stat")
+	stat := protocol.ReadKernelFile(fmt.Sprintf("/proc/%d/stat", pid))
 	if fields := strings.Fields(stat[strings.LastIndexByte(stat, ')')+1:]); len(fields) > statPolicy {
 		return fields
 	}
 	return nil
-}
-
-func statusOf(pid int) map[string]string {
-	status := map[string]string{}
-	for line := range strings.Lines(readProc(pid, "status")) {
-		name, value, _ := strings.Cut(line, ":")
-		status[name] = strings.TrimSpace(value)
-	}
-	return status
-}
-
-func readProc(pid int, name string) string {
-	text, _ := os.ReadFile(fmt.Sprintf("/proc/%d/%s", pid, name))
-	return string(text)
 }

@@ -6,6 +6,7 @@ import (
 	"golang.org/x/sys/unix"
 
 	"turbod/protocol/room"
+	"turbod/protocol/rundir"
 )
 
 // giveBack removes other builds, and then this one, while the host needs their room. It returns why
@@ -18,7 +19,7 @@ func (b *build) giveBack() error {
 	err := b.crowding()
 	if err != nil {
 		b.release()
-		removeUnused(b.dir)
+		rundir.RemoveUnused(b.dir)
 	}
 	return err
 }

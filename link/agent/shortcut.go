@@ -53,9 +53,9 @@ func (p *permit) use() bool {
 }
 
 // takeShortcut returns the session that runs the request's Shortcut now, if there is one.
-func (j *job) takeShortcut() (_ session, running bool) {
-	want := j.Shortcut
-	if j.After == "" || !j.permit.use() || want == nil || unix.Access(want.Needs, unix.X_OK) != nil {
+func (r *request) takeShortcut() (_ session, running bool) {
+	want := r.Shortcut
+	if r.After == "" || !r.permit.use() || want == nil || unix.Access(want.Needs, unix.X_OK) != nil {
 		return session{}, false
 	}
 	listener, err := net.ListenUnix("unix", &net.UnixAddr{Name: "@" + want.Token})
@@ -63,11 +63,11 @@ func (j *job) takeShortcut() (_ session, running bool) {
 		return session{}, false
 	}
 	defer func() { _ = listener.Close() }()
-	if j.Standby != nil { // a shell, which serves only this command now
-		j.Standby.Handover = want.Command + "\n"
-		defer func() { j.Standby = nil }()
+	if r.Standby != nil { // a shell, which serves only this command now
+		r.Standby.Handover = want.Command + "\n"
+		defer func() { r.Standby = nil }()
 	}
-	started, err := j.begin(want.Command)
+	started, err := r.begin(want.Command)
 	if err != nil {
 		return session{}, false
 	}
@@ -82,7 +82,7 @@ func (j *job) takeShortcut() (_ session, running bool) {
 			return started, true
 		}
 	}
-	j.permit.fail()
+	r.permit.fail()
 	go started.dismiss()
 	return session{}, false
 }

@@ -27,13 +27,13 @@ type standby struct {
 	expiry *time.Timer
 }
 
-func (j *job) startSession(command string, extra ...*os.File) (s session, err error) {
+func (r *request) startSession(command string, extra ...*os.File) (s session, err error) {
 	open := openPipes
-	if j.Terminal {
+	if r.Terminal {
 		open = openTerminal
 	}
 	if s.stdio, err = open(); err == nil {
-		s.shell, err = j.login.start(command, s.stdio, j.Term, extra)
+		s.shell, err = r.login.start(command, s.stdio, r.Term, extra)
 	}
 	closeAll(s.theirs)
 	if err != nil {
@@ -42,14 +42,14 @@ func (j *job) startSession(command string, extra ...*os.File) (s session, err er
 	return s, err
 }
 
-func (j *job) startStandby() *standby {
-	pair, err := socketPair()
+func (r *request) startStandby() *standby {
+	pair, err := unix.Socketpair(unix.AF_UNIX, unix.SOCK_STREAM|unix.SOCK_CLOEXEC, 0)
 	if err != nil {
 		return nil
 	}
 	_ = syscall.SetNonblock(pair[0], true)
 	ours, theirs := os.NewFile(uintptr(pair[0]), "standby"), os.NewFile(uintptr(pair[1]), "standby")
-	started, err := j.startSession(j.Standby.Command, theirs)
+	started, err := r.startSession(r.Standby.Command, theirs)
 	_ = theirs.Close()
 	if err != nil {
 		_ = ours.Close()
@@ -59,20 +59,22 @@ func (j *job) startStandby() *standby {
 }
 
 // standBy starts the session that the request announces. If that fails, its command gets a new one.
-func (j *job) standBy() {
-	s, token := j.startStandby(), j.Standby.Token
+func (r *request) standBy() {
+	s, token := r.startStandby(), r.Standby.Token
 	if s == nil {
 		return
 	}
-	j.mu.Lock()
-	defer j.mu.Unlock()
-	j.standbys[token] = s
-	s.expiry = time.AfterFunc(standbyTimeout, func() {
-		if unused := j.takeStandby(token); unused != nil {
-			_ = unused.socket.Close()
-			unused.dismiss()
-		}
-	})
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	r.standbys[token] = s
+	s.expiry = time.AfterFunc(standbyTimeout, func() { r.dismissStandby(token) })
+}
+
+func (a *agent) dismissStandby(token string) {
+	if unused := a.takeStandby(token); unused != nil {
+		_ = unused.socket.Close()
+		unused.dismiss()
+	}
 }
 
 func (a *agent) takeStandby(token string) *standby {
@@ -87,20 +89,20 @@ func (a *agent) takeStandby(token string) *standby {
 }
 
 // begin returns the session that runs command now: the one that stands by, or else a new one.
-func (j *job) begin(command string) (session, error) {
-	if started, running := j.handOver(j.Standby); running {
+func (r *request) begin(command string) (session, error) {
+	if started, running := r.handOver(r.Standby); running {
 		return started, nil
 	}
-	return j.startSession(command)
+	return r.startSession(command)
 }
 
-func (j *job) handOver(want *wire.Standby) (_ session, running bool) {
+func (r *request) handOver(want *wire.Standby) (_ session, running bool) {
 	if want == nil {
 		return session{}, false
 	}
-	s := j.takeStandby(want.Token)
+	s := r.takeStandby(want.Token)
 	if s == nil && want.Command != "" {
-		s = j.startStandby()
+		s = r.startStandby()
 	}
 	if s == nil {
 		return session{}, false

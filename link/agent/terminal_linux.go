@@ -39,7 +39,3 @@ func growPipe(pipe *os.File, size int) {
 		return err
 	})
 }
-
-func socketPair() ([2]int, error) {
-	return unix.Socketpair(unix.AF_UNIX, unix.SOCK_STREAM|unix.SOCK_CLOEXEC, 0)
-}

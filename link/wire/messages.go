@@ -25,7 +25,7 @@ const (
 	KindOutput   protocol.Kind = 72 // agent: an Output, with data
 	KindResult   protocol.Kind = 73 // agent: a Result, the last frame of its request
 	KindList     protocol.Kind = 74 // helper: the links of a run, for "turbod list"
-	KindEnd      protocol.Kind = 75 // to the agent: an End, its last frame
+	KindEnd      protocol.Kind = 75 // to the agent: an Ending, its last frame; the agent exits once what goes with it has gone
 	KindAside    protocol.Kind = 76 // task: an Aside, with the command or payload as data; answered by KindResult
 	KindReset    protocol.Kind = 77 // task: a master has been stopped; answered by KindResult when its links have gone
 	KindSentinel protocol.Kind = 78 // controller: from here on, its sentinel echoes on this connection
@@ -86,11 +86,6 @@ type Aside struct {
 	Warm bool `json:"warm"`
 	// Async says that the work may go on after its task, so a link that is in its way stays away.
 	Async bool `json:"async"`
-}
-
-// An End has the agent exit, once what goes with it has gone.
-type End struct {
-	Ending Ending `json:"ending"`
 }
 
 // An Ending says which daemons go with a link. Each includes the ones before.

@@ -11,9 +11,9 @@ import (
 	"turbod/protocol"
 )
 
-// A job is one request.
-type job struct {
-	*wire.Request
+// A request is one that the agent is serving.
+type request struct {
+	wire.Request
 	*agent
 
 	unread   chan struct{} // one token for each Output that the task has not taken
@@ -24,96 +24,96 @@ type job struct {
 	release  func()
 }
 
-func newJob(request *wire.Request, a *agent) *job {
+func (a *agent) newRequest() *request {
 	released := make(chan struct{})
-	return &job{
-		Request: request, agent: a, released: released, release: sync.OnceFunc(func() { close(released) }),
+	return &request{
+		agent: a, released: released, release: sync.OnceFunc(func() { close(released) }),
 		unread: make(chan struct{}, wire.Window), password: make(chan []byte, 1), gone: make(chan struct{}),
 	}
 }
 
-// control takes a frame about this job. It never blocks, and only one goroutine calls it.
-func (j *job) control(kind protocol.Kind, data []byte) {
+// control takes a frame about this request. It never blocks, and only one goroutine calls it.
+func (r *request) control(kind protocol.Kind, data []byte) {
 	switch kind {
 	case wire.KindCredit:
-		for range min(wire.Window/2, len(j.unread)) {
-			<-j.unread
+		for range min(wire.Window/2, len(r.unread)) {
+			<-r.unread
 		}
 	case wire.KindInput:
-		if len(j.password) == 0 {
-			j.password <- data
+		if len(r.password) == 0 {
+			r.password <- data
 		}
 	case wire.KindHangUp, wire.KindLeave:
-		if !j.abandoned() {
-			j.runsOn = kind == wire.KindLeave
-			close(j.gone)
+		if !r.abandoned() {
+			r.runsOn = kind == wire.KindLeave
+			close(r.gone)
 		}
 	}
 }
 
-func (j *job) abandoned() bool {
+func (r *request) abandoned() bool {
 	select {
-	case <-j.gone:
+	case <-r.gone:
 		return true
 	default:
 		return false
 	}
 }
 
-func (j *job) run() wire.Result {
-	result := wire.Result{ID: j.ID}
-	if j.MakeWay != "" {
-		result.InTheWay = j.makeWay(j.Request)
-	} else if !j.Background && j.login.changed() {
+func (r *request) run() wire.Result {
+	result := wire.Result{ID: r.ID}
+	if r.MakeWay != "" {
+		result.InTheWay = r.makeWay()
+	} else if !r.Background && r.login.changed() {
 		result.Stale = true
 		return result
 	}
-	if err := j.perform(&result); err != nil {
+	if err := r.perform(&result); err != nil {
 		result.Error = err.Error()
 		result.Error = result.Error[:min(len(result.Error), 1024)]
 	}
-	result.Removable = j.Scratch != "" && removable(j.Scratch)
-	result.Home = j.login.home()
+	result.Removable = r.Scratch != "" && removable(r.Scratch)
+	result.Home = r.login.home()
 	return result
 }
 
-func (j *job) perform(result *wire.Result) (err error) {
-	for _, chore := range j.Chores {
+func (r *request) perform(result *wire.Result) (err error) {
+	for _, chore := range r.Chores {
 		if err := doChore(chore); err != nil {
 			return err
 		}
 		result.Done++
 	}
 	switch {
-	case j.Command != "":
-		result.Status, err = j.runCommand()
-	case j.Standby != nil:
-		j.standBy()
-	case j.Fetch != "":
-		result.Mode, err = j.fetch()
+	case r.Command != "":
+		result.Status, err = r.runCommand()
+	case r.Standby != nil:
+		r.standBy()
+	case r.Fetch != "":
+		result.Mode, err = r.fetch()
 	}
 	return err
 }
 
 // emit waits until the task has room for more output.
-func (j *job) emit(data []byte, stderr bool) {
+func (r *request) emit(data []byte, stderr bool) {
 	select {
-	case j.unread <- struct{}{}:
-		j.out.hold(wire.KindOutput, wire.Output{ID: j.ID, Stderr: stderr}, data)
-	case <-j.gone:
+	case r.unread <- struct{}{}:
+		r.out.hold(wire.KindOutput, wire.Output{ID: r.ID, Stderr: stderr}, data)
+	case <-r.gone:
 	}
 }
 
-func (j *job) fetch() (mode uint32, err error) {
+func (r *request) fetch() (mode uint32, err error) {
 	// Opening a pipe or a device could disturb it.
-	info, err := os.Stat(j.Fetch)
+	info, err := os.Stat(r.Fetch)
 	if err != nil {
 		return 0, err
 	}
 	if !info.Mode().IsRegular() || info.Size() > wire.MaxFile {
 		return 0, errors.New("not a small regular file")
 	}
-	file, err := os.OpenFile(j.Fetch, os.O_RDONLY|syscall.O_NONBLOCK, 0)
+	file, err := os.OpenFile(r.Fetch, os.O_RDONLY|syscall.O_NONBLOCK, 0)
 	if err != nil {
 		return 0, err
 	}
@@ -126,7 +126,7 @@ func (j *job) fetch() (mode uint32, err error) {
 		} else if err != nil {
 			return 0, err
 		}
-		j.emit(buffer[:n], false)
+		r.emit(buffer[:n], false)
 		total += n
 	}
 	return 0, errors.New("the file is growing")
