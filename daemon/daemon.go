@@ -63,7 +63,7 @@ const ownUmask = 0o077
 type daemon struct {
 	Config
 	privileges inherit.Privileges
-	binary     binary
+	replaced   func() bool // its binary
 	journal    *journal
 	socket     *socket
 	home       *home.Home
@@ -169,7 +169,7 @@ func (d *daemon) open() (err error) {
 			_ = home.Remove(d.home.Dir)
 		}
 	}()
-	d.privileges, d.binary = inherit.Look(0).Privileges(), ownBinary()
+	d.privileges, d.replaced = inherit.Look(0).Privileges(), watchBinary()
 	self, err := reaper.Look(os.Getpid())
 	if err != nil {
 		return err

@@ -104,7 +104,7 @@ func (d *daemon) checkCall(p *peer, frame protocol.Frame, req *pool.Request) err
 	if !filepath.IsAbs(call.Compiled) {
 		call.Compiled = ""
 	}
-	if d.binary.replaced() {
+	if d.replaced() {
 		d.drain("its binary was replaced")
 		return errDraining
 	}

@@ -126,6 +126,13 @@ func isFileAt(path string, file os.FileInfo) bool {
 	return err == nil && file != nil && os.SameFile(now, file)
 }
 
+// watchBinary returns a test of whether turbod has been upgraded or removed since this process started.
+func watchBinary() (replaced func() bool) {
+	path, _ := os.Executable()
+	file, err := os.Stat("/proc/self/exe")
+	return func() bool { return err == nil && !isFileAt(path, file) }
+}
+
 // checkPlace drains a daemon that clients, or ops commands, can no longer find.
 func (d *daemon) checkPlace() {
 	switch _, recordErr := os.Lstat(d.home.RecordPath()); {
@@ -137,7 +144,7 @@ func (d *daemon) checkPlace() {
 		d.drain("its directory was removed or replaced")
 	case d.Spawned && systemdListens(d.Place):
 		d.drain("systemd now listens for its collection")
-	case d.Spawned && d.binary.replaced(): // the new build's calls go to another socket, whose making wakes us
+	case d.Spawned && d.replaced(): // the new build's calls go to another socket, whose making wakes us
 		d.drain("its binary was replaced")
 	}
 }

@@ -11,6 +11,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"turbod/controller"
 	"turbod/ops"
 	"turbod/protocol"
 	"turbod/protocol/eventlog"
@@ -45,7 +46,9 @@ func run() int {
 	}
 	complain(err)
 	status := statusFailed
-	switch {
+	switch notStarted, is := errors.AsType[*controller.StartError](err); {
+	case is:
+		return notStarted.Status
 	case errors.As(err, &status):
 	case !parsed:
 		fmt.Fprintf(os.Stderr, "See '%s --help'.\n", cmd.CommandPath())

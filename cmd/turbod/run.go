@@ -39,7 +39,7 @@ on remote hosts are left alone unless you add --ssh.`,
 			if err == nil {
 				controller.ExitAs(status)
 			}
-			return withStartStatus(err)
+			return err
 		},
 	}
 	cmd.Flags().BoolVar(&ssh, "ssh", false, "run tasks on SSH hosts warm too (default TURBO_SSH)")
@@ -57,14 +57,7 @@ func execCommand() *cobra.Command {
 		DisableFlagParsing: true,
 		Args:               cobra.MinimumNArgs(3),
 		RunE: func(_ *cobra.Command, args []string) error {
-			return withStartStatus(controller.Exec(args[0], args[1], args[2:]))
+			return controller.Exec(args[0], args[1], args[2:])
 		},
 	}
-}
-
-func withStartStatus(err error) error {
-	if failed, ok := errors.AsType[*controller.StartError](err); ok {
-		return errors.Join(err, exitStatus(failed.Status))
-	}
-	return err
 }

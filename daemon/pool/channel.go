@@ -66,19 +66,9 @@ type reply struct {
 	Reaped int    `json:"reaped"` // with Status: a zygote's child has ended
 	Status int    `json:"status"`
 
-	// See policy.Report, policy.Refusal and policy.Outcome.
-	Reads        policy.Reads `json:"reads"`
-	Used         []string     `json:"used"`
-	Missed       []string     `json:"missed"`
-	Imports      []string     `json:"imports"`
-	Resident     bool         `json:"resident"`
-	UnknownState string       `json:"unknown_state"`
-	Skip         string       `json:"skip"`
-	Why          string       `json:"why"`
-	WrongGuess   bool         `json:"wrong_guess"`
-	Unfit        bool         `json:"unfit"`
-	Retire       string       `json:"retire"`
-	Outdated     string       `json:"outdated"`
+	// The end of a call fills in the fields that these share with policy.Outcome.
+	policy.Report
+	policy.Refusal
 
 	Code int `json:"code"` // a call's exit status
 

@@ -216,23 +216,20 @@ func (proc *process) MayRead(variable string) bool {
 	return false
 }
 
-func (proc *process) RSS() uint64 { return proc.measure(reaper.RSS) }
-
-func (proc *process) PSS() uint64 { return proc.measure(reaper.PSS) }
-
-func (proc *process) measure(size func(pid int) uint64) uint64 {
+// pid is 0, which no process has, until the process has said who it is.
+func (proc *process) pid() int {
 	if child := proc.tracked(); child != nil {
-		return size(child.PID)
+		return child.PID
 	}
 	return 0
 }
 
+func (proc *process) RSS() uint64 { return reaper.RSS(proc.pid()) }
+
+func (proc *process) PSS() uint64 { return reaper.PSS(proc.pid()) }
+
 func (proc *process) Stopped() bool {
-	child := proc.tracked()
-	if child == nil {
-		return false
-	}
-	now, err := reaper.Look(child.PID)
+	now, err := reaper.Look(proc.pid())
 	return err == nil && now.Stopped
 }
 

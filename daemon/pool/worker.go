@@ -51,7 +51,7 @@ func (proc *process) Prepare(ctx context.Context, call *policy.Call) (refusal po
 	}
 	_ = proc.conn.SetWriteDeadline(time.Time{})
 	r, err := proc.await(ctx, answerTimeout)
-	return policy.Refusal{Unfit: r.Unfit, Retire: r.Retire, Outdated: r.Outdated}, err
+	return r.Refusal, err
 }
 
 // Abandon gives the worker back unused.

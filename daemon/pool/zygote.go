@@ -63,10 +63,7 @@ func (proc *process) Ready(ctx context.Context) (policy.Report, error) {
 		return policy.Report{}, err
 	}
 	proc.watch(r.inputs, proc.born)
-	return policy.Report{
-		Reads: r.Reads, Used: r.Used, Missed: r.Missed, Libraries: r.Imports, Resident: r.Resident,
-		Skip: r.Skip, Why: r.Why, WrongGuess: r.WrongGuess, UnknownState: r.UnknownState,
-	}, nil
+	return r.Report, nil
 }
 
 // Fork has the template proc fork a worker.

@@ -76,27 +76,28 @@ type Order struct {
 
 // A Report is how a warm-up ended.
 type Report struct {
-	Reads     Reads    // with those of the zygotes above it
-	Used      []string // the payload's files that a shared zygote has imported
-	Missed    []string // and those that it looked for in vain
-	Libraries []string // what a template imported that other templates could share
-	Resident  bool     // an adapter recognises the payload
+	Reads    Reads    `json:"reads"`    // with those of the zygotes above it
+	Used     []string `json:"used"`     // the payload's files that a shared zygote has imported
+	Missed   []string `json:"missed"`   // and those that it looked for in vain
+	Imports  []string `json:"imports"`  // what a template imported that other templates could share
+	Resident bool     `json:"resident"` // an adapter recognises the payload
 
 	// UnknownState names state of the payload's ansible-core that a resident worker could not reset.
-	UnknownState string
+	UnknownState string `json:"unknown_state"`
 
 	// Skip names an import that spoiled the process for forking, and Why says how.
 	// If it came from a payload, the process can still serve the call that it was made for.
-	Skip, Why string
+	Skip string `json:"skip"`
+	Why  string `json:"why"`
 	// WrongGuess means that the payload would have imported differently what its parent had.
-	WrongGuess bool
+	WrongGuess bool `json:"wrong_guess"`
 }
 
 // A Refusal is a worker's reason not to take a call. It is zero if the worker is ready.
 type Refusal struct {
-	Unfit    bool   // no adapter recognises the payload
-	Retire   string // why this resident worker cannot go on
-	Outdated string // a question to the system that an import asked, and whose answer has changed
+	Unfit    bool   `json:"unfit"`    // no adapter recognises the payload
+	Retire   string `json:"retire"`   // why this resident worker cannot go on
+	Outdated string `json:"outdated"` // a question to the system that an import asked, and whose answer has changed
 }
 
 // An Outcome is how a call ended.

@@ -81,7 +81,7 @@ func (p *Pool) learnFrom(z *zygote, report Report, err error) {
 		learned.noCore = learned.noCore || z.kind == Core
 	case err == nil && z.kind == Template && !z.successor:
 		learned.forked = !report.Resident
-		p.librariesOf(z.interpreter).add(report.Libraries, z.code)
+		p.librariesOf(z.interpreter).add(report.Imports, z.code)
 	}
 }
 

@@ -94,7 +94,7 @@ func TestCoreIsSharedByPayloadsThatHoldTheSameFiles(t *testing.T) {
 
 func TestLibrariesMoveIntoABaseForTheirSecondUser(t *testing.T) {
 	inWorld(t, func(t *testing.T, w *world) {
-		w.modules["a"] = module{report: Report{Libraries: []string{"sdk.client", "unnamed"}}}
+		w.modules["a"] = module{report: Report{Imports: []string{"sdk.client", "unnamed"}}}
 		assert.Equal(t, "base", w.run(callOf("a")).parent.parent.role)
 		shared := w.run(callOf("b")).parent.parent
 		assert.Equal(t, []string{"sdk.client"}, shared.order.Guesses)
@@ -306,7 +306,7 @@ func TestNoOrderOfEventsGivesACallTheWrongTemplateOrLeaksAProcess(t *testing.T) 
 			w.modules["forked"] = module{takes: 20 * time.Millisecond, report: readsCluster}
 			w.modules["resident"] = module{report: Report{Reads: readsCluster.Reads, Resident: true}}
 			w.modules["spoiled"] = module{takes: 5 * time.Millisecond, report: readsCluster, unsafe: "x"}
-			w.modules["teacher"] = module{report: Report{Reads: readsCluster.Reads, Libraries: []string{"sdk"}}}
+			w.modules["teacher"] = module{report: Report{Reads: readsCluster.Reads, Imports: []string{"sdk"}}}
 			var clients sync.WaitGroup
 			for client := range uint64(8) {
 				random := rand.New(rand.NewPCG(seed, client))

@@ -186,7 +186,7 @@ func (p *Pool) finish(z *zygote, report Report, err error) {
 	if z.parent != nil {
 		report.Reads.Prefixes = z.parent.report.Reads.Prefixes
 	}
-	report.Used, report.Missed, report.Libraries = nil, nil, nil
+	report.Used, report.Missed, report.Imports = nil, nil, nil
 	z.report, z.err, z.ended = report, err, time.Now()
 	close(z.warmed)
 	switch {
