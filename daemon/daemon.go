@@ -17,7 +17,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"io"
 	"net"
 	"os"
 	"os/signal"
@@ -52,8 +51,6 @@ type Config struct {
 	Spawned bool
 	// Activated, if set, is a listening socket that systemd owns. We never unlink it.
 	Activated *os.File
-	// Console, if set, gets a copy of the log, as text.
-	Console io.Writer
 	// Ignored, if set, is a bad setting that the daemon starts without, for its log.
 	Ignored error
 }
@@ -96,7 +93,7 @@ func Serve(config Config) error {
 	d := &daemon{Config: config, queue: queue.New(maxQueued), calls: newCallList(), socketClosed: make(chan struct{})}
 	d.serving, d.stopServing = context.WithCancelCause(context.Background())
 	d.runs = &runs{ttl: config.TTL, drain: d.drain, byName: map[string]*run{}}
-	d.journal = &journal{path: config.Place.Log(), console: config.Console, serving: d.serving, runs: d.runs, counts: map[string]uint64{}}
+	d.journal = &journal{path: config.Place.Log(), console: !config.Spawned, serving: d.serving, runs: d.runs, counts: map[string]uint64{}}
 	starter := newStarter(config)
 	if err := d.open(); err != nil {
 		starter.fail(err)

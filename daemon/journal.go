@@ -3,7 +3,7 @@ package daemon
 import (
 	"context"
 	"fmt"
-	"io"
+	"os"
 	"slices"
 	"strings"
 	"sync"
@@ -16,7 +16,7 @@ import (
 // A journal records what happens: in the collection's log, on the console, and for inspect.
 type journal struct {
 	path    string
-	console io.Writer
+	console bool // stderr gets a copy, as text
 	serving context.Context
 	runs    *runs
 
@@ -43,8 +43,8 @@ func (j *journal) add(event protocol.Event) {
 	} else {
 		eventlog.AppendIfExists(j.path, event)
 	}
-	if j.console != nil {
-		_, _ = fmt.Fprintf(j.console, "%s%s: %s\n", systemd.LogPrefix(event.Kind), strings.TrimSpace(event.Kind+" "+event.Module), event.Reason)
+	if j.console {
+		fmt.Fprintf(os.Stderr, "%s%s: %s\n", systemd.LogPrefix(event.Kind), strings.TrimSpace(event.Kind+" "+event.Module), event.Reason)
 	}
 }
 

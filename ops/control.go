@@ -99,13 +99,8 @@ func (d Daemon) Kill() error {
 	}
 	status, _ := d.ask(protocol.KindStatus, nil, listTimeout)
 	pythons := d.pythons()
-	if err := d.Process.Kill(); err != nil {
+	if err := d.Process.KillAndWait(killTimeout); err != nil {
 		return err
-	}
-	ctx, cancel := context.WithTimeout(context.Background(), killTimeout)
-	defer cancel()
-	if d.Process.Wait(ctx) != nil {
-		return fmt.Errorf("still there %s after SIGKILL; it is frozen, or stuck in the kernel", killTimeout)
 	}
 
 	// The kernel has killed the workers through their lifelines, unless a module
@@ -116,7 +111,7 @@ func (d Daemon) Kill() error {
 			_ = p.Kill()
 		}
 	}
-	ctx, cancel = context.WithTimeout(ctx, listTimeout)
+	ctx, cancel := context.WithTimeout(context.Background(), listTimeout)
 	defer cancel()
 	for _, p := range pythons {
 		_ = p.Wait(ctx)

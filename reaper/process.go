@@ -93,6 +93,19 @@ func (id ProcessID) Kill() error {
 	return nil
 }
 
+// KillAndWait is Kill, and returns once the process has ended.
+func (id ProcessID) KillAndWait(timeout time.Duration) error {
+	if err := id.Kill(); err != nil {
+		return err
+	}
+	ctx, cancel := context.WithTimeout(context.Background(), timeout)
+	defer cancel()
+	if id.Wait(ctx) != nil {
+		return fmt.Errorf("pid %d is still there %s after SIGKILL; it is frozen, or stuck in the kernel", id.PID, timeout)
+	}
+	return nil
+}
+
 // pidfdOpen is a variable so that tests can stand in for an old kernel.
 var pidfdOpen = unix.PidfdOpen
 

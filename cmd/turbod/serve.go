@@ -77,9 +77,7 @@ func serve(config daemon.Config, ttl string) error {
 	if config.TTL, config.TTLIsSet, config.Ignored = ownTTL(ttl); config.Ignored != nil && config.Activated == nil {
 		return config.Ignored
 	}
-	if config.Spawned = config.Place.Session != ""; !config.Spawned {
-		config.Console = os.Stderr
-	}
+	config.Spawned = config.Place.Session != ""
 	return daemon.Serve(config)
 }
 

@@ -6,6 +6,7 @@ package pool
 
 import (
 	"context"
+	"maps"
 	"os"
 	"path/filepath"
 	"slices"
@@ -124,11 +125,7 @@ func (p *Pool) awaitAll(timeout time.Duration) []*process {
 func (p *Pool) list() []*process {
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	all := make([]*process, 0, len(p.processes))
-	for proc := range p.processes {
-		all = append(all, proc)
-	}
-	return all
+	return slices.Collect(maps.Keys(p.processes))
 }
 
 // forget makes proc no concern of Close's.

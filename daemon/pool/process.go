@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"slices"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -208,12 +209,7 @@ func (proc *process) MayRead(variable string) bool {
 	proc.mu.Lock()
 	objects := proc.objects
 	proc.mu.Unlock()
-	for _, object := range objects {
-		if proc.pool.objects.mayRead(object, variable) {
-			return true
-		}
-	}
-	return false
+	return slices.ContainsFunc(objects, func(o fileVersion) bool { return proc.pool.objects.mayRead(o, variable) })
 }
 
 // pid is 0, which no process has, until the process has said who it is.

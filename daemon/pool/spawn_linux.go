@@ -25,7 +25,7 @@ func (h host) Start(call *policy.Call) (policy.Process, error) {
 	req := call.Request.(*Request)
 	c := req.interpreter
 	proc := h.newProcess(req, protocol.RoleBase, "")
-	stderr, err := proc.exec(req, c.program, []string{c.python, h.script, strconv.FormatUint(c.ignored, 10)})
+	stderr, err := proc.exec(req, []string{c.python, h.script, strconv.FormatUint(c.ignored, 10)})
 	if err != nil {
 		return nil, fmt.Errorf("start %s: %w", c.python, err)
 	}
@@ -34,9 +34,9 @@ func (h host) Start(call *policy.Call) (policy.Process, error) {
 	return proc, nil
 }
 
-// exec starts a program in the request's directory, with its umask. It returns the program's
+// exec starts the request's Python in its directory, with its umask. It returns the program's
 // stderr. All three streams are pipes, because Python sets up its streams for what it finds at its start.
-func (proc *process) exec(req *Request, program string, args []string) (stderr *os.File, err error) {
+func (proc *process) exec(req *Request, args []string) (stderr *os.File, err error) {
 	ch, theirs, err := newChannel()
 	if err != nil {
 		return nil, err
@@ -68,7 +68,7 @@ func (proc *process) exec(req *Request, program string, args []string) (stderr *
 	for _, fd := range theirs {
 		attr.Files = append(attr.Files, uintptr(fd))
 	}
-	proc.child, err = proc.pool.children.Start(func() (int, error) { return forkExec(program, args, attr, req.Umask) })
+	proc.child, err = proc.pool.children.Start(func() (int, error) { return forkExec(req.interpreter.program, args, attr, req.Umask) })
 	if err != nil {
 		return nil, err
 	}

@@ -150,7 +150,11 @@ func (r *request) letGo(s stdio) {
 		closeAll(s.ours)
 		return
 	}
-	master, err := duplicate(s.ours[1])
+	var master int
+	err := control(s.ours[1], func(fd int) (err error) {
+		master, err = unix.FcntlInt(uintptr(fd), unix.F_DUPFD_CLOEXEC, 0)
+		return err
+	})
 	if err != nil {
 		return
 	}
@@ -163,14 +167,6 @@ func (r *request) letGo(s stdio) {
 		go func() { _ = keeper.Wait() }()
 	}
 	_ = stdin.Close()
-}
-
-func duplicate(file *os.File) (fd int, err error) {
-	err = control(file, func(original int) (err error) {
-		fd, err = unix.FcntlInt(uintptr(original), unix.F_DUPFD_CLOEXEC, 0)
-		return err
-	})
-	return fd, err
 }
 
 // control uses a file's descriptor and, unlike Fd, leaves it non-blocking.

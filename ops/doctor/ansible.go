@@ -30,7 +30,7 @@ func (r *Report) checkAnsible(env []string, ansible Ansible) bool {
 		r.add("ansible", OK, "none is on PATH or beside turbod, which is right for a managed host", "")
 		return false
 	}
-	out, err := outputIn(".", env, nil, ansible.Playbook, "--version")
+	out, err := output(".", env, nil, ansible.Playbook, "--version")
 	if err != nil {
 		r.add("ansible", Fail, fmt.Sprintf("%s does not run: %v", ansible.Playbook, err), "Run it with --version to see its error.")
 		return false
@@ -43,7 +43,7 @@ func (r *Report) checkAnsible(env []string, ansible Ansible) bool {
 		r.add("ansible", Warn, detail+", and not "+ansible.PassedOver+" beside turbod", "Activate that virtualenv, or give turbod run the full path.")
 	}
 
-	out, _ = outputIn(".", slices.Concat(env, []string{"ANSIBLE_NOCOLOR=1", "ANSIBLE_FORCE_COLOR=0"}), nil, ansible.program("ansible-config"), "dump", "--only-changed")
+	out, _ = output(".", slices.Concat(env, []string{"ANSIBLE_NOCOLOR=1", "ANSIBLE_FORCE_COLOR=0"}), nil, ansible.program("ansible-config"), "dump", "--only-changed")
 	if found := regexp.MustCompile(`(?m)^DEFAULT_STRATEGY\((.*)\) = (.*mitogen.*)$`).FindStringSubmatch(out); found != nil {
 		r.add("strategy", Warn, fmt.Sprintf("%s is set in %s, so tasks bypass turbod", found[2], found[1]), advice.For(protocol.CodeMitogen))
 	}
@@ -62,7 +62,7 @@ func (a Ansible) ping(env []string, dir string) (string, error) {
 		"TURBO_CACHE_DIR=" + dir + "/cache", "TURBO_HANDOVER=",
 	})
 	began, file := time.Now(), dir+"/report.json"
-	_, err = outputIn(".", env, nil, self, "run", "--report", file, a.program("ansible"), "localhost", "-i", os.DevNull, "-m", "ansible.builtin.ping")
+	_, err = output(".", env, nil, self, "run", "--report", file, a.program("ansible"), "localhost", "-i", os.DevNull, "-m", "ansible.builtin.ping")
 	var report struct {
 		Warm int `json:"calls_warm"`
 		Cold []struct{ Code, Reason string }

@@ -3,6 +3,7 @@
 package doctor
 
 import (
+	"bytes"
 	"context"
 	"encoding/json"
 	"errors"
@@ -125,7 +126,7 @@ func (r *Report) checkPython(env []string, client string) (facts pythonFacts) {
 		r.add("python", Fail, err.Error(), "")
 		return facts
 	}
-	out, err := output(env, nil, python, "-c", `import json, sys; print(""); print(json.dumps(dict(version=sys.version_info[:3], path=sys.path)))`)
+	out, err := output("/", env, nil, python, "-c", `import json, sys; print(""); print(json.dumps(dict(version=sys.version_info[:3], path=sys.path)))`)
 	if err == nil && json.Unmarshal([]byte(lastLine(out)), &facts) != nil {
 		err = errors.New("it does not answer as Python would")
 	}
@@ -180,17 +181,12 @@ func (r *Report) checkDaemons(scope ops.Scope) {
 	}
 }
 
-// output keeps Python from importing from the directory that the operator happens to be in.
-func output(env []string, stdin []byte, program string, args ...string) (string, error) {
-	return outputIn("/", env, stdin, program, args...)
-}
-
-// outputIn runs a program. Its stderr is dropped, because it may quote the environment.
-func outputIn(dir string, env []string, stdin []byte, program string, args ...string) (string, error) {
+// output runs a program in dir, from which a Python would import. Its stderr is dropped, because it may quote the environment.
+func output(dir string, env []string, stdin []byte, program string, args ...string) (string, error) {
 	ctx, cancel := context.WithTimeout(context.Background(), programTimeout)
 	defer cancel()
 	cmd := exec.CommandContext(ctx, program, args...)
-	cmd.Dir, cmd.Env, cmd.Stdin, cmd.WaitDelay = dir, env, strings.NewReader(string(stdin)), time.Second
+	cmd.Dir, cmd.Env, cmd.Stdin, cmd.WaitDelay = dir, env, bytes.NewReader(stdin), time.Second
 	out, err := cmd.Output()
 	if ctx.Err() != nil {
 		err = fmt.Errorf("no result after %s", programTimeout)

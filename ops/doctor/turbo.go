@@ -2,7 +2,6 @@ package doctor
 
 import (
 	"cmp"
-	"context"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -60,7 +59,7 @@ func (r *Report) checkOldServers(end func(pid int) bool) {
 		}
 		server := OldServer{PID: p.PID, RSS: reaper.RSS(p.PID), Socket: eventlog.Printable(socket)}
 		if end(p.PID) {
-			if err := kill(p); err != nil {
+			if err := p.KillAndWait(protocol.Patience); err != nil {
 				r.add("turbo servers", Fail, err.Error(), "")
 			} else {
 				server.Ended = true
@@ -81,18 +80,6 @@ func (r *Report) checkOldServers(end func(pid int) bool) {
 	} else if ended == 0 {
 		r.add("turbo servers", OK, "none left by cloud.common", "")
 	}
-}
-
-func kill(p reaper.Process) error {
-	if err := p.Kill(); err != nil {
-		return err
-	}
-	ctx, cancel := context.WithTimeout(context.Background(), protocol.Patience)
-	defer cancel()
-	if p.Wait(ctx) != nil {
-		return fmt.Errorf("pid %d is still there after SIGKILL", p.PID)
-	}
-	return nil
 }
 
 // oldServerSocket recognises only the command lines that cloud.common makes, so

@@ -69,7 +69,7 @@ func callTwice(env []string, client string) (string, error) {
 // timeCall makes one call. TURBO_STRICT turns a cold one into a failure with its reason.
 func timeCall(env []string, client string) (time.Duration, error) {
 	began := time.Now()
-	out, err := output(env, collection.Wrap(testModule, testZip(), `{"ANSIBLE_MODULE_ARGS": {}}`), client)
+	out, err := output("/", env, collection.Wrap(testModule, testZip(), `{"ANSIBLE_MODULE_ARGS": {}}`), client)
 	var result struct {
 		Ran bool
 		Msg string
