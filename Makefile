@@ -14,7 +14,6 @@ slowest_first = $(filter $(1),$(SLOWEST)) $(filter-out $(SLOWEST),$(1))
 ENSURE = test/envs/ensure
 LINT = .cache/envs/lint/bin
 FUZZTIME ?= 10s
-MATRIX_TESTS ?= ./test/parity ./test/cache ./test/templates
 # A cache that checkouts share would report files of the other one.
 export GOLANGCI_LINT_CACHE = $(CURDIR)/.cache/golangci-lint
 
@@ -37,7 +36,7 @@ test:
 	$(GOTEST) -race ./...
 
 backend-envs:
-	$(ENSURE) old new moto core-2.20 kube py3.7 sdks keystone awscli launchers $(addprefix bare-,$(shell $(ENSURE) --cores))
+	$(ENSURE) old new moto core-2.20 kube py3.7 py3.8 sdks keystone awscli launchers $(addprefix bare-,$(shell $(ENSURE) --cores))
 
 # The tests that only the "backends" tag builds. They need root, git history, micromamba and the packages in .ci/run.
 test-backends: backend-envs
@@ -50,7 +49,7 @@ test-packages:
 	$(GOTEST) $(call tagged,packages)
 
 test-matrix:
-	MATRIX="$(MATRIX)" $(GOTEST) -p 1 -tags matrix -run Matrix -v $(MATRIX_TESTS)
+	MATRIX="$(MATRIX)" $(GOTEST) -p 1 -tags matrix -run Matrix -v ./test/parity ./test/cache ./test/templates
 
 test-chaos:
 	CHAOS_CALLS=20000 CHAOS_ROUNDS=10 $(GOTEST) -race -v ./test/chaos

@@ -26,8 +26,6 @@ type box struct {
 func newBox(t *testing.T) box {
 	b := box{harness.NewSandbox(t), t}
 	b.Setenv("TURBO_TTL", "10m")
-	// Ansible looks for results a thousand times a second by default.
-	b.Setenv("ANSIBLE_INTERNAL_POLL_INTERVAL", "0.02")
 	return b
 }
 

@@ -28,7 +28,6 @@ type box struct {
 func newBox(t *testing.T) box {
 	b := box{harness.NewSandbox(t), t}
 	b.Setenv("TURBO_TTL", "10m")
-	b.Setenv("ANSIBLE_INTERNAL_POLL_INTERVAL", "0.02")
 	b.Setenv("PYTHONPATH", b.Path("site"))
 	b.Write("site/.keep", "")
 	return b

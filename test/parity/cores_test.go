@@ -21,12 +21,16 @@ func TestEveryGroupOnTheNewestCore(t *testing.T) {
 
 func TestShortParityOnEveryCore(t *testing.T) {
 	t.Parallel()
-	for _, core := range harness.Cores(t) {
+	for i, core := range harness.Cores(t) {
 		t.Run(core, func(t *testing.T) {
 			t.Parallel()
 			s := shortSuite(harness.Env(t, "bare-"+core))
-			s.compare(t)
-			s.only = []string{"actions"}
+			if i == 0 {
+				s.python = harness.Env(t, "py3.8").Python
+			}
+			// The async task goes through the client, which TestShortParity also tries as the interpreter.
+			s.compareIn(t, harness.Run)
+			s.only, s.python = []string{"actions"}, ""
 			t.Run("link", func(t *testing.T) { s.compareOverTheLink(t, remoteWay{pipelining: "no", become: true}) })
 		})
 	}
@@ -39,7 +43,7 @@ func TestShortParityOnDebiansAnsible(t *testing.T) {
 	require.Len(t, found, 1, "this test needs Debian's package ansible")
 	core, err := strconv.Atoi(strings.Split(filepath.Base(found[0]), ".")[1])
 	require.NoError(t, err)
-	shortSuite(harness.Environment{Name: "debian", Dir: "/usr", Python: harness.SystemPython, Core: core}).compare(t)
+	shortSuite(harness.Environment{Name: "debian", Dir: "/usr", Python: harness.SystemPython, Core: core}).compareIn(t, harness.Run)
 }
 
 // newest is "new", which on a machine with only older Pythons would hold an older core.

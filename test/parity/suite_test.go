@@ -57,13 +57,15 @@ func shortSuite(env harness.Environment) suite {
 }
 
 // compare runs the suite stock, then in each warm way, and returns the stock run.
-func (s suite) compare(t *testing.T) *harness.Report {
+func (s suite) compare(t *testing.T) *harness.Report { return s.compareIn(t, warmWays...) }
+
+func (s suite) compareIn(t *testing.T, ways ...harness.Way) *harness.Report {
 	plays := s.seededPlays(t)
 	sandbox, stock := s.play(t, plays, harness.Stock)
 	sandbox.KillOldTurboServers()
 	calls := checkOutcomes(t, stock)
 
-	for _, way := range warmWays {
+	for _, way := range ways {
 		t.Run(way.String(), func(t *testing.T) {
 			sandbox, warm := s.play(t, plays, way)
 			for _, difference := range harness.Diff(stock, warm) {

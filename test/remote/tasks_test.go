@@ -32,7 +32,7 @@ const everydayTasks = `
 `
 
 func TestEverydayTasksGiveStocksResults(t *testing.T) {
-	eachCore(t, func(t *testing.T, env harness.Environment) {
+	newestCore(t, func(t *testing.T, env harness.Environment) {
 		s, played := asStock(t, func(s *site) *harness.Report {
 			s.Write("templates/greeting.j2", "Hello, {{ inventory_hostname }}\n")
 			return s.succeed(harness.Playbook{

@@ -7,7 +7,11 @@ import os
 import stat
 from collections.abc import Mapping
 
+from ansible import constants
 from ansible.plugins.callback import CallbackBase
+
+# By default each waiting playbook wakes a thousand times a second. No variable sets this.
+constants.DEFAULT_INTERNAL_POLL_INTERVAL = 0.01
 
 
 def plain(value):
