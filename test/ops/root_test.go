@@ -22,6 +22,7 @@ func TestRootAndARealUserManager(t *testing.T) {
 // as-root and as-nobody, which run a program in it.
 func bootMachine(t *testing.T, s *harness.Sandbox) {
 	root := harness.Root(t)
+	s.Setenv("PATH", s.Path("bin")+":/usr/sbin:/usr/bin:/bin") // the machine has a /tmp of its own
 	machine := s.Start(s.Command("sh", "-c", `echo $$ >"$0/cgroup.procs" && exec unshare --mount --pid --cgroup --fork --kill-child --mount-proc sh "$@"`,
 		s.NewCgroup(), root+"/test/ops/testdata/machine.sh", s.Dir, harness.Bin(t), root+"/packaging/systemd"))
 	t.Cleanup(func() {
@@ -35,6 +36,5 @@ func bootMachine(t *testing.T, s *harness.Sandbox) {
 	env := `env -C "$PWD" -u TURBO_RUNTIME_DIR PATH=/run/bin:/usr/bin:/bin `
 	s.Write("bin/as-root", enter+env+`"$@"`)
 	s.Write("bin/as-nobody", enter+"setpriv --reuid 65534 --regid 65534 --clear-groups "+env+`HOME=/run/home XDG_RUNTIME_DIR=/run/user/65534 "$@"`)
-	s.Setenv("PATH", s.Path("bin")+":/usr/bin:/bin")
 	s.Start(s.Command("sh", s.Path("bin/as-root"), "sleep", "3600")) // stands for the login shell, without which daemons leave
 }
