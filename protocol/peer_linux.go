@@ -14,9 +14,15 @@ func PeerOf(socket syscall.Conn) (uid, pid int, err error) {
 	if err != nil {
 		return -1, -1, err
 	}
-	var peer *unix.Ucred
-	closed := raw.Control(func(fd uintptr) { peer, err = unix.GetsockoptUcred(int(fd), unix.SOL_SOCKET, unix.SO_PEERCRED) })
-	if err = cmp.Or(closed, err); err != nil {
+	uid, pid = -1, -1
+	closed := raw.Control(func(fd uintptr) { uid, pid, err = PeerOfDescriptor(int(fd)) })
+	return uid, pid, cmp.Or(closed, err)
+}
+
+// PeerOfDescriptor is PeerOf for a socket that Go's runtime does not manage.
+func PeerOfDescriptor(fd int) (uid, pid int, err error) {
+	peer, err := unix.GetsockoptUcred(fd, unix.SOL_SOCKET, unix.SO_PEERCRED)
+	if err != nil {
 		return -1, -1, err
 	}
 	return int(peer.Uid), int(peer.Pid), nil

@@ -44,8 +44,7 @@ func takeShortcut(words []string) bool {
 		return false
 	}
 	// Anyone can take the name once the agent has given up.
-	peer, err := unix.GetsockoptUcred(fd, unix.SOL_SOCKET, unix.SO_PEERCRED)
-	if err != nil || strconv.Itoa(int(peer.Uid)) != os.Getenv("SUDO_UID") {
+	if uid, _, err := protocol.PeerOfDescriptor(fd); err != nil || strconv.Itoa(uid) != os.Getenv("SUDO_UID") {
 		return false
 	}
 	if before, after, found := strings.Cut(os.Getenv("SUDO_COMMAND"), strings.Join(words, " ")+" "); found {
