@@ -8,7 +8,6 @@ in TURBO_WITHOUT.
 from __future__ import annotations
 
 import atexit
-import functools
 import multiprocessing.util
 import os
 from typing import Any, Callable
@@ -60,7 +59,7 @@ def install() -> None:
     cache = store.locate(settings.lookup("TURBO_CACHE_DIR"))
     _services = Services(
         store.Store(cache, os.path.join(process.run_directory(), "turbod")),
-        Background(functools.partial(helper.optional, "working ahead")),
+        Background(),
         Mailbox(),
     )
     multiprocessing.util.register_after_fork(_services, _task_forked)

@@ -10,11 +10,11 @@ import signal
 import socket
 import threading
 import warnings
-from typing import Any, Callable, ContextManager, Iterator
+from typing import Any, Callable, Iterator
+
+from ..client import helper
 
 _MAX_MESSAGE = 1 << 17
-
-Guard = Callable[[], ContextManager[None]]  # reports a fork's failure, which nobody would see
 
 
 class Mailbox:
@@ -50,8 +50,7 @@ class Mailbox:
 class Background:
     """The controller's own forks. They are silent, hold none of its files, and end with it."""
 
-    def __init__(self, guard: Guard) -> None:
-        self._guard = guard
+    def __init__(self) -> None:
         self._running: list[int] = []
         self._parent = os.getpid()
 
@@ -70,7 +69,7 @@ class Background:
             gc.freeze()  # no finalizer of the controller's may run here
             _detach(keep)
             threading.Thread(target=self._end_with_parent, daemon=True).start()
-            with self._guard():
+            with helper.optional("working ahead"):  # or nobody would see its failure
                 work()
         finally:
             os._exit(0)
