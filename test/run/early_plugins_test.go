@@ -116,7 +116,7 @@ class ActionModule(action.ActionBase):
         ran, parsed = [], []
         sys.addaudithook(lambda event, args: event == "exec" and ran.append(args[0].co_filename))
         loader.C.config.initialize_plugin_configuration_definitions = lambda *args: parsed.append(args[1])
-        loader.action_loader.get("ansible.legacy.copy", class_only=True)
+        loader.action_loader.get("ansible.legacy.normal", class_only=True)
         loader.lookup_loader.get("env", class_only=True)
         return {"again": parsed + ran}
 `)

@@ -44,9 +44,7 @@ def _plugins() -> None:
         loader.connection_loader.get("local", class_only=True)
         loader.get_shell_plugin(executable=C.DEFAULT_EXECUTABLE)
     _load_if_builtin(loader.become_loader, "sudo")
-    loader.module_loader.find_plugin("ansible.legacy.ping")  # lists the module directories
-    for name in ("normal", "command", "copy"):  # those that other actions fall back on
-        _load_if_builtin(loader.action_loader, f"ansible.legacy.{name}")
+    _load_if_builtin(loader.action_loader, "ansible.legacy.normal")
 
 
 def _templates() -> None:
