@@ -85,7 +85,7 @@ class KubernetesCore(Adapter):
         # A cold task reads the discovery cache, which all identities and processes share. A client
         # is as good only if the file has stayed the same since before the client was made.
         before = self._discovery
-        self._discovery = {path: stamps.of_metadata(path) for path in self._files.values()}
+        self._discovery = {path: stamps.of_file(path) for path in self._files.values()}
         for key, path in self._files.items():
             if self._discovery[path] is None or self._discovery[path] != before.get(path):
                 del self._pool[key]

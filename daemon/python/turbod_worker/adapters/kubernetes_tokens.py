@@ -160,6 +160,6 @@ def _key(provider: Any, command: exec_plugins.Command) -> object:
     )
     name = command.args[0]
     folders = [""] if "/" in name else os.get_exec_path(command.env)
-    programs = [stamps.of_metadata(os.path.join(command.cwd, folder, name)) for folder in folders]
+    programs = [stamps.of_file(os.path.join(command.cwd, folder, name)) for folder in folders]
     cluster = getattr(getattr(provider, "cluster", None), "value", None)
     return repr((command.args, command.cwd, env, programs, provider.api_version, cluster))

@@ -8,9 +8,7 @@ import os
 import stat
 from typing import Iterable
 
-from ..shared.stamps import of_file
-
-of_metadata = of_file  # None if there is no such file
+from ..shared.stamps import of_file as of_file
 
 _MAX_READ = 1 << 20
 
@@ -28,7 +26,7 @@ def of_contents(paths: Iterable[str]) -> tuple[object, ...]:
 
 def of_folders(paths: Iterable[str]) -> tuple[object, ...]:
     """As of_contents, for files that are too many or too large to read for each task."""
-    return tuple((path, of_metadata(path)) for path in _with_entries(paths))
+    return tuple((path, of_file(path)) for path in _with_entries(paths))
 
 
 def of_authorities() -> tuple[object, ...]:
@@ -53,7 +51,7 @@ def _of_content(path: str) -> object:
         if not stat.S_ISREG(info.st_mode):
             return stat.S_IFMT(info.st_mode)  # reading a pipe would take its data
         if info.st_size > _MAX_READ:
-            return of_metadata(path)
+            return of_file(path)
         with open(path, "rb") as file:
             return importlib.import_module("hashlib").sha256(file.read()).digest()
     except (OSError, ValueError):

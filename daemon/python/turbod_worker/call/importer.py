@@ -32,8 +32,8 @@ class Importer:
         # If set, runpy runs this in place of the payload's module, and gives it the module's globals.
         self.entry: Callable[[dict[str, Any]], None] | None = None
         self._code: dict[str, tuple[bytes, CodeType]] = {}
-        self._imported: dict[str, bytes] = {}
-        self._missed: set[str] = set()
+        self.used: dict[str, bytes] = {}  # the files that imports have read
+        self.missed: set[str] = set()  # those that they have looked for in vain
         self._paths: list[tuple[Any, Any]] = []  # where modules hold a path under the root
 
     def adopt(self, payload: Payload) -> None:
@@ -77,20 +77,12 @@ class Importer:
     def _is_path(self, value: object) -> bool:
         return type(value) in (str, pathlib.PosixPath) and str(value).startswith(self.root)
 
-    def used(self) -> dict[str, bytes]:
-        """Return the files that imports have read."""
-        return self._imported
-
-    def missed(self) -> list[str]:
-        """Return the files that imports have looked for in vain."""
-        return list(self._missed)
-
     def conflict(self, payload: Payload) -> str:
         """Say why what this process has imported so far would be wrong for payload; empty if it is right."""
-        for name, source in self._imported.items():
+        for name, source in self.used.items():
             if payload.files.get(name, source) != source:
                 return f"{name} differs"
-        for name in self._missed.intersection(payload.files):
+        for name in self.missed.intersection(payload.files):
             return f"{name} was missing when it was first imported"
         return ""
 
@@ -99,7 +91,7 @@ class Importer:
         for name in candidates:
             if name in self.files:
                 return name
-        self._missed.update(candidates)
+        self.missed.update(candidates)
         return None
 
     def code(self, name: str) -> CodeType:
@@ -111,7 +103,7 @@ class Importer:
         return code
 
     def read(self, name: str) -> bytes:
-        self._imported[name] = self.files[name]
+        self.used[name] = self.files[name]
         return self.files[name]
 
     def execute(self, name: str, module: ModuleType) -> None:

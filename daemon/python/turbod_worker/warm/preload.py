@@ -34,7 +34,7 @@ def warm(order: dict[str, Any]) -> list[str]:
         return []
 
     known = set(sys.modules)
-    payload = Payload(os.fsdecode(bytes.fromhex(order["zip"])), order["fqn"], IMPORTER.used())
+    payload = Payload(os.fsdecode(bytes.fromhex(order["zip"])), order["fqn"], IMPORTER.used)
     IMPORTER.adopt(payload)
     groups = [
         Group([Import(name)], guarded=False)
@@ -94,7 +94,7 @@ def raise_again(module: str, error: BaseException) -> None:
 
 def _guess(names: list[str], skip: frozenset[str], shared: bool) -> None:
     guesses.stand_down()
-    known, files = set(sys.modules), len(IMPORTER.used())
+    known, files = set(sys.modules), len(IMPORTER.used)
     with Inspector(guessing=True) as inspector:
         for name in names:
             if _key(name) not in skip and name not in sys.modules:
@@ -104,7 +104,7 @@ def _guess(names: list[str], skip: frozenset[str], shared: bool) -> None:
                     why = second_load.obstacle(new, inputs.origin_of(new) or "")
                     if why:  # a wrong guess could not be undone
                         raise Unsafe(_key(name), why)
-                if shared and len(IMPORTER.used()) != files:
+                if shared and len(IMPORTER.used) != files:
                     raise Unsafe(_key(name), "imports a payload's code")
     guesses.add(inspector.record, sys.modules.keys() - known)
     guesses.guard()

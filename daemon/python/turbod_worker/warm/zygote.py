@@ -129,7 +129,7 @@ def _warm(channel: Channel, order: dict[str, Any], directory: int) -> Stage | No
         libraries = [name for name in libraries if not is_stdlib(inputs.origin_of(name))]
         fields = {"reads": inputs.keys(), "imports": libraries, **_fitness()}
         if order["role"] == "base":
-            fields.update(used=list(IMPORTER.used()), missed=IMPORTER.missed())
+            fields.update(used=list(IMPORTER.used), missed=list(IMPORTER.missed))
         channel.send(fields, inputs.take())
         return functools.partial(_serve, channel)
 

@@ -17,6 +17,7 @@ from typing import Any, Iterator
 import ansible.constants as C
 from ansible.plugins import loader
 
+from ..shared import stamps
 from . import gate
 from .gate import RELEASE, Feature, has, uses
 
@@ -44,7 +45,7 @@ OWN_PLUGINS = os.path.dirname(loader.__file__)
 _config: Any = C.config
 _modules: dict[object, ModuleType] = {}  # by the arguments that loaded each
 _options: dict[object, tuple[str, Any]] = {}  # a type of plugin and definitions, by _options_key
-_listed: dict[Any, tuple[list[str], object]] = {}  # a loader's directories, and what they held
+_listed: dict[Any, dict[str, object]] = {}  # a loader's directories, and what they held
 _undo: contextlib.ExitStack | None = None
 
 
@@ -70,26 +71,18 @@ def listing() -> Iterator[None]:
         for kind in filter(_has_listed, kinds):
             paths = kind.print_paths().split(os.pathsep)
             folders = [path for path in paths if not path.startswith(OWN_PLUGINS)]
-            _listed[kind] = folders, _names_in(folders)
+            _listed[kind] = {folder: stamps.of_listing(folder) for folder in folders}
 
 
 def forget_outdated_listings() -> None:
-    for kind, (folders, names) in list(_listed.items()):
-        if _names_in(folders) != names:
+    for kind, listings in list(_listed.items()):
+        if any(stamps.of_listing(folder) != names for folder, names in listings.items()):
             del _listed[kind]
             kind._clear_caches()
 
 
 def _has_listed(kind: Any) -> bool:
     return bool(kind._searched_paths or getattr(kind, "_cached_non_collection_wrappers", None))
-
-
-def _names_in(folders: list[str]) -> object:
-    names = set()
-    for folder in folders:
-        with contextlib.suppress(OSError):
-            names |= {(folder, name) for name in os.listdir(folder) if name != "__pycache__"}
-    return names
 
 
 @functools.lru_cache(maxsize=None)

@@ -7,9 +7,9 @@ from __future__ import annotations
 
 import glob
 import operator
-import os
 from typing import Any
 
+from ..shared import stamps
 from .gate import Feature, has, module, uses
 
 _CLEAN, _MANAGER = "ansible.vars.clean", "ansible.vars.manager"
@@ -92,17 +92,10 @@ class _Connections:
 
     def all(self, path_only: bool) -> list[str]:
         folders = self._real._get_paths()
-        seen = [(folder, _names_in(folder)) for folder in folders]
+        seen = [(folder, stamps.of_listing(folder)) for folder in folders]
         if seen != self._latest[0] or glob.escape("".join(folders)) != "".join(folders):
             self._latest = seen, list(self._real.all(path_only=path_only))
         return self._latest[1]
-
-
-def _names_in(folder: str) -> list[str]:
-    try:
-        return os.listdir(folder)
-    except OSError:
-        return []
 
 
 class _QuickTag:

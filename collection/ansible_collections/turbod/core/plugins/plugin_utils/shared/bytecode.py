@@ -3,13 +3,14 @@
 from __future__ import annotations
 
 import _imp
+import contextlib
 import hashlib
 import importlib.util
 import marshal
 import sys
 import warnings
 from types import CodeType
-from typing import Callable
+from typing import Any, Callable
 
 from .entries import key_of
 
@@ -30,15 +31,17 @@ def compiled(
         # As importlib does for a moved .pyc.
         _imp._fix_co_filename(code, filename)  # type: ignore[attr-defined]
         return code
-    try:
+    code = if_silent(source, filename, "exec", dont_inherit=True)
+    if code is None:  # every task must show its warnings, so compile again, aloud, and keep nothing
+        return compile(source, filename, "exec", dont_inherit=True)
+    write(key, marshal.dumps(code))
+    return code
+
+
+def if_silent(*arguments: Any, **options: Any) -> Any:
+    """Return what compile() does, or None if it would fail or warn."""
+    with contextlib.suppress(SyntaxError, ValueError):
         with warnings.catch_warnings(record=True) as raised:
             warnings.simplefilter("always")  # another task may show what this one ignores
-            code = compile(source, filename, "exec", dont_inherit=True)
-    except (SyntaxError, ValueError):
-        pass
-    else:
-        if not raised:
-            write(key, marshal.dumps(code))
-            return code
-    # Every task must show its warnings, so compile again, aloud, and keep nothing.
-    return compile(source, filename, "exec", dont_inherit=True)
+            result = compile(*arguments, **options)
+        return None if raised else result

@@ -13,7 +13,7 @@ _SECOND = 10**9
 _FINE_STEP, _COARSE_STEP = _SECOND // 50, 2 * _SECOND
 _MAX_FILES = 10_000
 # Taken before the recorder's spies stand in their place.
-_stat, _now = os.stat, time.time_ns
+_stat, _listdir, _now = os.stat, os.listdir, time.time_ns
 
 
 def of_file(path: str) -> tuple[int, ...] | None:
@@ -34,6 +34,14 @@ def of_file(path: str) -> tuple[int, ...] | None:
     if abs(age) < _FINE_STEP:
         time.sleep((_FINE_STEP - age) / _SECOND)
     return stamp
+
+
+def of_listing(path: str) -> object:
+    """Cover the names in a directory."""
+    try:
+        return sorted(set(_listdir(path)) - {"__pycache__"})
+    except OSError:
+        return of_file(path)  # it may be there, as a file or closed to us
 
 
 def of_trees(roots: Iterable[str]) -> str:

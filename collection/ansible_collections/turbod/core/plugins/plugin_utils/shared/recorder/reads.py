@@ -38,7 +38,7 @@ QUESTIONS: dict[tuple[str, str], Callable[..., Any]] = {
     if hasattr(module, name)
 }
 getcwd, readlink = os.getcwd, os.readlink
-_stat, _listdir, _umask = os.stat, os.listdir, os.umask
+_stat, _umask = os.stat, os.umask
 
 # os.environ's own dict, even if code replaces os.environ. It compares and copies a hundred times faster.
 environ: dict[bytes, bytes] = os.environ._data  # type: ignore[attr-defined]
@@ -65,13 +65,6 @@ def _existence(path: str) -> object:
     return info.st_mode, info.st_uid, info.st_gid, target
 
 
-def _listing(path: str) -> object:
-    try:
-        return sorted(set(_listdir(path)) - {"__pycache__"})
-    except OSError:
-        return stamps.of_file(path)  # it may be there, as a file or closed to us
-
-
 def umask() -> int:
     mask = _umask(0o077)
     _umask(mask)
@@ -86,7 +79,7 @@ _ANSWERS: dict[str, Callable[[Any], object]] = {
     SYSTEM: lambda question: QUESTIONS[question[0]](*question[1]),
     CONTENT: stamps.of_file,
     EXISTENCE: _existence,
-    LISTING: _listing,
-    MODULES: _listing,
+    LISTING: stamps.of_listing,
+    MODULES: stamps.of_listing,
     WRITTEN: lambda _: None,
 }

@@ -9,9 +9,9 @@ from __future__ import annotations
 import ast
 import hashlib
 import sys
-import warnings
 from typing import Any, Iterator
 
+from ...shared import bytecode
 from ..store import OUTLINES, Store, key_of
 
 _KEY = key_of(sys.version)  # which decides what parses, and what warns
@@ -56,15 +56,10 @@ class Outlines:
         name = digest.hexdigest()[:32]
         if name in self._known:
             return compile(self._known[name], *arguments)
-        try:
-            with warnings.catch_warnings(record=True) as raised:
-                warnings.simplefilter("always")
-                tree = compile(source, *arguments)
-        except (SyntaxError, ValueError):
-            return compile(source, *arguments)  # fail as Ansible would, warnings and all
-        if raised:
+        tree = bytecode.if_silent(source, *arguments)
+        if tree is None:
             self.ordinary = False
-            return compile(source, *arguments)
+            return compile(source, *arguments)  # fail or warn as Ansible would
         try:
             outline = self._new[name] = "\n".join(_imports(tree, ""))
         except _Unusual:
