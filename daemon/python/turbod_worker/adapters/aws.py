@@ -10,12 +10,11 @@ from __future__ import annotations
 import contextlib
 import copy
 import functools
-import gc
 import importlib
 import os
 import re
 import sys
-from typing import Any, Callable, Iterator
+from typing import Any, Callable
 
 from ..payload import Payload
 from .aws_roles import AssumedRoles
@@ -44,11 +43,10 @@ class Aws(Adapter):
             return  # the module reports it
         loader = sys.modules["botocore.loaders"].Loader()
         loader.search_paths.append(os.path.join(_package_dir("boto3"), "data"))
-        with _without_collector():
-            loader.load_data_with_path("endpoints")
-            for service in set(_CLIENT_CALL.findall(payload.source(payload.fqn))):
-                with contextlib.suppress(_botocore("exceptions").DataNotFoundError):
-                    loader.load_service_model(service.decode(), "service-2", api_version=None)
+        loader.load_data_with_path("endpoints")
+        for service in set(_CLIENT_CALL.findall(payload.source(payload.fqn))):
+            with contextlib.suppress(_botocore("exceptions").DataNotFoundError):
+                loader.load_service_model(service.decode(), "service-2", api_version=None)
 
     def __init__(self) -> None:
         self._roles: AssumedRoles | None = None
@@ -88,18 +86,6 @@ def _install() -> None:
         patches = Patches(purpose)
         with patches.guard():
             keep(patches)
-
-
-@contextlib.contextmanager
-def _without_collector() -> Iterator[None]:
-    """Parsed JSON has no cycles, so searching it for them is wasted time."""
-    collecting = gc.isenabled()
-    gc.disable()
-    try:
-        yield
-    finally:
-        if collecting:
-            gc.enable()
 
 
 def _botocore(name: str) -> Any:
