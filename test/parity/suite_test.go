@@ -72,14 +72,15 @@ func (s suite) compareIn(t *testing.T, ways ...harness.Way) *harness.Report {
 				t.Error(difference)
 			}
 			// TURBO_STRICT cannot speak for a task that never reached the client.
-			assert.GreaterOrEqual(t, s.warmCalls(t, sandbox), calls, "calls that the daemons served")
+			if way == harness.Run { // A become user's daemon may have left, and its count with it.
+				assert.GreaterOrEqual(t, assertNothingLost(t, sandbox).CallsWarm, calls, "warm calls in the report")
+			} else {
+				assert.GreaterOrEqual(t, s.warmCalls(t, sandbox), calls, "calls that the daemons served")
+			}
 			for _, event := range sandbox.Events(protocol.EventDegraded) {
 				if !slices.ContainsFunc(expectedLosses, func(l loss) bool { return l.matches(event) }) {
 					t.Errorf("unexpected loss of speed in %s: %s: %s", event.Module, event.Code, event.Reason)
 				}
-			}
-			if way == harness.Run {
-				assertNothingLost(t, sandbox)
 			}
 		})
 	}
