@@ -25,7 +25,7 @@ class LookupModule(LookupBase):
 	ownFilters = "class FilterModule:\n    def filters(self):\n        return {%q: lambda _: 'own filter'}\n"
 )
 
-// overrides replace what the hook loads ahead of its tasks.
+// overrides replace builtin plugins of every kind.
 var overrides = map[string]string{
 	"action_plugins/copy.py":    ownAction,
 	"action_plugins/command.py": ownAction,
@@ -105,22 +105,19 @@ func TestAPluginThatATaskWritesIsFoundAsInStock(t *testing.T) {
 	})
 }
 
-func TestABuiltinThatNothingReplacesIsLoadedOnce(t *testing.T) {
+func TestBuiltinFiltersAreLoadedOnce(t *testing.T) {
 	t.Parallel()
 	onBothCores(t, func(t *testing.T, env harness.Environment) {
-		s := harness.NewSandbox(t)
-		s.Write("action_plugins/loads.py", `import sys
-from ansible.plugins import action, loader
+		for _, way := range []harness.Way{harness.Stock, harness.Run} {
+			s := harness.NewSandbox(t)
+			s.Write("action_plugins/loads.py", `import sys
+from ansible.plugins import action
 class ActionModule(action.ActionBase):
     def run(self, tmp=None, task_vars=None):
-        ran, parsed = [], []
-        sys.addaudithook(lambda event, args: event == "exec" and ran.append(args[0].co_filename))
-        loader.C.config.initialize_plugin_configuration_definitions = lambda *args: parsed.append(args[1])
-        loader.action_loader.get("ansible.legacy.normal", class_only=True)
-        loader.lookup_loader.get("env", class_only=True)
-        return {"again": parsed + ran}
+        return {"loaded": any(name.startswith("ansible.plugins.filter.") and "mathstuff" in name for name in sys.modules)}
 `)
-		report := s.Play(harness.Playbook{Env: env, Way: harness.Run, Tasks: `- {name: loads, loads: {hint: "lookup('env')"}}`})
-		assert.Equal(t, []any{}, report.Task("loads").Result["again"])
+			report := s.Play(harness.Playbook{Env: env, Way: way, Tasks: `- {name: loads, loads: {}}`})
+			assert.Equal(t, way == harness.Run, report.Task("loads").Result["loaded"])
+		}
 	})
 }

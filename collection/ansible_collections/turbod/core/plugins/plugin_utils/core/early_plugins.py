@@ -1,20 +1,15 @@
-"""Plugins that the controller has loaded before any task asked for them, and keeps out of sight.
+"""What the controller has loaded before any task asked for it.
 
-Ansible gives a plugin's name to the first file that a process loads under it, and lists each plugin
-directory once. A role that is added later, or a task that writes a plugin, must find all as it would
-without us. So what we loaded takes its name only when Ansible itself asks for that very file.
+Ansible lists each plugin directory once in a process. A task that writes a plugin must leave it to
+be found as it would without us, so a listing that we caused is dropped when its directory changes.
 """
 
 from __future__ import annotations
 
 import contextlib
-import functools
 import os
-import sys
-from types import ModuleType
 from typing import Any, Iterator
 
-import ansible.constants as C
 from ansible.plugins import loader
 
 from ..shared import stamps
@@ -25,10 +20,7 @@ _LOADER = "ansible.plugins.loader:PluginLoader"
 LOADERS = Feature(
     "loading plugins before the fork",
     has(f"{_LOADER}._clear_caches", "self"),
-    has(f"{_LOADER}._load_module_source", "self ..."),
-    has(f"{_LOADER}._load_config_defs", "self name module path"),
-    uses(f"{_LOADER}.__init__", "_module_cache _searched_paths _extra_dirs"),
-    uses("ansible.config.manager:ConfigManager.__init__", "_plugins"),
+    uses(f"{_LOADER}.__init__", "_searched_paths"),
     uses(
         "ansible.plugins.loader:Jinja2Loader.__init__", "_cached_non_collection_wrappers", since=19
     ),
@@ -42,23 +34,7 @@ RESULTS = Feature(  # asking the gate imports these, which each task would
 )
 OWN_PLUGINS = os.path.dirname(loader.__file__)
 
-_config: Any = C.config
-_modules: dict[object, ModuleType] = {}  # by the arguments that loaded each
-_options: dict[object, tuple[str, Any]] = {}  # a type of plugin and definitions, by _options_key
 _listed: dict[Any, dict[str, object]] = {}  # a loader's directories, and what they held
-_undo: contextlib.ExitStack | None = None
-
-
-@contextlib.contextmanager
-def hidden() -> Iterator[None]:
-    """Hides, at its end, the plugins that the block has loaded."""
-    global _undo
-    _wrap_loaders()
-    try:
-        with contextlib.ExitStack() as _undo:
-            yield
-    finally:
-        _undo = None
 
 
 @contextlib.contextmanager
@@ -83,43 +59,6 @@ def forget_outdated_listings() -> None:
 
 def _has_listed(kind: Any) -> bool:
     return bool(kind._searched_paths or getattr(kind, "_cached_non_collection_wrappers", None))
-
-
-@functools.lru_cache(maxsize=None)
-def _wrap_loaders() -> None:
-    kind: Any = loader.PluginLoader
-    load_source, load_options = kind._load_module_source, kind._load_config_defs
-
-    def _load_module_source(self: Any, *arguments: Any, **named: Any) -> Any:
-        key = self, arguments, tuple(named.items())
-        before = set(sys.modules) if _undo else set()
-        if key in _modules:
-            sys.modules.setdefault(_modules[key].__name__, _modules[key])
-        module = load_source(self, *arguments, **named)
-        if _undo:
-            _undo.callback(self._module_cache.pop, named.get("path") or arguments[-1], None)
-            if module.__name__ not in before:
-                _modules[key] = module
-                _undo.callback(sys.modules.pop, module.__name__, None)
-        return module
-
-    def _load_config_defs(self: Any, name: str, module: Any, path: str) -> None:
-        key, defined = _options_key(name, module), _config._plugins
-        before = {each for each in defined if name in defined[each]} if _undo else set()
-        if key in _options:
-            defined.setdefault(_options[key][0], {}).setdefault(name, _options[key][1])
-        load_options(self, name, module, path)
-        if _undo:
-            for each in {each for each in defined if name in defined[each]} - before:
-                _options[key] = each, defined[each][name]
-                _undo.callback(defined[each].pop, name, None)
-
-    kind._load_module_source, kind._load_config_defs = _load_module_source, _load_config_defs
-
-
-def _options_key(name: str, module: Any) -> object:
-    """A role may bring its own fragments of documentation, which define options too."""
-    return name, module, tuple(loader.fragment_loader._extra_dirs)
 
 
 def prepare_results() -> None:

@@ -11,10 +11,8 @@ import contextlib
 import glob
 import importlib
 import os
-import re
 from typing import Any
 
-import ansible.constants as C
 import ansible.template
 from ansible.parsing.dataloader import DataLoader
 from ansible.plugins import loader
@@ -29,22 +27,6 @@ _IMPORTS = (
     "ansible.plugins.test.core",
     "encodings.cp437",  # for the names in a kept payload
 )
-_LOOKUPS = ("env", "file", "template", "items", "dict", "vars", "pipe", "fileglob", "first_found")
-_LOOKUP_CALL = re.compile(r"(?:lookup|query|\bq)\(\W+(?:ansible\.builtin\.)?(\w+)")
-
-
-def _load_if_builtin(kind: Any, name: str) -> None:
-    if (kind.find_plugin(name) or "").startswith(OWN_PLUGINS):
-        with early_plugins.hidden():
-            kind.get(name, class_only=True)
-
-
-def _plugins() -> None:
-    with early_plugins.hidden():
-        loader.connection_loader.get("local", class_only=True)
-        loader.get_shell_plugin(executable=C.DEFAULT_EXECUTABLE)
-    _load_if_builtin(loader.become_loader, "sudo")
-    _load_if_builtin(loader.action_loader, "ansible.legacy.normal")
 
 
 def _templates() -> None:
@@ -70,15 +52,10 @@ class EarlyPlugins(Speedup):
         """A play's roles add plugin directories, which empties the loaders' caches."""
         for name in _IMPORTS:
             importlib.import_module(name)
-        for step in (_plugins, _templates, early_plugins.prepare_results):
+        for step in (_templates, early_plugins.prepare_results):
             with contextlib.suppress(Exception), early_plugins.listing():
                 step()
 
     def task_starts(self, task: Any) -> None:
-        """The strategy has loaded the task's own action already."""
         early_plugins.forget_outdated_listings()
         environment.preload()
-        for name in {task.loop_with, *_LOOKUP_CALL.findall(f"{task.args}{task.loop}")}:
-            if name in _LOOKUPS:
-                with contextlib.suppress(Exception), early_plugins.listing():
-                    _load_if_builtin(loader.lookup_loader, name)
