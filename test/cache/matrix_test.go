@@ -7,13 +7,13 @@ import (
 	"os"
 	"strings"
 	"testing"
-)
 
-const everyCore = "core-2.13 core-2.14 core-2.15 core-2.16 core-2.17 core-2.18 core-2.19 core-2.20 core-2.21 core-2.22"
+	"turbod/test/harness"
+)
 
 func TestMatrix(t *testing.T) {
 	t.Parallel()
-	for env := range strings.FieldsSeq(cmp.Or(strings.TrimSpace(os.Getenv("MATRIX")), everyCore)) {
+	for env := range strings.FieldsSeq(cmp.Or(strings.TrimSpace(os.Getenv("MATRIX")), strings.Join(harness.Cores(t), " "))) {
 		if env, _, _ = strings.Cut(env, "+"); strings.HasPrefix(env, "py") { // A module's Python has no part in these.
 			continue
 		}
