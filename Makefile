@@ -2,7 +2,7 @@ include packaging/version.mk
 
 GOBUILD = CGO_ENABLED=0 go build -trimpath -ldflags '-s -w -E turbod_entry -X turbod/protocol.build=$(VERSION)'
 # "make lint" runs vet.
-GOTEST = go test -vet=off -count=1 -timeout 60m
+GOTEST = go test -vet=off -race -count=1 -timeout 60m
 FUZZ = go test -vet=off -run '^$$' -fuzztime $(FUZZTIME) -fuzz
 # $(call tagged,TAG) selects the tests that only TAG builds, and their packages.
 tagged_files = $(shell grep -rl '^//go:build $(1)$$' test)
@@ -33,7 +33,7 @@ demo: programs
 # Needs only what the README names.
 test:
 	$(ENSURE) old new moto
-	$(GOTEST) -race ./...
+	$(GOTEST) ./...
 
 backend-envs:
 	$(ENSURE) old new moto core-2.20 kube py3.7 py3.8 sdks keystone awscli launchers $(addprefix bare-,$(shell $(ENSURE) --cores))
@@ -52,12 +52,12 @@ test-matrix:
 	MATRIX="$(MATRIX)" $(GOTEST) -p 1 -tags matrix -run Matrix -v ./test/parity ./test/cache ./test/templates
 
 test-chaos:
-	CHAOS_CALLS=20000 CHAOS_ROUNDS=10 $(GOTEST) -race -v ./test/chaos
+	CHAOS_CALLS=20000 CHAOS_ROUNDS=10 $(GOTEST) -v ./test/chaos
 
 # What other tests do, but thousands of times or in every combination. It needs root.
 test-scale:
 	$(ENSURE) old new kube
-	$(GOTEST) -race $(call tagged,scale)
+	$(GOTEST) $(call tagged,scale)
 
 # "turbod run --ssh" at full size: the whole parity suite, 5,000 calls of chaos, 200 hosts. It needs root.
 test-remote:
