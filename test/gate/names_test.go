@@ -121,6 +121,7 @@ func TestEachPrivateNameMayBeMissing(t *testing.T) {
 				s := harness.NewSandbox(t)
 				require.Zero(t, s.Run(s.Command("cp", "-a", base, "plugins")).Exit)
 				rename(t, s.Path("plugins/plugin_utils/core"), name, name+"_gone")
+				rename(t, s.Path("plugins/plugin_utils/core"), "ansible._internal._task_gone", "ansible._internal._task") // a namesake
 				remote := slices.ContainsFunc(features, regexp.MustCompile(`SSH|terminal`).MatchString)
 
 				results, counts := play(t, book(harness.Run, remote), s.Path("plugins"))
