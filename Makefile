@@ -82,7 +82,7 @@ bench: programs
 	TURBOD_BIN=$(CURDIR)/bin go run ./test/bench $(BENCH)
 
 # As the tests build the programs, so that each package is compiled once.
-lint fuzz test-backends test-matrix test-sweep: export CGO_ENABLED = 0
+lint fuzz: export CGO_ENABLED = 0
 
 lint:
 	$(ENSURE) lint
