@@ -126,7 +126,7 @@ func goBuild(root, dir, setting string, args ...string) error {
 // dependOnSources lists the product's directories. "go test" reuses an old result unless a file
 // that the test process itself looked at has changed, and it cannot see what "go build" reads.
 func dependOnSources(root string) {
-	for _, dir := range []string{"cmd", "collection", "controller", "daemon", "link", "protocol", "reaper"} {
+	for _, dir := range []string{"cmd", "collection", "controller", "daemon", "link", "ops", "protocol", "reaper"} {
 		_ = filepath.WalkDir(filepath.Join(root, dir), func(string, fs.DirEntry, error) error { return nil })
 	}
 }

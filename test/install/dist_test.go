@@ -24,7 +24,7 @@ type release struct {
 func TestPackages(t *testing.T) {
 	t.Parallel()
 	r := release{source: repository(t, ".gitignore", "Makefile", "go.mod", "go.sum", "pyproject.toml",
-		"cmd", "collection", "controller", "daemon", "link", "packaging", "protocol", "reaper")}
+		"cmd", "collection", "controller", "daemon", "link", "packaging", "ops", "protocol", "reaper")}
 	r.version = "0.0.0+20260131120000.g" + tool(t, r.source, "git", "rev-parse", "HEAD")[:12]
 	tool(t, r.source, "make", "dist", "TOOLS="+harness.Root(t)+"/.cache/tools")
 	assert.Empty(t, tool(t, r.source, "git", "status", "--porcelain"))

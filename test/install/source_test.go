@@ -45,6 +45,10 @@ func repository(t *testing.T, paths ...string) string {
 			if err != nil || entry.IsDir() {
 				return err
 			}
+			if target, err := fs.ReadLink(root, name); err == nil {
+				require.NoError(t, os.MkdirAll(filepath.Dir(filepath.Join(dir, name)), 0o755))
+				return os.Symlink(target, filepath.Join(dir, name))
+			}
 			copyFile(t, filepath.Join(harness.Root(t), name), filepath.Join(dir, name))
 			return nil
 		}))
