@@ -10,21 +10,11 @@ import (
 	"turbod/test/harness"
 )
 
-func onBothCores(t *testing.T, test func(*testing.T, harness.Environment)) {
-	t.Helper()
-	for _, name := range []string{"old", "new"} {
-		t.Run(name, func(t *testing.T) {
-			t.Parallel()
-			test(t, harness.Env(t, name))
-		})
-	}
-}
-
 // Row N11. With a list of hosts, Ansible loads the other release's plugin before the hook.
 func TestAnotherReleasesConnectionPluginIsLeftOut(t *testing.T) {
 	t.Parallel()
 	const installed = "installed/ansible_collections/turbod/core/plugins"
-	onBothCores(t, func(t *testing.T, env harness.Environment) {
+	harness.OnBothCores(t, func(t *testing.T, env harness.Environment) {
 		s := harness.NewSandbox(t)
 		s.Write("ansible.cfg", "[defaults]\ncollections_path = installed\nconnection_plugins = "+installed+"/connection\n")
 		s.Write(installed+"/plugin_utils/of_that_release.py", "from ansible.plugins.connection import ConnectionBase as Base\n")
@@ -59,7 +49,7 @@ class InventoryModule(BaseInventoryPlugin):
 // Row N12. An inventory plugin gets an installed cloud.common, as in stock. Modules get the stand-in.
 func TestAnInventoryPluginFindsCloudCommon(t *testing.T) {
 	t.Parallel()
-	onBothCores(t, func(t *testing.T, env harness.Environment) {
+	harness.OnBothCores(t, func(t *testing.T, env harness.Environment) {
 		for _, installed := range []bool{false, true} {
 			s := harness.NewSandbox(t)
 			s.Setenv("ANSIBLE_COLLECTIONS_PATH", s.Path("own"))

@@ -56,3 +56,21 @@ func (e Environment) SitePackages() string {
 // SystemPython is the interpreter for tasks that run as a second user, who may be unable to
 // reach the checkout or a Python in the first user's home. It has none of the SDKs.
 const SystemPython = "/usr/bin/python3"
+
+// A Parent is a *testing.T, which this package does not import.
+type Parent[Sub any] interface {
+	T
+	Run(name string, test func(Sub)) bool
+	Parallel()
+}
+
+// OnBothCores runs test in two parallel subtests, with the environments "old" and "new".
+func OnBothCores[P Parent[P]](t P, test func(P, Environment)) {
+	t.Helper()
+	for _, name := range []string{"old", "new"} {
+		t.Run(name, func(t P) {
+			t.Parallel()
+			test(t, Env(t, name))
+		})
+	}
+}

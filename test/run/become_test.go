@@ -61,14 +61,14 @@ func playBecoming(t *testing.T, s *harness.Sandbox, env harness.Environment, tur
 
 func TestBackendsBecomeRunsWarm(t *testing.T) {
 	t.Parallel()
-	onBothCores(t, func(t *testing.T, env harness.Environment) {
+	harness.OnBothCores(t, func(t *testing.T, env harness.Environment) {
 		assert.Regexp(t, `^turbod: ([6-9]|\d\d) calls warm, 0 cold$`, playBecoming(t, harness.NewSandbox(t), env, harness.Turbod(t)))
 	})
 }
 
 func TestBackendsBecomeUserWhoCannotRunTheClient(t *testing.T) {
 	t.Parallel()
-	onBothCores(t, func(t *testing.T, env harness.Environment) {
+	harness.OnBothCores(t, func(t *testing.T, env harness.Environment) {
 		s := harness.NewSandbox(t)
 		require.NoError(t, os.Mkdir(s.Path("private"), 0o700))
 		require.NoError(t, exec.Command("cp", harness.Turbod(t), harness.Client(t), s.Path("private")).Run())
@@ -92,7 +92,7 @@ func TestBackendsARunHoldsAnotherUsersDaemon(t *testing.T) {
 
 func TestBackendsStrictNoticesBecomeUnderAnUnknownShell(t *testing.T) {
 	t.Parallel()
-	onBothCores(t, func(t *testing.T, env harness.Environment) {
+	harness.OnBothCores(t, func(t *testing.T, env harness.Environment) {
 		s := harness.NewSandbox(t)
 		s.Setenv("ANSIBLE_BECOME_ALLOW_SAME_USER", "yes")
 		argv := []string{"run", "--summary", env.Program("ansible"), "localhost", "-b", "-m", "ping", "-e", "ansible_shell_executable=/bin/zsh"}

@@ -62,7 +62,7 @@ const (
 func TestAPluginThatComesLaterReplacesTheBuiltinAsInStock(t *testing.T) {
 	t.Parallel()
 	const play = "- hosts: localhost\n  gather_facts: false\n  tasks:"
-	onBothCores(t, func(t *testing.T, env harness.Environment) {
+	harness.OnBothCores(t, func(t *testing.T, env harness.Environment) {
 		var reports []*harness.Report
 		for _, way := range []harness.Way{harness.Stock, harness.Run} {
 			s := harness.NewSandbox(t)
@@ -85,7 +85,7 @@ func TestAPluginThatComesLaterReplacesTheBuiltinAsInStock(t *testing.T) {
 
 func TestAPluginThatATaskWritesIsFoundAsInStock(t *testing.T) {
 	t.Parallel()
-	onBothCores(t, func(t *testing.T, env harness.Environment) {
+	harness.OnBothCores(t, func(t *testing.T, env harness.Environment) {
 		var reports []*harness.Report
 		for _, way := range []harness.Way{harness.Stock, harness.Run} {
 			s := harness.NewSandbox(t)
@@ -107,7 +107,7 @@ func TestAPluginThatATaskWritesIsFoundAsInStock(t *testing.T) {
 
 func TestBuiltinFiltersAreLoadedOnce(t *testing.T) {
 	t.Parallel()
-	onBothCores(t, func(t *testing.T, env harness.Environment) {
+	harness.OnBothCores(t, func(t *testing.T, env harness.Environment) {
 		for _, way := range []harness.Way{harness.Stock, harness.Run} {
 			s := harness.NewSandbox(t)
 			s.Write("action_plugins/loads.py", `import sys

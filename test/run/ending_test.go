@@ -138,7 +138,7 @@ func onEveryRoute(t *testing.T, env harness.Environment, test func(*testing.T, h
 
 func TestAModuleOutlivesItsTimeoutAndHoldsNothing(t *testing.T) {
 	t.Parallel()
-	onBothCores(t, func(t *testing.T, env harness.Environment) {
+	harness.OnBothCores(t, func(t *testing.T, env harness.Environment) {
 		onEveryRoute(t, env, func(t *testing.T, book harness.Playbook) {
 			s := harness.NewSandbox(t)
 			require.NoError(t, exec.Command("mkfifo", s.Path("gate")).Run())
@@ -177,7 +177,7 @@ func TestAModuleStillRunsIfItsTimeoutPassesDuringTheWarmUp(t *testing.T) {
 // Up to core 2.18 a module is in the terminal's foreground group. Later it is in a session of its own, and runs on.
 func TestSuspendingTheJobDoesToTheModuleWhatItDoesInStock(t *testing.T) {
 	t.Parallel()
-	onBothCores(t, func(t *testing.T, env harness.Environment) {
+	harness.OnBothCores(t, func(t *testing.T, env harness.Environment) {
 		onEveryRoute(t, env, func(t *testing.T, book harness.Playbook) {
 			s := harness.NewSandbox(t)
 			require.NoError(t, exec.Command("mkfifo", s.Path("gate")).Run())

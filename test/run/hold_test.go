@@ -51,7 +51,7 @@ func find(t *testing.T, s *harness.Sandbox, argument string) harness.Proc {
 
 func TestARunHoldsItsDaemonsThroughAPause(t *testing.T) {
 	t.Parallel()
-	onBothCores(t, func(t *testing.T, env harness.Environment) {
+	harness.OnBothCores(t, func(t *testing.T, env harness.Environment) {
 		s, playing := startPausing(t, env)
 		time.Sleep(17 * time.Second)
 		controller := strconv.Itoa(find(t, s, "helper").Parent)

@@ -38,7 +38,7 @@ ansible:
 
 func TestBackendsTheTemporaryDirectoryMayBeFullOrForbidPrograms(t *testing.T) {
 	t.Parallel()
-	onBothCores(t, func(t *testing.T, env harness.Environment) {
+	harness.OnBothCores(t, func(t *testing.T, env harness.Environment) {
 		s := newProject(t, "")
 		// Nor is there a cache, which is where the plugins would go.
 		s.Setenv("TURBO_CACHE_DIR", s.Tmp+"/cache")

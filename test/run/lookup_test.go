@@ -11,7 +11,7 @@ import (
 
 func TestATurboLookupKeepsOneWorkerAcrossTTLsAndRuns(t *testing.T) {
 	t.Parallel()
-	onBothCores(t, func(t *testing.T, env harness.Environment) {
+	harness.OnBothCores(t, func(t *testing.T, env harness.Environment) {
 		s := harness.NewSandbox(t)
 		s.Write("own/ansible_collections/acme/demo/plugins/lookup/count.py", `import itertools
 from ansible_collections.cloud.common.plugins.plugin_utils.turbo.lookup import TurboLookupBase

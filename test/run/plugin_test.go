@@ -19,19 +19,9 @@ func calls(s *harness.Sandbox) (n int) {
 	return n
 }
 
-func onBothCores(t *testing.T, test func(*testing.T, harness.Environment)) {
-	t.Helper()
-	for _, name := range []string{"old", "new"} {
-		t.Run(name, func(t *testing.T) {
-			t.Parallel()
-			test(t, harness.Env(t, name))
-		})
-	}
-}
-
 func TestTheHooksUnitTests(t *testing.T) {
 	t.Parallel()
-	onBothCores(t, func(t *testing.T, env harness.Environment) {
+	harness.OnBothCores(t, func(t *testing.T, env harness.Environment) {
 		s := harness.NewSandbox(t)
 		cmd := s.Command(env.Python, "-B", "-m", "pytest", "-q", "-p", "no:cacheprovider", harness.Root(t)+"/collection/tests")
 		cmd.Env = s.Environ("PYTEST_DISABLE_PLUGIN_AUTOLOAD=1")
@@ -76,7 +66,7 @@ const likeStock = `
 
 func TestLocalTasksAreWarmAndLikeStock(t *testing.T) {
 	t.Parallel()
-	onBothCores(t, func(t *testing.T, env harness.Environment) {
+	harness.OnBothCores(t, func(t *testing.T, env harness.Environment) {
 		book := harness.Playbook{Env: env, Tasks: likeStock, Environ: []string{"TURBO_STRICT=1", "TURBO_TTL=10m", "TURBO_PYTHON=/bin/false", "ANSIBLE_PIPELINING"}}
 		sandbox := func() *harness.Sandbox {
 			s := harness.NewSandbox(t)
@@ -98,7 +88,7 @@ func TestLocalTasksAreWarmAndLikeStock(t *testing.T) {
 // With the collection on its own, TURBO_CLIENT can name a client that keeps count.
 func TestInstalledCollectionCallsDaemonsItself(t *testing.T) {
 	t.Parallel()
-	onBothCores(t, func(t *testing.T, env harness.Environment) {
+	harness.OnBothCores(t, func(t *testing.T, env harness.Environment) {
 		s := harness.NewSandbox(t)
 		require.NoError(t, os.CopyFS(s.Path("installed/ansible_collections/turbod"), os.DirFS(harness.Root(t)+"/collection/ansible_collections/turbod")))
 		s.Write("installed/ansible_collections/acme/demo/plugins/modules/which.py", `import sys
@@ -136,7 +126,7 @@ AnsibleModule({}).exit_json(python=sys.executable)
 // The execution environment's variable, old or new, in a project that has its own collections_path.
 func TestOneVariableTurnsItOnWithoutTheWrapper(t *testing.T) {
 	t.Parallel()
-	onBothCores(t, func(t *testing.T, env harness.Environment) {
+	harness.OnBothCores(t, func(t *testing.T, env harness.Environment) {
 		s := newProject(t, "")
 		require.NoError(t, os.CopyFS(s.Path("image/ansible_collections/turbod"), os.DirFS(harness.Root(t)+"/collection/ansible_collections/turbod")))
 		plugins := s.Path("image/ansible_collections/turbod/core/plugins")
@@ -185,7 +175,7 @@ class Connection(local.Connection):
         print(local.__file__, local.Connection.__mro__, file=open("seen", "w"))
         return super().exec_command(cmd, in_data, sudoable)
 `
-	onBothCores(t, func(t *testing.T, env harness.Environment) {
+	harness.OnBothCores(t, func(t *testing.T, env harness.Environment) {
 		play := func(way harness.Way) (*harness.Sandbox, *harness.Report, []string) {
 			s := harness.NewSandbox(t)
 			s.Write("collections/ansible_collections/acme/demo/plugins/connection/child.py", child)
@@ -217,7 +207,7 @@ class CallbackModule(CallbackBase):
 
 func TestAUsersOwnLocalPluginStillWins(t *testing.T) {
 	t.Parallel()
-	onBothCores(t, func(t *testing.T, env harness.Environment) {
+	harness.OnBothCores(t, func(t *testing.T, env harness.Environment) {
 		s := newProject(t, "")
 		s.Write("links/local.py", s.Read("links/far.py"))
 		out := s.Turbod("run", env.Program("ansible"), "localhost", "-m", "ping")

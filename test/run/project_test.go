@@ -113,7 +113,7 @@ func playProject(t *testing.T, s *harness.Sandbox, script string) {
 func TestAProjectKeepsItsConfigurationHoweverItIsStarted(t *testing.T) {
 	t.Parallel()
 	const awkward = "a:b/"
-	onBothCores(t, func(t *testing.T, env harness.Environment) {
+	harness.OnBothCores(t, func(t *testing.T, env harness.Environment) {
 		for name, c := range map[string]struct{ dir, script string }{
 			"a virtualenv, and an awkward directory": {awkward, `. "$VENV/bin/activate"; cd '` + awkward + `'; ansible-playbook local.yml`},
 			"a shebang with -E, and a list of hosts": {"project/", `cd project; (echo "#!$VENV/bin/python -E"; tail -n +2 "$VENV/bin/ansible-playbook") > ../ansible-playbook
@@ -134,7 +134,7 @@ func TestAProjectKeepsItsConfigurationHoweverItIsStarted(t *testing.T) {
 // With a list of hosts, Ansible first looks for vars plugins when it needs their answers.
 func TestAdHocKeepsTheProjectsConfiguration(t *testing.T) {
 	t.Parallel()
-	onBothCores(t, func(t *testing.T, env harness.Environment) {
+	harness.OnBothCores(t, func(t *testing.T, env harness.Environment) {
 		s := newProject(t, "a:b $HOME/")
 		out := s.Turbod("run", "sh", "-c", `cd a:*; exec "$@"`, "sh", env.Program("ansible"), "all", "-i", "localhost,", "-c", "local",
 			"-e", "ansible_python_interpreter="+env.Python, "-m", "acme.demo.which", "-a", "echo={{for_all}}")
@@ -145,7 +145,7 @@ func TestAdHocKeepsTheProjectsConfiguration(t *testing.T) {
 
 func TestGalaxyInstallsWhereItWouldWithoutUs(t *testing.T) {
 	t.Parallel()
-	onBothCores(t, func(t *testing.T, env harness.Environment) {
+	harness.OnBothCores(t, func(t *testing.T, env harness.Environment) {
 		s := harness.NewSandbox(t)
 		s.Write("project/ansible.cfg", "[defaults]\ncollections_path = own\ncollections_scan_sys_path = no\n")
 		s.Write("source/galaxy.yml", "{namespace: acme, name: demo, version: 1.0.0, readme: README.md, authors: [nobody]}")
@@ -158,7 +158,7 @@ func TestGalaxyInstallsWhereItWouldWithoutUs(t *testing.T) {
 
 func TestTheUsersOwnPluginVariablesStand(t *testing.T) {
 	t.Parallel()
-	onBothCores(t, func(t *testing.T, env harness.Environment) {
+	harness.OnBothCores(t, func(t *testing.T, env harness.Environment) {
 		s := newProject(t, "")
 		require.NoError(t, os.Rename(s.Path("variables"), s.Path("moved")))
 		s.Setenv("ANSIBLE_VARS_PLUGINS", s.Path("moved"))

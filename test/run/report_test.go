@@ -22,7 +22,7 @@ func counts(reasons []report.Reason) (all []string) {
 
 func TestTheReportSaysWhatHappenedAndWhy(t *testing.T) {
 	t.Parallel()
-	onBothCores(t, func(t *testing.T, env harness.Environment) {
+	harness.OnBothCores(t, func(t *testing.T, env harness.Environment) {
 		s := harness.NewSandbox(t)
 		// It stands in for ssh, so no host is contacted.
 		ssh := s.Write("ssh", "#!/bin/sh\ncat > /dev/null; echo '{}'\n")

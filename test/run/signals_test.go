@@ -79,7 +79,7 @@ func TestEachSignalArrivesOnce(t *testing.T) {
 
 func TestAnInterruptToTheJobLeavesNoDecryptedFile(t *testing.T) {
 	t.Parallel()
-	onBothCores(t, func(t *testing.T, env harness.Environment) {
+	harness.OnBothCores(t, func(t *testing.T, env harness.Environment) {
 		const secret = "a secret of the vault"
 		var exits []int
 		for _, way := range []harness.Way{harness.Stock, harness.Run} {

@@ -18,12 +18,7 @@ import (
 
 func bothCores(t *testing.T, test func(t *testing.T, env harness.Environment)) {
 	t.Parallel()
-	for _, name := range []string{"old", "new"} {
-		t.Run(name, func(t *testing.T) {
-			t.Parallel()
-			test(t, harness.Env(t, name))
-		})
-	}
+	harness.OnBothCores(t, test)
 }
 
 // patient returns a sandbox whose daemons outlast any pause that a busy machine puts between two tasks.

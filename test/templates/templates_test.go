@@ -50,19 +50,9 @@ func read(t *testing.T, name string) string {
 	return string(text)
 }
 
-func onBothCores(t *testing.T, check func(*testing.T, harness.Environment)) {
-	t.Helper()
-	for _, env := range []string{"old", "new"} {
-		t.Run(env, func(t *testing.T) {
-			t.Parallel()
-			check(t, harness.Env(t, env))
-		})
-	}
-}
-
 func TestEventsAreStocks(t *testing.T) {
 	t.Parallel()
-	onBothCores(t, checkEvents)
+	harness.OnBothCores(t, checkEvents)
 }
 
 func checkEvents(t *testing.T, env harness.Environment) {
@@ -92,7 +82,7 @@ func assertSameEvents(t *testing.T, stock, warm map[string][]any) {
 
 func TestSlowWorkIsSpared(t *testing.T) {
 	t.Parallel()
-	onBothCores(t, checkSlowWork)
+	harness.OnBothCores(t, checkSlowWork)
 }
 
 func checkSlowWork(t *testing.T, env harness.Environment) {
