@@ -71,6 +71,8 @@ func TestAnInventoryPluginFindsCloudCommon(t *testing.T) {
 
 			out := s.Turbod("run", "sh", "-c", `"$0" -i hosts.yml --graph`, env.Program("ansible-inventory"))
 			assert.Contains(t, out.Stdout, "--found", out)
+			out = s.Turbod("run", env.Python, "-m", "ansible", "inventory", "-i", "hosts.yml", "--graph")
+			assert.Contains(t, out.Stdout, "--found", out)
 		}
 	})
 }

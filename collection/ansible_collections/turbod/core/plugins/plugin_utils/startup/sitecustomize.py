@@ -11,9 +11,11 @@ import types
 
 _HERE = os.path.dirname(os.path.abspath(__file__))
 _PROGRAMS = ("ansible", "ansible-playbook", "ansible-inventory", "ansible-console")
+_SUBCOMMANDS = (["adhoc"], ["playbook"], ["inventory"], ["console"])  # of python -m ansible
+_ARGV = getattr(sys, "argv", [""])
 
 sys.path[:] = [path for path in sys.path if path != _HERE]
-if os.path.basename(getattr(sys, "argv", [""])[0]) in _PROGRAMS:
+if os.path.basename(_ARGV[0]) in _PROGRAMS or (_ARGV[0] == "-m" and _ARGV[1:2] in _SUBCOMMANDS):
     sys.path.append(_HERE.rpartition("/ansible_collections/")[0])
     # An installed turbod.core of another release may be loaded first, and must get our code.
     sys.modules["turbod_controller"] = types.ModuleType("turbod_controller")
