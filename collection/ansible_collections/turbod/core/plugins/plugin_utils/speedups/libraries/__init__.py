@@ -74,9 +74,14 @@ class Libraries(Speedup):
         group.tried = True
         if verdict and due:
             group.settled = True
-            for package, why in verdict.refused.items():
+            refused, stuck = verdict.refused, handover.needs_impossible_copy(verdict.names)
+            if stuck:
+                refused[stuck] = "reads variables, and the temporary directory is noexec"
+            for package, why in refused.items():
                 reason = f"importing {package} {why}"
                 helper.note("degraded", code="library_unshared", reason=reason)
+            if stuck:
+                return
             self._libraries.load(verdict.names, handover.Inputs(verdict.reads_hold))
             if self._botocore is None and self._libraries.holds("botocore.handlers"):
                 self._botocore = BotocoreData(self._libraries.module)

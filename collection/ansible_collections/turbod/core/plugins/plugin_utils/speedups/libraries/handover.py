@@ -185,11 +185,15 @@ class Handover:
             registry[:] = then
 
 
+def needs_impossible_copy(names: list[str]) -> str:
+    """Returns an extension that a task could not load afresh for a variable that has changed, or ""."""
+    name = next(filter(extensions.reads_variables, names), "")
+    return name if name and os.statvfs(tempfile.gettempdir()).f_flag & os.ST_NOEXEC else ""
+
+
 def _spec_of_copy(name: str, origin: str) -> Any:
     """Only in a copy does an extension's code start again. The loader knows it by its descriptor."""
     with open(origin, "rb") as original, tempfile.TemporaryFile() as file:
-        if os.fstatvfs(file.fileno()).f_flag & os.ST_NOEXEC:
-            raise PermissionError("no code may run from the temporary directory")
         file.write(original.read())
         path = f"/proc/self/fd/{os.dup(file.fileno())}"
     loader = importlib.machinery.ExtensionFileLoader(name, path)
