@@ -53,7 +53,7 @@ func (r *reporter) listen() (string, error) {
 func (r *reporter) add(note protocol.Note) {
 	r.counts.Add(note)
 	if r.upstream != nil {
-		r.upstream.Send(note)
+		r.upstream.Relay(note)
 	}
 }
 

@@ -46,6 +46,9 @@ const (
 	CodeOtherConnection = "other_connection"
 )
 
+// CodeForked stands beside each reason why a task had a process of its own.
+const CodeForked = "forked"
+
 // The codes of why a host has no link.
 const (
 	CodeHostOff      = "host_off"

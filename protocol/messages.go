@@ -130,6 +130,7 @@ type Note struct {
 	Host    string  `json:"host,omitempty"`
 	Route   string  `json:"route,omitempty"`
 	Seconds float64 `json:"seconds,omitempty"`
+	Count   int     `json:"count,omitempty"`
 }
 
 // The kinds of note.
@@ -141,6 +142,8 @@ const (
 	NoteDegraded   = EventDegraded
 	NoteWarmup     = EventWarmup
 	NoteBypassed   = "bypassed" // a module ran on a connection that turbod does not serve
+	NoteForked     = "forked"   // Count tasks had a process of their own, for Reason
+	NoteUnforked   = "unforked" // Count tasks ran in Ansible's main process
 	NoteRoute      = "route"    // how Host's tasks travel
 	NoteBlindSudo  = "blind"    // to an agent: no rule of sudo's tells one script of /bin/sh from another
 )

@@ -66,6 +66,7 @@ func settingVectors() (vectors []map[string]any) {
 		{"TURBO_RUNTIME_DIR", "|/a| /a b |a|~/a"},
 		{"TURBO_SSH", "|Yes|0|always"},
 		{"TURBO_SUMMARY", "on|short"},
+		{"TURBO_FORK_TASKS", " Yes|0|never"},
 		{"TURBO_REPORT", "a.json|~/a.json"},
 		{"TURBO_CACHE_DIR", "off|~"},
 	} {

@@ -29,6 +29,9 @@ type Report struct {
 	Cold          []Reason        `json:"cold"`
 	Bypassed      []Reason        `json:"bypassed"`
 	Degraded      []Reason        `json:"degraded"`
+	TasksForked   int             `json:"tasks_forked"` // once for each host, as is the next
+	TasksUnforked int             `json:"tasks_unforked"`
+	Forks         []Reason        `json:"forks"`
 	Warmups       int             `json:"warmups"`
 	WarmupSeconds float64         `json:"warmup_seconds"`
 	Hosts         map[string]Host `json:"hosts"`
@@ -85,25 +88,32 @@ func (c *Counter) Add(note protocol.Note) {
 			c.totals.WarmupSeconds += note.Seconds
 		}
 	case protocol.NoteCold, protocol.NoteBypassed, protocol.NoteDegraded:
-		c.count(note.Kind, why)
+		c.count(note.Kind, why, 1)
+	case protocol.NoteForked:
+		c.count(note.Kind, why, note.Count)
+	case protocol.NoteUnforked:
+		c.totals.TasksUnforked += max(note.Count, 0)
 	}
 	if note.Host != "" && slices.Contains(routes, note.Route) {
 		c.route(eventlog.Printable(note.Host), note.Route, why)
 	}
 }
 
-func (c *Counter) count(kind string, why cause) {
+func (c *Counter) count(kind string, why cause, n int) {
+	if n <= 0 {
+		return
+	}
 	if c.causes == nil {
-		c.causes = map[string]map[cause]int{protocol.NoteCold: {}, protocol.NoteBypassed: {}, protocol.NoteDegraded: {}}
+		c.causes = map[string]map[cause]int{protocol.NoteCold: {}, protocol.NoteBypassed: {}, protocol.NoteDegraded: {}, protocol.NoteForked: {}}
 	}
 	counts := c.causes[kind]
 	if counts[why] == 0 && len(counts) >= maxReasons {
-		why.reason = "see turbod logs"
+		why.reason = seeLogs
 	}
 	if counts[why] == 0 && len(counts) >= 2*maxReasons {
 		why.code = protocol.CodeOther
 	}
-	counts[why]++
+	counts[why] += n
 }
 
 func (c *Counter) route(name, route string, why cause) {
@@ -146,6 +156,7 @@ func (c *Counter) Report() Report {
 	maps.Copy(r.Hosts, c.totals.Hosts)
 	r.Cold, r.CallsCold = reasons(c.causes[protocol.NoteCold])
 	r.Bypassed, r.CallsBypassed = reasons(c.causes[protocol.NoteBypassed])
+	r.Forks, r.TasksForked = reasons(c.causes[protocol.NoteForked])
 	r.Degraded, _ = reasons(c.causes[protocol.NoteDegraded])
 	if c.running > 0 {
 		lost, _ := reasons(map[cause]int{{protocol.CodeHelperLost, "a run's helper process did not finish"}: c.running})

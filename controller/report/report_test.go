@@ -40,6 +40,16 @@ func TestTheSummaryNamesTheCommonestReasonsAndEachHintOnce(t *testing.T) {
 	}, r.Summary())
 }
 
+func TestForksAreGroupedByReason(t *testing.T) {
+	forked := func(reason string, count int) protocol.Note {
+		return protocol.Note{Kind: protocol.NoteForked, Code: protocol.CodeForked, Reason: reason, Count: count}
+	}
+	r := reportOf(forked("a lookup", 2), forked("a prompt", 3), forked("a lookup", 4), forked("none", 0), forked("nonsense", -1),
+		protocol.Note{Kind: protocol.NoteUnforked, Count: 40}, protocol.Note{Kind: protocol.NoteUnforked, Count: 1})
+	assert.Equal(t, []int{9, 41, 2}, []int{r.TasksForked, r.TasksUnforked, len(r.Forks)})
+	assert.Contains(t, r.Summary(), "41 tasks ran without a fork, 9 with one (6: a lookup; 3: a prompt)")
+}
+
 func TestAnEmptyReportHasNoNullsAndSaysWhy(t *testing.T) {
 	text, err := json.Marshal(reportOf())
 	require.NoError(t, err)

@@ -11,6 +11,8 @@ import (
 // maxShown is how many reasons of each kind a summary names.
 const maxShown = 3
 
+const seeLogs = "see turbod logs"
+
 // Summary returns the closing lines of a run. The last has the counts of calls.
 func (r Report) Summary() []string {
 	var lines, hints []string
@@ -21,11 +23,14 @@ func (r Report) Summary() []string {
 	if r.Warmups > 0 {
 		lines = append(lines, fmt.Sprintf("%s took %.1f s", counted(r.Warmups, "warm-up"), r.WarmupSeconds))
 	}
+	if r.TasksForked+r.TasksUnforked > 0 {
+		lines = append(lines, fmt.Sprintf("%s ran without a fork, %d with one%s", counted(r.TasksUnforked, "task"), r.TasksForked, explained(r.Forks, "other reasons")))
+	}
 	if r.CallsBypassed > 0 {
-		lines = append(lines, counted(r.CallsBypassed, "call")+" bypassed turbod"+explained(r.Bypassed))
+		lines = append(lines, counted(r.CallsBypassed, "call")+" bypassed turbod"+explained(r.Bypassed, seeLogs))
 	}
 	if len(r.Degraded) > 0 {
-		lines = append(lines, "some speed was lost"+explained(r.Degraded))
+		lines = append(lines, "some speed was lost"+explained(r.Degraded, seeLogs))
 	}
 	for _, list := range [][]Reason{r.Cold, r.Bypassed, r.Degraded} {
 		for _, reason := range list[:min(len(list), maxShown)] {
@@ -37,7 +42,7 @@ func (r Report) Summary() []string {
 	for _, hint := range hints {
 		lines = append(lines, "hint: "+hint)
 	}
-	return append(lines, fmt.Sprintf("%s warm, %d cold%s", counted(r.CallsWarm, "call"), r.CallsCold, explained(r.Cold)))
+	return append(lines, fmt.Sprintf("%s warm, %d cold%s", counted(r.CallsWarm, "call"), r.CallsCold, explained(r.Cold, seeLogs)))
 }
 
 func counted(n int, noun string) string {
@@ -47,7 +52,8 @@ func counted(n int, noun string) string {
 	return fmt.Sprintf("%d %s", n, noun)
 }
 
-func explained(list []Reason) string {
+// explained names the commonest reasons, and calls the others rest.
+func explained(list []Reason, rest string) string {
 	if len(list) == 0 {
 		return ""
 	}
@@ -61,7 +67,7 @@ func explained(list []Reason) string {
 		}
 	}
 	if others > 0 {
-		parts = append(parts, fmt.Sprintf("%d: see turbod logs", others))
+		parts = append(parts, fmt.Sprintf("%d: %s", others, rest))
 	}
 	return " (" + strings.Join(parts, "; ") + ")"
 }

@@ -49,6 +49,8 @@ var byCode = map[string]string{
 	protocol.CodeMitogen:         "Remove Mitogen's strategy from ansible.cfg, ANSIBLE_STRATEGY and the play.",
 	protocol.CodeOtherConnection: "turbod serves Ansible's own local and ssh connections. On another, set ansible_python_interpreter to turbo-client.",
 
+	protocol.CodeForked: "Such a task gets a process of its own, as without turbod. This needs no action.",
+
 	protocol.CodeAdapterFailed:    newerLibrary,
 	protocol.CodeAdapterPatch:     newerLibrary,
 	protocol.CodeUnknownCoreState: "Upgrade turbod, which does not know all that this ansible-core keeps of a task. Until then each task logs in afresh.",

@@ -61,6 +61,16 @@ func (s *Sender) Send(note protocol.Note) {
 	_ = s.conn.Write(protocol.KindNote, note, nil)
 }
 
+// Relay is Send for a process that passes on thousands of notes, and must lose none to a run
+// that is only short of CPU. It gives up for good on one that is stuck.
+func (s *Sender) Relay(note protocol.Note) {
+	note.Run = s.run
+	_ = s.socket.SetWriteDeadline(time.Now().Add(protocol.Patience))
+	if errors.Is(s.conn.Write(protocol.KindNote, note, nil), os.ErrDeadlineExceeded) {
+		s.Close()
+	}
+}
+
 // Wait returns when the run has ended, or s is closed. All that a run can say is that the daemon
 // is in a task's way, and then Wait calls stop.
 func (s *Sender) Wait(stop func()) {

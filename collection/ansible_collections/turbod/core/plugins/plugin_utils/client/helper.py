@@ -16,6 +16,7 @@ from ..core.gate import Feature
 from . import run, wire
 
 _EXIT_TIMEOUT = 5  # seconds for its summary
+_NOTE_TIMEOUT = 5  # seconds
 _BACKLOG = 4096
 
 REFUSED_PLUGINS: set[type | None] = set()
@@ -70,16 +71,30 @@ def connect() -> socket.socket:
     return sock
 
 
-def note(kind: str, **texts: str) -> None:
-    """Tells the run's report one fact; see protocol.Note. It never waits or fails."""
-    global _notes
+def note(kind: str, **fields: str | float) -> None:
+    """Tells the run's report one fact; see protocol.Note. It never fails.
+
+    It waits only for a helper that is hundreds of notes behind, and gives up on one that is stuck.
+    """
+    global _notes, _reported
     if not _reported:
         return
-    with contextlib.suppress(OSError):
+    try:
         if _notes is None or _notes[0] != os.getpid():
             _notes = os.getpid(), connect()
-        frame = wire.note({"run": _name, "kind": kind, **texts})
-        _notes[1].send(frame, socket.MSG_NOSIGNAL | socket.MSG_DONTWAIT)
+            _notes[1].settimeout(_NOTE_TIMEOUT)
+        _notes[1].sendall(wire.note({"run": _name, "kind": kind, **fields}), socket.MSG_NOSIGNAL)
+    except socket.timeout:
+        _reported = False
+    except OSError:
+        pass
+
+
+def note_forks(unforked: int, forked: dict[str, int]) -> None:
+    """Counts tasks, once for each host. The keys of forked are reasons in plain words."""
+    note("unforked", count=unforked)
+    for reason, count in forked.items():
+        note("forked", code="forked", reason=reason, count=count)
 
 
 def passes(feature: Feature, plugin: type | None = None) -> bool:

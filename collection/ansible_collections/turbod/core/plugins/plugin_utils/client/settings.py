@@ -47,6 +47,11 @@ def is_off() -> bool:
     return lookup("TURBO_MODE").lower() in _OFF
 
 
+def forks_tasks() -> bool:
+    """Returns whether every task must have Ansible's own fork."""
+    return is_yes("TURBO_FORK_TASKS")
+
+
 def _boolean(name: str, variables: Mapping[str, str]) -> bool:
     if lookup(name, variables).lower() not in (*_YES, *_NO, ""):
         raise Invalid(name, "use yes, true, on or 1, or no, false, off or 0")
@@ -78,7 +83,7 @@ class Settings(NamedTuple):
 
 def check_run() -> None:
     """Raises Invalid for a mistake in the settings of the whole run."""
-    for name in ("TURBO_SSH", "TURBO_SUMMARY"):
+    for name in ("TURBO_SSH", "TURBO_SUMMARY", "TURBO_FORK_TASKS"):
         _boolean(name, _NO_VARIABLES)
     for name in ("TURBO_REPORT", "TURBO_CACHE_DIR"):
         _path(name, _NO_VARIABLES)

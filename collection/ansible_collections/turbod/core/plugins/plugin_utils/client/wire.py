@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import io
 import struct
-from typing import Any
+from typing import Any, Mapping
 
 from .errors import Cold
 
@@ -39,13 +39,15 @@ def _count(size: int) -> bytes:
 
 
 def pack(value: Any) -> bytes:
-    """Encodes text, bytes, booleans, counts, lists and maps of fewer than 16 fields."""
+    """Encodes text, bytes, booleans, counts, floats, lists and maps of fewer than 16 fields."""
     if isinstance(value, (str, bytes)):
         return _text(value if isinstance(value, bytes) else value.encode(errors="surrogateescape"))
     if isinstance(value, bool):
         return b"\xc3" if value else b"\xc2"
     if isinstance(value, int):
         return struct.pack(">BQ", 0xCF, value)
+    if isinstance(value, float):
+        return struct.pack(">Bd", 0xCB, value)
     if isinstance(value, list):
         return b"".join([_count(len(value)), *map(pack, value)])
     return b"".join([b"%c" % (0x80 | len(value)), *(pack(k) + pack(v) for k, v in value.items())])
@@ -60,9 +62,10 @@ def frame(kind: int, body: bytes = b"", data_size: int = 0) -> bytes:
     return _HEADER.pack(VERSION, kind, len(body), data_size) + body
 
 
-def note(texts: dict[str, str]) -> bytes:
+def note(fields: Mapping[str, str | float]) -> bytes:
     """Takes fewer than 16 fields."""
-    return frame(NOTE, pack({name: text.encode(errors="replace") for name, text in texts.items()}))
+    sent = {k: v.encode(errors="replace") if isinstance(v, str) else v for k, v in fields.items()}
+    return frame(NOTE, pack(sent))
 
 
 def _exactly(stream: io.BufferedIOBase, size: int) -> bytes:
