@@ -24,6 +24,7 @@ type Handover struct {
 	Turbod      string `json:"turbod"`
 	Collections string `json:"collections"`
 	SSH         bool   `json:"ssh"`
+	Containers  bool   `json:"containers"`
 	ReportTo    string `json:"report_to"`    // the wrapper's own run; empty if nobody will read the counts
 	AddedClient bool   `json:"added_client"` // TURBO_CLIENT is ours, not the user's
 	CommandKey  string `json:"command_key"`  // under which the hook keeps its first warm-up; empty for nowhere

@@ -22,6 +22,7 @@ import (
 type Flags struct {
 	SSH, Summary *bool
 	Report       string
+	Containers   *bool
 }
 
 // Run runs argv to its end, with the hook turned on.
@@ -43,7 +44,7 @@ func Run(argv []string, flags Flags) (syscall.WaitStatus, error) {
 	if err != nil {
 		return 0, err
 	}
-	handover := Handover{SSH: set.SSH, CommandKey: commandKey(program, argv[1:])}
+	handover := Handover{SSH: set.SSH, Containers: set.Containers, CommandKey: commandKey(program, argv[1:])}
 	if handover.ReportTo, err = reporter.listen(); err != nil {
 		say("calls will not be counted: %v", err)
 	}
@@ -75,8 +76,10 @@ func runSettings(flags Flags, outer Handover) (settings.Run, error) {
 	set, err := settings.ParseRun(os.Environ())
 	if outer.wrapped() {
 		set.SSH, set.Summary, set.Report = outer.SSH, new(false), ""
+		set.Containers = outer.Containers
 	}
 	set.SSH = *cmp.Or(flags.SSH, &set.SSH)
+	set.Containers = *cmp.Or(flags.Containers, &set.Containers)
 	set.Summary, set.Report = cmp.Or(flags.Summary, set.Summary), cmp.Or(flags.Report, set.Report)
 	return set, err
 }

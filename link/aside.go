@@ -29,8 +29,14 @@ func (t *task) stepAside(frame protocol.Frame) error {
 		}
 	} else if !want.Warm {
 		h.builtins++
-		t.onLeaving(h, func() { h.builtins--; m.used(h, h.master) })
-		m.freeSession(h)
+		t.onLeaving(h, func() {
+			if h.builtins--; h.carrier != nil {
+				h.carrier.used(m, h)
+			}
+		})
+		if h.carrier != nil {
+			h.carrier.freeSession(m, h)
+		}
 	}
 	h.mu.Unlock()
 	return t.Write(wire.KindResult, wire.Result{InTheWay: inTheWay}, nil)
@@ -65,21 +71,6 @@ func (t *task) askAgent(h *host, want wire.Aside, work []byte) (inTheWay bool, e
 // clearHost ends all that turbod runs on h's machine, for whichever login.
 func (m *Manager) clearHost(h *host, name string) {
 	endNow(m.linksWhere(func(l *link) bool {
-		return l.config.host == h || l.config.name == name || (h.master != nil && l.config.master.server == h.master.server)
+		return l.config.host == h || l.config.name == name || (h.carrier != nil && l.config.carrier.route().machine == h.carrier.route().machine)
 	}), wire.EndEverything)
-}
-
-// freeSession ends the links on h's master, unless sshd's MaxSessions is known to have room beside them.
-func (m *Manager) freeSession(h *host) {
-	shared := h.master
-	if shared == nil {
-		return
-	}
-	links := m.linksWhere(func(l *link) bool { return l.config.master.path == shared.path })
-	if len(links) == 1 && h.builtins == 1 && !shared.askedForTwo {
-		shared.askedForTwo, shared.grantsTwo = true, shared.runDirect(m.ctx, nil, "exit") == nil
-	}
-	if len(links)+h.builtins > 2 || !shared.grantsTwo {
-		endNow(links, wire.EndSession)
-	}
 }

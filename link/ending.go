@@ -82,4 +82,4 @@ func (m *Manager) endLoggedOut(name string) {
 	endNow(slices.DeleteFunc(links, func(l *link) bool { return !l.loggedOut() }), wire.EndLogin)
 }
 
-func (l *link) loggedOut() bool { return l.config.master != nil && !l.config.master.current() }
+func (l *link) loggedOut() bool { return l.config.carrier != nil && !l.config.carrier.current() }

@@ -31,7 +31,7 @@ type link struct {
 	// ctx ends with the link, and its cause says why.
 	ctx  context.Context
 	end  context.CancelCauseFunc
-	gone chan struct{} // closed when its ssh has ended too
+	gone chan struct{} // closed when its session has ended too
 
 	writing sync.Mutex // keeps packing and sending in one order; taken before mu
 	packer  wire.Packer
@@ -50,7 +50,7 @@ type link struct {
 
 type linkConfig struct {
 	host        *host
-	master      *master
+	carrier     carrier
 	name        string // the first inventory name that used it
 	stream      io.ReadWriteCloser
 	idleTimeout time.Duration

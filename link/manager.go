@@ -1,10 +1,10 @@
-// Package link is the helper's end of "turbod run --ssh". It keeps one long-lived SSH session, a
+// Package link is the helper's end of "turbod run --ssh". It keeps one long-lived session, a
 // link, to each host of a run, with an agent at its far end, and carries tasks' commands and files
 // over it. Package agent is that far end, and package wire has the messages.
 //
-// A Manager has a host for each set of connection options. A host has the master that Ansible's own
-// ssh left running (ssh.go), and a link that is one session on it (start.go, link.go). Each of
-// Ansible's forks connects to the Manager as a task (task.go).
+// A Manager has a host for each set of connection options. A host has a carrier (carrier.go), such as
+// the master that Ansible's own ssh left running (ssh.go), and a link that is one session on it
+// (start.go, link.go). Each of Ansible's forks connects to the Manager as a task (task.go).
 //
 // A request is committed when it is written to the link. Before that, any trouble is a Decline, and
 // the task takes the builtin plugin's path. After it, the host is unreachable, and nothing is sent
@@ -58,9 +58,10 @@ type Manager struct {
 // A host is one set of connection options.
 type host struct {
 	mu           sync.Mutex // held while its link opens
-	master       *master
+	carrier      carrier
+	reached      bool // by this carrier
 	link         *link
-	refusal      error // why it gets no link; tried again only once a known master has been replaced
+	refusal      error // why it gets no link; tried again only once a known carrier is no longer current
 	builtins     int   // the builtin plugin's operations that are under way
 	linkBlockers int   // tasks that need the host to be without a link
 }
@@ -77,7 +78,7 @@ func NewManager(config Config) *Manager {
 	return m
 }
 
-// Close ends every link and its ssh. Tasks that have outlived their controller finish first, as they
+// Close ends every link and its session. Tasks that have outlived their controller finish first, as they
 // would with ssh; if that takes long, it calls lingering.
 func (m *Manager) Close(lingering func()) {
 	notice := time.AfterFunc(lingerAfter, lingering)
@@ -138,7 +139,7 @@ func (m *Manager) attach(want wire.Attach) (*link, error) {
 	if l := h.link; l != nil {
 		m.retireIfOutdated(l)
 		if ready, open := l.attach(); open && !ready.Once {
-			m.used(h, h.master)
+			h.carrier.used(m, h)
 			return l, nil
 		}
 		if why := context.Cause(l.ctx); errors.Is(why, protocol.ErrRefused) {
@@ -146,7 +147,7 @@ func (m *Manager) attach(want wire.Attach) (*link, error) {
 		}
 		h.link = nil
 	}
-	if h.refusal != nil && (h.master == nil || h.master.current()) {
+	if h.refusal != nil && (h.carrier == nil || h.carrier.current()) {
 		return nil, h.refusal
 	}
 	// sshd may allow only one session at a time.
@@ -154,15 +155,15 @@ func (m *Manager) attach(want wire.Attach) (*link, error) {
 	if err := m.open(h, want); err != nil {
 		return nil, err
 	}
-	m.used(h, h.master)
+	h.carrier.used(m, h)
 	return h.link, nil
 }
 
-// retireIfOutdated retires a link if a new ssh would no longer go its way.
+// retireIfOutdated retires a link if the plugin would no longer go its way.
 func (m *Manager) retireIfOutdated(l *link) {
 	if l.loggedOut() {
 		l.retire(wire.EndLogin)
-	} else if l.takesRequests() && l.config.master.reconfigured(m.ctx) {
+	} else if l.takesRequests() && l.config.carrier.reconfigured(m.ctx) {
 		l.retire(wire.EndSession)
 	}
 }
@@ -171,26 +172,25 @@ func brokeProtocol(why error) error {
 	return protocol.Coded(protocol.CodeAgentBroken, fmt.Errorf("the agent broke the protocol: %s", printable(why.Error())))
 }
 
+var errNeedCommand = protocol.Coded(wire.CodeNeedCommand, errors.New("the helper does not know the plugin's command line"))
+
 func (m *Manager) open(h *host, want wire.Attach) (err error) {
 	h.refusal = nil
-	justConnected := h.master != nil && want.Connected && h.master.socket.Load() == nil
-	if !justConnected && (h.master == nil || !h.master.current() || h.master.reconfigured(m.ctx)) {
-		if want.SSH == nil || len(want.SSH.Argv) == 0 {
-			return protocol.Coded(wire.CodeNeedCommand, errors.New("the helper does not know how to run ssh"))
+	justConnected := h.carrier != nil && want.Connected && !h.reached
+	if !justConnected && (h.carrier == nil || !h.carrier.current() || h.carrier.reconfigured(m.ctx)) {
+		found, err := m.findCarrier(want)
+		if errors.Is(err, errNeedCommand) {
+			return err
 		}
-		go m.builds() // hashes the programs while ssh reads its configuration
-		if h.master, err = findMaster(m.ctx, *want.SSH); err != nil {
-			h.refusal = err
+		if h.carrier, h.reached, h.refusal = found, false, err; err != nil {
 			return err
 		}
 	}
 	for range maxStarts {
-		if err = h.master.look(); err != nil {
-			if !want.Connected {
-				return protocol.Coded(wire.CodeNeedConnection, err)
-			}
-			return protocol.Coded(protocol.CodeSSHOptions, err)
+		if err = h.carrier.reach(want.Connected); err != nil {
+			return err
 		}
+		h.reached = true
 		if !m.makeRoom() {
 			return protocol.Coded(protocol.CodeNoDescriptors, errors.New("the controller's limit on open files allows no more links"))
 		}
@@ -227,15 +227,15 @@ func (m *Manager) makeRoom() bool {
 }
 
 func (m *Manager) start(h *host, name string) (*link, error) {
-	shared := h.master
-	session, err := startAgent(m.ctx, shared, m.builds())
+	via := h.carrier
+	session, err := via.startAgent(m.ctx, m.builds())
 	if err != nil {
 		return nil, err
 	}
 	l, err := openLink(m.ctx, linkConfig{
-		host: h, master: shared, name: name,
-		stream: session, idleTimeout: m.config.IdleTimeout, closing: shared.closing,
-		hostAnswers: shared.hostAnswers,
+		host: h, carrier: via, name: name,
+		stream: session, idleTimeout: m.config.IdleTimeout, closing: via.route().closing,
+		hostAnswers: func(ctx context.Context) bool { return answers(ctx, via) },
 		note: func(note protocol.Note) {
 			if note.Kind == protocol.NoteCold { // the report then gives this host's reason
 				note.Host, note.Route = name, protocol.RouteLink
@@ -252,7 +252,7 @@ func (m *Manager) start(h *host, name string) (*link, error) {
 	}
 	m.publish.Do(m.serveList)
 	m.mu.Lock()
-	m.links[l] = Info{Controller: m.config.Controller, Host: name, Address: shared.address}
+	m.links[l] = Info{Controller: m.config.Controller, Host: name, Address: via.route().address}
 	m.mu.Unlock()
 	m.running.Go(func() {
 		_ = l.run() // its tasks and its host get the cause from its context

@@ -29,17 +29,17 @@ func (m *Manager) patience(shared *master) time.Duration {
 }
 
 // used restarts the ControlPersist timer.
-func (m *Manager) used(h *host, shared *master) {
-	if shared == nil || shared.persist == 0 || !shared.current() {
+func (m *master) used(manager *Manager, h *host) {
+	if m.persist == 0 || !m.current() {
 		return
 	}
-	_ = os.Chtimes(shared.path, untouched, time.Time{})
-	shared.expiryMu.Lock()
-	defer shared.expiryMu.Unlock()
-	if shared.expiry == nil {
-		shared.expiry = time.AfterFunc(m.patience(shared), func() { m.expire(h, shared) })
+	_ = os.Chtimes(m.path, untouched, time.Time{})
+	m.expiryMu.Lock()
+	defer m.expiryMu.Unlock()
+	if m.expiry == nil {
+		m.expiry = time.AfterFunc(manager.patience(m), func() { manager.expire(h, m) })
 	}
-	shared.expiry.Reset(m.patience(shared))
+	m.expiry.Reset(manager.patience(m))
 }
 
 // expire ends a login that ssh would have ended by now, but for its links.
@@ -50,7 +50,7 @@ func (m *Manager) expire(h *host, shared *master) {
 	defer m.running.Done()
 	h.mu.Lock()
 	defer h.mu.Unlock()
-	links := m.linksWhere(func(l *link) bool { return l.config.master.path == shared.path })
+	links := shared.links(m)
 	left, othersUsed := shared.timeLeft(m.patience(shared))
 	for _, l := range links {
 		if _, idle := l.idleSince(); !idle {

@@ -28,9 +28,7 @@ var errNotConnected = errors.New("no shared connection stays open; is ControlPer
 // is one session on it, so logging in stays Ansible's business, and ssh's.
 type master struct {
 	ssh     wire.SSH
-	address string                      // USER@HOST:PORT
-	server  string                      // HOST:PORT
-	closing string                      // see wire.Ready
+	leadsTo route                       // USER@HOST:PORT, on HOST:PORT
 	persist time.Duration               // ControlPersist; 0 is for ever
 	path    string                      // its socket
 	socket  atomic.Pointer[os.FileInfo] // nil until it has been seen
@@ -60,11 +58,11 @@ func findMaster(ctx context.Context, ssh wire.SSH) (m *master, err error) {
 		name, value, _ := strings.Cut(strings.TrimSuffix(line, "\n"), " ")
 		option[name] = value
 	}
-	m.server = net.JoinHostPort(option["hostname"], option["port"])
-	m.address = option["user"] + "@" + m.server
+	m.leadsTo.machine = net.JoinHostPort(option["hostname"], option["port"])
+	m.leadsTo.address = option["user"] + "@" + m.leadsTo.machine
 	m.persist, _ = time.ParseDuration(option["controlpersist"] + "s")
 	if !slices.Contains([]string{"SILENT", "QUIET", "FATAL", "ERROR"}, option["loglevel"]) {
-		m.closing = "Shared connection to " + option["hostname"] + " closed.\r\n"
+		m.leadsTo.closing = "Shared connection to " + option["hostname"] + " closed.\r\n"
 	}
 	if m.path = option["controlpath"]; m.path != "" && !filepath.IsAbs(m.path) {
 		m.path = filepath.Join(ssh.Cwd, m.path)
@@ -94,6 +92,15 @@ func unusable(format string, args ...any) error {
 	return protocol.Coded(protocol.CodeSSHOptions, fmt.Errorf(format, args...))
 }
 
+func (m *master) route() route { return m.leadsTo }
+
+func (m *master) reach(connected bool) error {
+	if connected {
+		return protocol.Coded(protocol.CodeSSHOptions, m.look())
+	}
+	return protocol.Coded(wire.CodeNeedConnection, m.look())
+}
+
 // look finds the master that listens now.
 func (m *master) look() error {
 	info, err := os.Stat(m.path)
@@ -121,11 +128,27 @@ func (m *master) session(ctx context.Context, remote string) *exec.Cmd {
 	return m.command(ctx, []string{"-o", "ControlMaster=no", "-o", "BatchMode=yes"}, remote)
 }
 
-// hostAnswers reports whether the host runs a command in a new session.
-func (m *master) hostAnswers(ctx context.Context) bool {
-	ctx, cancel := context.WithTimeout(ctx, startTimeout)
-	defer cancel()
-	return m.session(ctx, "exit").Run() == nil
+func (m *master) startAgent(ctx context.Context, builds map[string]*build) (*session, error) {
+	return startAgent(ctx, m.session(context.WithoutCancel(ctx), wire.SessionCommand), func(s *session) error { return s.runScript(builds) })
+}
+
+// links returns all of manager's that run on m's socket.
+func (m *master) links(manager *Manager) []*link {
+	return manager.linksWhere(func(l *link) bool {
+		other, isSSH := l.config.carrier.(*master)
+		return isSSH && other.path == m.path
+	})
+}
+
+// freeSession spares the links if sshd's MaxSessions is known to have room beside them.
+func (m *master) freeSession(manager *Manager, h *host) {
+	links := m.links(manager)
+	if len(links) == 1 && h.builtins == 1 && !m.askedForTwo {
+		m.askedForTwo, m.grantsTwo = true, m.runDirect(manager.ctx, nil, "exit") == nil
+	}
+	if len(links)+h.builtins > 2 || !m.grantsTwo {
+		endNow(links, wire.EndSession)
+	}
 }
 
 // runDirect runs an ssh that can reach only this master, whatever the configuration says now, and that

@@ -11,12 +11,12 @@ import (
 	"io"
 	"net"
 	"os"
+	"os/exec"
 	"slices"
 	"strings"
 	"syscall"
 	"time"
 
-	"turbod/link/wire"
 	"turbod/protocol"
 )
 
@@ -26,24 +26,24 @@ var startScript string
 // errBrokenOff marks a start that another try may get through.
 var errBrokenOff = errors.New("the session ended")
 
-// A session is a running ssh whose standard input and output are one socket.
+// A session is a carrier's running program, whose standard input and output are one socket.
 type session struct {
 	net.Conn
 	reader *bufio.Reader
-	// end kills ssh if it still runs, and returns its exit status.
+	// end kills the program if it still runs, and returns its exit status.
 	end func() int
 }
 
 func (s *session) Read(p []byte) (int, error) { return s.reader.Read(p) }
 
-// startAgent returns a session whose next frame is an agent's Hello.
-func startAgent(ctx context.Context, m *master, builds map[string]*build) (*session, error) {
+// startAgent starts cmd, and has talk lead its script to the point where the agent takes over.
+func startAgent(ctx context.Context, cmd *exec.Cmd, talk func(*session) error) (*session, error) {
 	errorsIn, errorsOut, err := os.Pipe()
 	if err != nil {
 		return nil, err
 	}
 	defer func() { _ = errorsIn.Close() }()
-	s, err := startSession(ctx, m, errorsOut)
+	s, err := startSession(cmd, errorsOut)
 	_ = errorsOut.Close()
 	if err != nil {
 		return nil, err
@@ -56,7 +56,7 @@ func startAgent(ctx context.Context, m *master, builds map[string]*build) (*sess
 	}()
 	defer context.AfterFunc(ctx, func() { _ = s.Close() })()
 
-	if err = s.runScript(builds); err == nil {
+	if err = talk(s); err == nil {
 		return s, s.SetDeadline(time.Time{})
 	}
 	status := s.end()
@@ -77,7 +77,7 @@ func startAgent(ctx context.Context, m *master, builds map[string]*build) (*sess
 	return nil, protocol.Coded(protocol.CodeAgentStart, fmt.Errorf("the agent did not start: %w", err))
 }
 
-func startSession(ctx context.Context, m *master, stderr *os.File) (*session, error) {
+func startSession(cmd *exec.Cmd, stderr *os.File) (*session, error) {
 	pair, err := syscall.Socketpair(syscall.AF_UNIX, syscall.SOCK_STREAM|syscall.SOCK_CLOEXEC, 0)
 	if err != nil {
 		return nil, fmt.Errorf("socketpair: %w", err)
@@ -88,7 +88,6 @@ func startSession(ctx context.Context, m *master, stderr *os.File) (*session, er
 	if err != nil {
 		return nil, err
 	}
-	cmd := m.session(context.WithoutCancel(ctx), wire.SessionCommand)
 	cmd.Stdin, cmd.Stdout, cmd.Stderr = theirs, theirs, stderr
 	if err := cmd.Start(); err != nil {
 		_ = conn.Close()

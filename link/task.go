@@ -170,7 +170,7 @@ func (t *task) request(frame protocol.Frame) error {
 	})()
 	t.manager.retireIfOutdated(l)
 	result, err := t.commit(&request)
-	t.manager.used(l.config.host, l.config.master)
+	l.config.carrier.used(t.manager, l.config.host)
 	switch {
 	case errors.Is(err, errTaskGone):
 		return err
@@ -188,7 +188,7 @@ func (t *task) removeWithoutLink(chores []wire.Chore) {
 	for _, chore := range chores {
 		if chore.Op == wire.OpRemove && !t.link.loggedOut() && !strings.ContainsAny(chore.Path, `'\!`) {
 			ctx, cancel := context.WithTimeout(t.manager.ctx, startTimeout)
-			_ = t.link.config.master.session(ctx, "rm -f -r '"+chore.Path+"'").Run()
+			_ = t.link.config.carrier.session(ctx, "rm -f -r '"+chore.Path+"'").Run()
 			cancel()
 		}
 	}

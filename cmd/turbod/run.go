@@ -9,7 +9,7 @@ import (
 )
 
 func runCommand() *cobra.Command {
-	var ssh, summary bool
+	var ssh, containers, summary bool
 	var flags controller.Flags
 	cmd := &cobra.Command{
 		Use:   "run [FLAG...] COMMAND [ARGUMENT...]",
@@ -18,10 +18,11 @@ func runCommand() *cobra.Command {
 
 COMMAND is ansible-playbook, ansible, ansible-pull, ansible-runner, or anything
 that starts them. Flags come before it, and the exit status is COMMAND's. Tasks
-on remote hosts are left alone unless you add --ssh.`,
+on remote hosts are left alone unless you add --ssh, and those in containers
+unless you add --containers.`,
 		Example: `  turbod run ansible-playbook site.yml
   turbod run --ssh ansible-playbook -i inventory site.yml
-  turbod run --summary --report turbod.json molecule test`,
+  turbod run --containers --summary --report turbod.json molecule test`,
 		Args: func(_ *cobra.Command, argv []string) error {
 			if len(argv) == 0 {
 				return errors.New("run needs a command, as in: turbod run ansible-playbook site.yml")
@@ -31,6 +32,9 @@ on remote hosts are left alone unless you add --ssh.`,
 		RunE: func(cmd *cobra.Command, argv []string) error {
 			if cmd.Flags().Changed("ssh") {
 				flags.SSH = &ssh
+			}
+			if cmd.Flags().Changed("containers") {
+				flags.Containers = &containers
 			}
 			if cmd.Flags().Changed("summary") {
 				flags.Summary = &summary
@@ -43,6 +47,7 @@ on remote hosts are left alone unless you add --ssh.`,
 		},
 	}
 	cmd.Flags().BoolVar(&ssh, "ssh", false, "run tasks on SSH hosts warm too (default TURBO_SSH)")
+	cmd.Flags().BoolVar(&containers, "containers", false, "run tasks in podman and docker containers and chroots warm too (default TURBO_CONTAINERS)")
 	cmd.Flags().BoolVar(&summary, "summary", false, "end with a summary on stderr (default TURBO_SUMMARY, else on a terminal)")
 	cmd.Flags().StringVar(&flags.Report, "report", "", "write the summary to `FILE` as JSON (default TURBO_REPORT)")
 	cmd.Flags().SetInterspersed(false) // flags after COMMAND are its own

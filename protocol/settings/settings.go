@@ -75,12 +75,13 @@ func (s Settings) WarmsAhead() bool {
 
 // Run are the settings of a whole run, which the controller reads.
 type Run struct {
-	SSH       bool
-	Summary   *bool  // nil: on a terminal
-	Report    string // empty: none
-	CacheDir  string // empty: the user's default
-	CacheOff  bool
-	ForkTasks bool // every task gets Ansible's own fork
+	SSH        bool
+	Containers bool
+	Summary    *bool  // nil: on a terminal
+	Report     string // empty: none
+	CacheDir   string // empty: the user's default
+	CacheOff   bool
+	ForkTasks  bool // every task gets Ansible's own fork
 }
 
 // ParseRun is Parse for the settings of a run.
@@ -88,6 +89,7 @@ func ParseRun(env []string) (Run, error) {
 	var r Run
 	var err error
 	read(env, "TURBO_SSH", parseBool, &r.SSH, &err)
+	read(env, "TURBO_CONTAINERS", parseBool, &r.Containers, &err)
 	read(env, "TURBO_SUMMARY", optional(parseBool), &r.Summary, &err)
 	read(env, "TURBO_FORK_TASKS", parseBool, &r.ForkTasks, &err)
 	read(env, "TURBO_REPORT", parsePath, &r.Report, &err)

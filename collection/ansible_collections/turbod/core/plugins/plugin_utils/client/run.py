@@ -33,6 +33,7 @@ WRAPPED = bool(HANDOVER)
 CLIENT = _find(settings.lookup("TURBO_CLIENT") or "turbo-client")
 TURBOD: str = HANDOVER.get("turbod") or _find("turbod", os.path.dirname(os.path.realpath(CLIENT)))
 SSH: bool = HANDOVER["ssh"] if WRAPPED else settings.is_yes("TURBO_SSH")
+CONTAINERS = bool(HANDOVER.get("containers")) if WRAPPED else settings.is_yes("TURBO_CONTAINERS")
 
 
 def is_supported_system() -> bool:

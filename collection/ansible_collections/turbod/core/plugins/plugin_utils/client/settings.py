@@ -83,7 +83,7 @@ class Settings(NamedTuple):
 
 def check_run() -> None:
     """Raises Invalid for a mistake in the settings of the whole run."""
-    for name in ("TURBO_SSH", "TURBO_SUMMARY", "TURBO_FORK_TASKS"):
+    for name in ("TURBO_SSH", "TURBO_CONTAINERS", "TURBO_SUMMARY", "TURBO_FORK_TASKS"):
         _boolean(name, _NO_VARIABLES)
     for name in ("TURBO_REPORT", "TURBO_CACHE_DIR"):
         _path(name, _NO_VARIABLES)
