@@ -17,7 +17,7 @@ FUZZTIME ?= 10s
 # A cache that checkouts share would report files of the other one.
 export GOLANGCI_LINT_CACHE = $(CURDIR)/.cache/golangci-lint
 
-.PHONY: build programs demo test backend-envs test-backends test-packages test-matrix test-chaos test-scale test-remote test-sweep fuzz bench lint clean
+.PHONY: build programs demo test backend-envs test-backends test-packages test-matrix test-chaos test-scale test-remote test-sweep test-minimal fuzz bench lint clean
 
 build: programs
 	packaging/build-agents '$(VERSION)' bin/agents
@@ -69,6 +69,10 @@ test-remote:
 test-sweep:
 	$(ENSURE) sdks
 	$(GOTEST) -tags sweep -v ./test/sweep
+
+# The README's two commands, in a new Debian root that holds only what it names. It needs root and debootstrap.
+test-minimal:
+	test/minimal/run demo test
 
 fuzz:
 	$(FUZZ) FuzzRead ./protocol
