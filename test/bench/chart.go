@@ -19,7 +19,11 @@ const (
 	otherColour   = "#9aa4af"
 )
 
-var colours = map[contender]string{turbodRun: "#0a62c9", interpreter: "#6cb0f5", floor: "#d5dbe1"}
+var colours = map[contender]string{
+	turbodRun: "#0a62c9", runSSH: "#0a62c9", laterRun: "#0a62c9",
+	interpreter: "#6cb0f5", firstRun: "#6cb0f5",
+	floor: "#d5dbe1",
+}
 
 // chart draws a panel of bars for each row, each on its own linear scale from zero. It
 // brings its own background, because an image cannot know the colour of the page around it.

@@ -3,6 +3,7 @@ package main
 import (
 	"errors"
 	"fmt"
+	"io/fs"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -20,7 +21,15 @@ const (
 	endMark   = "<!-- ...to here. -->\n"
 )
 
-func writeDocs(r *results, tables string) error {
+// headlines are the workloads of the README's table, under titles that need no context.
+var headlines = []struct{ name, title string }{
+	{"role", "A configuration role of about 50 tasks, local"},
+	{"role-ssh-30ms", "The same with `--ssh` and sudo, 30 ms away"},
+	{"hardening", "A hardening role of 600 tasks, with `--ssh` and sudo"},
+	{"reconcile", "A Kubernetes operator's reconcile"},
+}
+
+func writeDocs(r *results) error {
 	for _, name := range workloadNames() {
 		if found := r.records[name]; found != nil && found.Partial {
 			return fmt.Errorf("-write replaces every figure, and the workload %q has not been measured in full", name)
@@ -30,19 +39,60 @@ func writeDocs(r *results, tables string) error {
 	if err != nil {
 		return err
 	}
-	path := filepath.Join(root, "docs/benchmarks.md")
-	page, err := os.ReadFile(path)
+	files, err := documents(r, os.DirFS(root))
 	if err != nil {
 		return err
 	}
-	text, err := splice(string(page), "![A chart of the times in the first two tables](benchmarks.svg)\n\n"+describeSetting(r)+"\n"+tables)
-	if err != nil {
-		return fmt.Errorf("%s: %w", path, err)
+	for path, text := range files {
+		err = errors.Join(err, os.WriteFile(filepath.Join(root, path), []byte(text), 0o644))
 	}
-	return errors.Join(
-		os.WriteFile(path, []byte(text), 0o644),
-		os.WriteFile(filepath.Join(root, "docs/benchmarks.svg"), []byte(chart(r)), 0o644),
-	)
+	return err
+}
+
+// documents returns the new text of each file that holds figures. Users' pages get what tells
+// turbod from its rivals, and the project's own gets everything, with the targets.
+func documents(r *results, checkout fs.FS) (map[string]string, error) {
+	files := map[string]string{"docs/benchmarks.svg": chart(r)}
+	for path, generated := range map[string]string{
+		"README.md":             headlineTable(r),
+		"docs/benchmarks.md":    describeSetting(r) + "\n" + publishedTables(r) + "\n![A chart of the times](benchmarks.svg)\n",
+		"test/bench/results.md": describeSetting(r) + "\n" + report(r),
+	} {
+		page, err := fs.ReadFile(checkout, path)
+		if err != nil {
+			return nil, err
+		}
+		if files[path], err = splice(string(page), generated); err != nil {
+			return nil, fmt.Errorf("%s: %w", path, err)
+		}
+	}
+	return files, nil
+}
+
+// headlineTable leaves out a workload that lacks a figure.
+func headlineTable(r *results) string {
+	lines := [][]string{{"Whole command, from a cold start", "Stock", "Mitogen", "`turbod run`", "Faster than stock"}}
+	for _, h := range headlines {
+		line := []string{h.title}
+		var seconds []float64
+		for _, c := range []contender{stock, mitogen, laterRun} {
+			if samples := r.get(cell{h.name, c}, wholeSeconds); samples != nil {
+				line, seconds = append(line, number(median(samples))+" s"), append(seconds, median(samples))
+			}
+		}
+		if len(seconds) == 3 {
+			lines = append(lines, append(line, fmt.Sprintf("%.1f×", seconds[0]/seconds[2])))
+		}
+	}
+	return markdownTable(lines)
+}
+
+func publishedTables(r *results) string {
+	var sections []string
+	for _, m := range []metric{wholeSeconds, taskMillis, controllerCPU, hostsCPU, peakMiB, hostPeak, hostLeft} {
+		sections = append(sections, section(m.table().heading, grid(r, m)))
+	}
+	return joinSections(sections)
 }
 
 // splice replaces what lies between the marks.

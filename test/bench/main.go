@@ -1,5 +1,6 @@
 // Command bench measures turbod beside stock Ansible, Mitogen and cloud.common's turbo mode, and
-// judges the project's speed and memory targets. docs/benchmarks.md describes the method.
+// judges the project's speed and memory targets. docs/benchmarks.md describes the method, and
+// README.md the workloads and flags.
 //
 // To add a workload, call [register] and [expect] from the init function of a file of its own, as
 // loops.go does. [newContender] and [newMetric] add a column and a table.
@@ -63,8 +64,7 @@ func run() error {
 	if err := measure(ctx, opts, found); err != nil {
 		return err
 	}
-	text := report(found)
-	fmt.Print("\n", text)
+	fmt.Print("\n", report(found))
 	progress("done in %s", time.Since(began).Round(time.Second))
 	if opts.save != "" {
 		if err := found.save(opts.save); err != nil {
@@ -72,7 +72,7 @@ func run() error {
 		}
 	}
 	if opts.write {
-		if err := writeDocs(found, text); err != nil {
+		if err := writeDocs(found); err != nil {
 			return err
 		}
 	}
@@ -99,7 +99,7 @@ func parseOptions(args []string) (options, error) {
 		opts.merge = append(opts.merge, strings.Split(value, ",")...)
 		return nil
 	})
-	flags.BoolVar(&opts.write, "write", false, "rewrite the results in docs/benchmarks.md, and docs/benchmarks.svg")
+	flags.BoolVar(&opts.write, "write", false, "rewrite the figures in README.md, docs/benchmarks.md and its chart, and test/bench/results.md")
 	flags.StringVar(&opts.before, "before", "", "also run the programs of this `commit`, as the contenders before-*")
 	flags.BoolVar(&opts.regressions, "regressions", false, "only compare whole playbooks with the release and -before, and end each comparison once it is decided")
 	_ = flags.Parse(args) // It exits on an error.

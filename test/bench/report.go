@@ -27,6 +27,10 @@ func report(r *results) string {
 		section("Relative to "+before.title, before.rows(r)),
 		section("Targets", verdicts),
 	)
+	return joinSections(sections)
+}
+
+func joinSections(sections []string) string {
 	return strings.Join(slices.DeleteFunc(sections, func(text string) bool { return text == "" }), "\n")
 }
 
@@ -106,6 +110,10 @@ func section(heading string, rows [][]string) string {
 	if len(rows) < 2 {
 		return ""
 	}
+	return "### " + heading + "\n\n" + markdownTable(rows)
+}
+
+func markdownTable(rows [][]string) string {
 	widths := make([]int, len(rows[0]))
 	for _, row := range rows {
 		for i, text := range row {
@@ -117,7 +125,6 @@ func section(heading string, rows [][]string) string {
 		rule = append(rule, strings.Repeat("-", width))
 	}
 	var out strings.Builder
-	fmt.Fprintf(&out, "### %s\n\n", heading)
 	for _, row := range slices.Insert(slices.Clone(rows), 1, rule) {
 		for i, text := range row {
 			fmt.Fprintf(&out, "| %-*s ", widths[i], text)

@@ -2,6 +2,7 @@ package main
 
 import (
 	"encoding/xml"
+	"os"
 	"path/filepath"
 	"testing"
 
@@ -43,7 +44,7 @@ func TestMergeReplacesAWorkloadWhole(t *testing.T) {
 	assert.Nil(t, merged.get(cell{"k8s", stock}, taskMillis), "a ratio must not compare two runs")
 	assert.Regexp(t, "- Not measured: .*`ec2`", describeSetting(merged))
 	merged.record("k8s").Partial = true
-	assert.ErrorContains(t, writeDocs(merged, ""), "has not been measured in full")
+	assert.ErrorContains(t, writeDocs(merged), "has not been measured in full")
 }
 
 func TestAnyFigureOverATenthWorseThanTheReleaseIsMissed(t *testing.T) {
@@ -173,4 +174,25 @@ func TestSpliceKeepsTheTextAroundIt(t *testing.T) {
 
 	_, err = splice(endMark+beginMark, "new\n")
 	assert.ErrorContains(t, err, "want the line")
+}
+
+func TestUsersPagesGetFiguresAndNoTargets(t *testing.T) {
+	r := sampleResults()
+	for c, seconds := range map[contender]float64{stock: 21, mitogen: 8, laterRun: 4, release.of[laterRun]: 5} {
+		r.add(cell{"role", c}, wholeSeconds, seconds)
+	}
+	r.add(cell{"reconcile", stock}, wholeSeconds, 77.7)
+	files, err := documents(r, os.DirFS("../.."))
+	require.NoError(t, err)
+
+	assert.Regexp(t, `local +\| 21.0 s +\| 8.00 s +\| 4.00 s +\| 5.2× +\|\n\n<!--`, files["README.md"])
+	assert.NotContains(t, files["README.md"], "77.7", "a row needs all three contenders")
+	for _, path := range []string{"docs/benchmarks.md", "test/bench/results.md"} {
+		assert.Regexp(t, `The role, local +\| 21.0 +\| 8.00 +\| 4.00`, files[path])
+		assert.Contains(t, files[path], "1000 (900–1300)")
+	}
+	for _, ours := range []string{"### Targets", "Relative to the last release", missed} {
+		assert.Contains(t, files["test/bench/results.md"], ours)
+		assert.NotContains(t, files["docs/benchmarks.md"], ours)
+	}
 }

@@ -45,9 +45,11 @@ func newMetric(name, heading, noun string) metric {
 	return metric(name)
 }
 
-func (m metric) noun() string {
-	return tables[slices.IndexFunc(tables, func(t table) bool { return t.metric == m })].noun
+func (m metric) table() table {
+	return tables[slices.IndexFunc(tables, func(t table) bool { return t.metric == m })]
 }
+
+func (m metric) noun() string { return m.table().noun }
 
 type figure struct {
 	cell

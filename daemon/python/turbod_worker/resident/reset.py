@@ -1,4 +1,4 @@
-"""Everything that a resident worker puts back between calls. docs/resident.md has the same list."""
+"""Everything that a resident worker puts back between calls. docs/resident.md sums it up."""
 
 from __future__ import annotations
 
