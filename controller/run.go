@@ -81,6 +81,9 @@ func runSettings(flags Flags, outer Handover) (settings.Run, error) {
 	set.SSH = *cmp.Or(flags.SSH, &set.SSH)
 	set.Containers = *cmp.Or(flags.Containers, &set.Containers)
 	set.Summary, set.Report = cmp.Or(flags.Summary, set.Summary), cmp.Or(flags.Report, set.Report)
+	if settings.IsOff(set.Report) {
+		set.Report = ""
+	}
 	return set, err
 }
 

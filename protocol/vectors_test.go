@@ -63,12 +63,12 @@ func settingVectors() (vectors []map[string]any) {
 	for _, c := range []struct{ name, values string }{
 		{"TURBO_MODE", "|auto| Fork |RESIDENT|off|OFF\r\n|False|no|0|fast"},
 		{"TURBO_STRICT", "|yes|True| ON |1|y|no|False|off|0|n|t|2|maybe"},
-		{"TURBO_RUNTIME_DIR", "|/a| /a b |a|~/a"},
+		{"TURBO_RUNTIME_DIR", "|/a| /a b |a|~/a|No|1"},
 		{"TURBO_SSH", "|Yes|0|always"},
 		{"TURBO_SUMMARY", "on|short"},
 		{"TURBO_FORK_TASKS", " Yes|0|never"},
-		{"TURBO_REPORT", "a.json|~/a.json"},
-		{"TURBO_CACHE_DIR", "off|~"},
+		{"TURBO_REPORT", "a.json|~/a.json|no|yes"},
+		{"TURBO_CACHE_DIR", "off|~|0|True|./no"},
 	} {
 		for value := range strings.SplitSeq(c.values, "|") {
 			env := []string{c.name + "=" + value}

@@ -77,11 +77,11 @@ func oneCollection(_ *cobra.Command, args []string) error {
 	return rundir.CheckCollection(args[0])
 }
 
-// A duration is a flag that reads time as the settings do.
+// A duration is a flag that reads a time limit as the settings do.
 type duration time.Duration
 
 func (d *duration) Set(text string) error {
-	value, err := settings.ParseDuration(text)
+	value, err := settings.ParseTimeout(text)
 	*d = duration(value)
 	return err
 }

@@ -89,6 +89,8 @@ Exit status: 0 done, 1 failed, 2 bad usage, 3 no such daemon, call or log.`,
 	root.AddCommand(runCommand(), serveCommand(), doctorCommand(), cacheCommand(), versionCommand())
 	root.AddCommand(listCommand(), inspectCommand(), logsCommand(), stopCommand(), killCommand(), reloadCommand(), cancelCommand())
 	root.AddCommand(execCommand(), helperCommand(), agentCommand(), manCommand())
+	root.InitDefaultCompletionCmd()
+	readValuesAsSettings(root)
 	return root
 }
 

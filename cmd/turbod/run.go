@@ -2,10 +2,12 @@ package main
 
 import (
 	"errors"
+	"fmt"
 
 	"github.com/spf13/cobra"
 
 	"turbod/controller"
+	"turbod/protocol/settings"
 )
 
 func runCommand() *cobra.Command {
@@ -23,11 +25,14 @@ unless you add --containers.`,
 		Example: `  turbod run ansible-playbook site.yml
   turbod run --ssh ansible-playbook -i inventory site.yml
   turbod run --containers --summary --report turbod.json molecule test`,
-		Args: func(_ *cobra.Command, argv []string) error {
+		Args: func(cmd *cobra.Command, argv []string) error {
 			if len(argv) == 0 {
 				return errors.New("run needs a command, as in: turbod run ansible-playbook site.yml")
 			}
-			return nil
+			if _, err := settings.ParseOptionalPath(flags.Report); err != nil {
+				return fmt.Errorf("--report is not valid: %w", err)
+			}
+			return checkStrayValue(cmd, argv)
 		},
 		RunE: func(cmd *cobra.Command, argv []string) error {
 			if cmd.Flags().Changed("ssh") {

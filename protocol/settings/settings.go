@@ -52,13 +52,13 @@ func Parse(env []string) (Settings, error) {
 	var err error
 	read(env, "TURBO_PYTHON", parsePath, &s.Python, &err)
 	read(env, "TURBO_MODE", parseMode, &s.Mode, &err)
-	read(env, "TURBO_STRICT", parseBool, &s.Strict, &err)
+	read(env, "TURBO_STRICT", ParseBool, &s.Strict, &err)
 	read(env, "TURBO_MAX_WORKERS", parseCount, &s.MaxWorkers, &err)
-	read(env, "TURBO_CALL_TIMEOUT", ParseDuration, &s.CallTimeout, &err)
+	read(env, "TURBO_CALL_TIMEOUT", ParseTimeout, &s.CallTimeout, &err)
 	read(env, "TURBO_SESSION_MAX_AGE", ParseDuration, &s.SessionMaxAge, &err)
 	read(env, "TURBO_RUNTIME_DIR", parsePath, &s.RuntimeDir, &err)
 	read(env, "TURBO_MAX_MEMORY", optional(ParseSize), &s.MaxMemory, &err)
-	read(env, "TURBO_KEEP_TOKENS", optional(parseBool), &s.KeepTokens, &err)
+	read(env, "TURBO_KEEP_TOKENS", optional(ParseBool), &s.KeepTokens, &err)
 	if !read(env, "TURBO_TTL", optional(ParseDuration), &s.TTL, &err) {
 		read(env, "ANSIBLE_TURBO_LOOKUP_TTL", optional(ParseDuration), &s.TTL, &err)
 	}
@@ -88,13 +88,16 @@ type Run struct {
 func ParseRun(env []string) (Run, error) {
 	var r Run
 	var err error
-	read(env, "TURBO_SSH", parseBool, &r.SSH, &err)
-	read(env, "TURBO_CONTAINERS", parseBool, &r.Containers, &err)
-	read(env, "TURBO_SUMMARY", optional(parseBool), &r.Summary, &err)
-	read(env, "TURBO_FORK_TASKS", parseBool, &r.ForkTasks, &err)
-	read(env, "TURBO_REPORT", parsePath, &r.Report, &err)
-	read(env, "TURBO_CACHE_DIR", parsePath, &r.CacheDir, &err)
-	if isOff(r.CacheDir) {
+	read(env, "TURBO_SSH", ParseBool, &r.SSH, &err)
+	read(env, "TURBO_CONTAINERS", ParseBool, &r.Containers, &err)
+	read(env, "TURBO_SUMMARY", optional(ParseBool), &r.Summary, &err)
+	read(env, "TURBO_FORK_TASKS", ParseBool, &r.ForkTasks, &err)
+	read(env, "TURBO_REPORT", ParseOptionalPath, &r.Report, &err)
+	read(env, "TURBO_CACHE_DIR", ParseOptionalPath, &r.CacheDir, &err)
+	if IsOff(r.Report) {
+		r.Report = ""
+	}
+	if IsOff(r.CacheDir) {
 		r.CacheDir, r.CacheOff = "", true
 	}
 	return r, err

@@ -52,12 +52,40 @@ func TestWords(t *testing.T) {
 
 func TestSizesAsPeopleTypeThem(t *testing.T) {
 	for text, want := range map[string]uint64{
-		"0": 0, "4096": 4096, "256M": 256 << 20, "256 mb": 256 << 20, "256Mi": 256 << 20, "1.5GiB": 3 << 29, "64k": 64 << 10, "0.1": 1,
+		"0": 0, "1048576": 1 << 20, "4096B": 4096, "256M": 256 << 20, "256 mb": 256 << 20, "256Mi": 256 << 20, "1.5GiB": 3 << 29, "64k": 64 << 10, "0.1b": 1,
 	} {
 		s, err := Parse([]string{"TURBO_MAX_MEMORY=" + text})
 		require.NoError(t, err, text)
 		assert.Equal(t, &want, s.MaxMemory, text)
 	}
+}
+
+func TestASmallSizeNeedsAUnit(t *testing.T) {
+	for _, text := range []string{"256", "1", "1.5", " 4096 ", "1048575"} {
+		_, err := Parse([]string{"TURBO_MAX_MEMORY=" + text})
+		assert.ErrorContains(t, err, "TURBO_MAX_MEMORY is not valid: use a unit", text)
+	}
+}
+
+func TestEveryWayToSayNoSwitchesOff(t *testing.T) {
+	for _, no := range []string{"off", "no", "0", "false", "n", " No\r\n", "False", "OFF"} {
+		s, err := Parse([]string{"TURBO_MODE=" + no, "TURBO_CALL_TIMEOUT=" + no, "TURBO_MAX_MEMORY=" + no})
+		require.NoError(t, err, no)
+		assert.Equal(t, []any{Off, time.Duration(0), new(uint64(0))}, []any{s.Mode, s.CallTimeout, s.MaxMemory}, no)
+		r, err := ParseRun([]string{"TURBO_CACHE_DIR=" + no, "TURBO_REPORT=" + no})
+		require.NoError(t, err, no)
+		assert.Equal(t, Run{CacheOff: true}, r, no)
+	}
+}
+
+func TestYesIsNoPath(t *testing.T) {
+	for _, entry := range []string{"TURBO_CACHE_DIR=yes", "TURBO_CACHE_DIR=True", "TURBO_REPORT=1", "TURBO_REPORT=on"} {
+		_, err := ParseRun([]string{entry})
+		assert.ErrorContains(t, err, "is not valid: use a path", entry)
+	}
+	r, err := ParseRun([]string{"TURBO_CACHE_DIR=./no", "TURBO_REPORT=./yes"})
+	require.NoError(t, err)
+	assert.Equal(t, Run{CacheDir: "./no", Report: "./yes"}, r)
 }
 
 func TestRunSettings(t *testing.T) {
@@ -74,7 +102,8 @@ func TestErrorsNameTheVariableAndTheForms(t *testing.T) {
 		"ANSIBLE_TURBO_LOOKUP_TTL=nan", "TURBO_CALL_TIMEOUT=2d", "TURBO_SESSION_MAX_AGE=.", "TURBO_MODE=fast",
 		"TURBO_STRICT=maybe", "TURBO_MAX_WORKERS=0", "TURBO_MAX_WORKERS=1.5", "TURBO_RUNTIME_DIR=~/run",
 		"TURBO_MAX_MEMORY=lots", "TURBO_MAX_MEMORY=-1", "TURBO_MAX_MEMORY=1,5G", "TURBO_MAX_MEMORY=G", "TURBO_MAX_MEMORY=1ib",
-		"TURBO_MAX_MEMORY=99999999T", "TURBO_KEEP_TOKENS=aws",
+		"TURBO_MAX_MEMORY=99999999T", "TURBO_KEEP_TOKENS=aws", "TURBO_MAX_MEMORY=yes", "TURBO_TTL=off", "TURBO_SESSION_MAX_AGE=no",
+		"TURBO_RUNTIME_DIR=off", "TURBO_RUNTIME_DIR=1", "TURBO_PYTHON=False", "TURBO_CALL_TIMEOUT=on",
 	} {
 		name, _, _ := strings.Cut(entry, "=")
 		_, err := Parse([]string{entry})

@@ -25,12 +25,29 @@ func ParseDuration(text string) (time.Duration, error) {
 	return d, nil
 }
 
-// ParseSize reads an amount of memory. A bare number is bytes, and every unit is a power of 1024.
+// ParseTimeout is ParseDuration for a limit that 0 lifts, as any "off" does.
+func ParseTimeout(text string) (time.Duration, error) {
+	if IsOff(text) {
+		return 0, nil
+	}
+	return ParseDuration(text)
+}
+
+// leastBareSize is the least that anyone would mean as bytes. Below it, the unit was forgotten.
+const leastBareSize = 1 << 20
+
+// ParseSize reads a limit on memory, which 0 or any "off" lifts. Every unit is a power of 1024.
 func ParseSize(text string) (uint64, error) {
+	if IsOff(text) {
+		return 0, nil
+	}
 	text = strings.ToLower(strings.TrimSpace(text))
 	unit := strings.TrimLeft(text, "0123456789.")
 	number, err := strconv.ParseFloat(text[:len(text)-len(unit)], 64)
 	unit = strings.TrimSpace(unit)
+	if unit == "" && number > 0 && number < leastBareSize {
+		return 0, errors.New("use a unit after the number, such as M or G (256M, 1.5GiB)")
+	}
 	for power, letter := range []string{"", "k", "m", "g", "t"} {
 		known := unit == letter || unit == letter+"b" || (power > 0 && (unit == letter+"i" || unit == letter+"ib"))
 		// Less than a byte must not pass for 0, which lifts the limit.
@@ -49,13 +66,15 @@ func optional[T any](parse func(string) (T, error)) func(string) (*T, error) {
 	}
 }
 
-// isOff also accepts what YAML makes of an unquoted off.
-func isOff(text string) bool {
-	return strings.EqualFold(text, "off") || strings.EqualFold(text, "false")
+// IsOff accepts every way to say no, wherever something can be switched off.
+func IsOff(text string) bool {
+	yes, err := ParseBool(text)
+	return err == nil && !yes
 }
 
-func parseBool(text string) (bool, error) {
-	switch strings.ToLower(text) {
+// ParseBool reads yes or no, for a variable or a flag.
+func ParseBool(text string) (bool, error) {
+	switch strings.ToLower(strings.TrimSpace(text)) {
 	case "yes", "true", "on", "1", "y":
 		return true, nil
 	case "no", "false", "off", "0", "n":
@@ -77,13 +96,24 @@ func parseMode(text string) (Mode, error) {
 	case Auto, Fork, Resident:
 		return mode, nil
 	}
-	if isOff(text) {
+	if IsOff(text) {
 		return Off, nil
 	}
 	return "", errors.New("use auto, fork, resident or off")
 }
 
+// ParseOptionalPath returns an "off" as it is, for the caller to test with IsOff.
+func ParseOptionalPath(text string) (string, error) {
+	if IsOff(text) {
+		return text, nil
+	}
+	return parsePath(text)
+}
+
 func parsePath(text string) (string, error) {
+	if _, err := ParseBool(text); err == nil {
+		return "", errors.New("use a path, with ./ before a name that reads as yes or no")
+	}
 	if strings.HasPrefix(text, "~") {
 		return "", errors.New("use a full path: nothing expands ~ here")
 	}

@@ -50,7 +50,8 @@ def is_reported() -> bool:
     """Returns whether anyone will read the run's counts."""
     if WRAPPED:
         return bool(HANDOVER["report_to"])
-    if settings.lookup("TURBO_REPORT") or settings.is_yes("TURBO_SUMMARY"):
+    has_report = settings.lookup("TURBO_REPORT") and not settings.is_off("TURBO_REPORT")
+    if has_report or settings.is_yes("TURBO_SUMMARY"):
         return True
     return not settings.lookup("TURBO_SUMMARY") and os.isatty(2)
 

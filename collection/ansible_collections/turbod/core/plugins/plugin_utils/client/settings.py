@@ -23,7 +23,6 @@ FORWARDED = (
 
 _YES = ("yes", "true", "on", "1", "y")
 _NO = ("no", "false", "off", "0", "n")
-_OFF = ("off", "false")  # YAML makes False of an unquoted off
 _NO_VARIABLES: Mapping[str, str] = {}
 
 
@@ -43,13 +42,17 @@ def is_yes(name: str, variables: Mapping[str, str] = _NO_VARIABLES) -> bool:
     return lookup(name, variables).lower() in _YES
 
 
-def is_off() -> bool:
-    return lookup("TURBO_MODE").lower() in _OFF
+def is_off(name: str = "TURBO_MODE") -> bool:
+    return lookup(name).lower() in _NO
 
 
 def forks_tasks() -> bool:
     """Returns whether every task must have Ansible's own fork."""
     return is_yes("TURBO_FORK_TASKS")
+
+
+def is_yes_or_no(text: str) -> bool:
+    return text.lower() in (*_YES, *_NO)
 
 
 def _boolean(name: str, variables: Mapping[str, str]) -> bool:
@@ -60,6 +63,8 @@ def _boolean(name: str, variables: Mapping[str, str]) -> bool:
 
 def _path(name: str, variables: Mapping[str, str]) -> str:
     path = lookup(name, variables)
+    if is_yes_or_no(path):
+        raise Invalid(name, "use a path, with ./ before a name that reads as yes or no")
     if path.startswith("~"):
         raise Invalid(name, "use a full path: nothing expands ~ here")
     return path
@@ -75,10 +80,10 @@ class Settings(NamedTuple):
     @classmethod
     def of(cls, variables: Mapping[str, str]) -> Settings:
         mode = lookup("TURBO_MODE", variables).lower()
-        if mode not in ("", "auto", "fork", "resident", *_OFF):
+        if mode not in ("", "auto", "fork", "resident", *_NO):
             raise Invalid("TURBO_MODE", "use auto, fork, resident or off")
         strict = _boolean("TURBO_STRICT", variables)
-        return cls(mode in _OFF, strict, _path("TURBO_RUNTIME_DIR", variables))
+        return cls(mode in _NO, strict, _path("TURBO_RUNTIME_DIR", variables))
 
 
 def check_run() -> None:
@@ -86,4 +91,5 @@ def check_run() -> None:
     for name in ("TURBO_SSH", "TURBO_CONTAINERS", "TURBO_SUMMARY", "TURBO_FORK_TASKS"):
         _boolean(name, _NO_VARIABLES)
     for name in ("TURBO_REPORT", "TURBO_CACHE_DIR"):
-        _path(name, _NO_VARIABLES)
+        if not is_off(name):
+            _path(name, _NO_VARIABLES)

@@ -14,6 +14,7 @@ import os
 import time
 from typing import Any, Iterator
 
+from ..client import settings
 from ..shared import entries
 from ..shared.entries import key_of as key_of
 
@@ -66,7 +67,7 @@ def _directory_of(root: str, kind: str) -> str:
 
 def locate(setting: str) -> str:
     """Returns the cache that TURBO_CACHE_DIR selects, as package cache does, or "" for none."""
-    if setting.lower() in ("off", "false") or setting.startswith("~"):
+    if settings.is_yes_or_no(setting) or setting.startswith("~"):
         return ""
     parent = os.environ.get("XDG_CACHE_HOME") or os.path.join(os.environ.get("HOME", ""), ".cache")
     try:
