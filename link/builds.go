@@ -3,12 +3,14 @@ package link
 import (
 	"bytes"
 	"compress/gzip"
+	"crypto/rand"
 	"crypto/sha256"
 	"encoding/binary"
 	"fmt"
 	"io"
 	"os"
 	"path/filepath"
+	"regexp"
 	"runtime"
 	"sync"
 )
@@ -23,6 +25,8 @@ var (
 type build struct {
 	digest string
 	sizes  [2]int64
+	// ids are the linker's, by which a host tells that it has these very programs installed.
+	ids [2]string
 	// upload returns both as one gzip stream.
 	upload func() ([]byte, error)
 }
@@ -32,7 +36,7 @@ func (b *build) String() string {
 	if b == nil {
 		return ""
 	}
-	return fmt.Sprintf("%s %d %d", b.digest, b.sizes[0], b.sizes[1])
+	return fmt.Sprintf("%s %d %d %s %s", b.digest, b.sizes[0], b.sizes[1], b.ids[0], b.ids[1])
 }
 
 // findBuilds leaves out an architecture whose files it cannot read.
@@ -63,6 +67,7 @@ func readBuild(paths [2]string, compressed bool) (*build, error) {
 			return nil, err
 		}
 		files[i] = io.NewSectionReader(file, 0, b.sizes[i])
+		b.ids[i] = buildID(io.NewSectionReader(file, 0, b.sizes[i]), compressed)
 		if compressed {
 			var trailer [4]byte // gzip ends with the original's size
 			if _, err := file.ReadAt(trailer[:], b.sizes[i]-4); err != nil {
@@ -86,4 +91,21 @@ func readBuild(paths [2]string, compressed bool) (*build, error) {
 		return packed.Bytes(), err
 	})
 	return b, nil
+}
+
+// buildID returns what "go tool buildid" would, which ends with a digest of the program. A program
+// that was linked without one gets a word that no file holds.
+func buildID(program io.Reader, compressed bool) string {
+	if compressed {
+		unpacked, err := gzip.NewReader(program)
+		if err != nil {
+			return rand.Text()
+		}
+		program = unpacked
+	}
+	start, _ := io.ReadAll(io.LimitReader(program, 32<<10))
+	if note := regexp.MustCompile(`Go\x00\x00([\w/-]{83})`).FindSubmatch(start); note != nil {
+		return string(note[1])
+	}
+	return rand.Text()
 }

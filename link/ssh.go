@@ -129,7 +129,7 @@ func (m *master) session(ctx context.Context, remote string) *exec.Cmd {
 }
 
 func (m *master) startAgent(ctx context.Context, builds map[string]*build) (*session, error) {
-	return startAgent(ctx, m.session(context.WithoutCancel(ctx), wire.SessionCommand), func(s *session) error { return s.runScript(builds) })
+	return startAgent(ctx, m.session(context.WithoutCancel(ctx), wire.SessionCommand), func(s *session) error { return s.runScript(builds, m.ssh.AgentDir) })
 }
 
 // links returns all of manager's that run on m's socket.

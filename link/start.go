@@ -106,10 +106,21 @@ var refusalCodes = map[string]string{
 	protocol.CodeLowDisk: protocol.CodeAgentInstall, protocol.CodeLowMemory: protocol.CodeLowMemory,
 }
 
+// refusal reads the words that follow start.sh's "refuse".
+func refusal(words string) error {
+	kind, reason, _ := strings.Cut(words, " ")
+	return protocol.Coded(cmp.Or(refusalCodes[kind], protocol.CodeAgentStart), errors.New(printable(reason)))
+}
+
+// scriptFor returns start.sh with its builds. The variables that vary by host must be set before it.
+func scriptFor(builds map[string]*build) string {
+	return fmt.Sprintf("build_amd64='%s' build_arm64='%s'\n%s", builds["amd64"], builds["arm64"], startScript)
+}
+
 // runScript talks to start.sh until the agent has taken over.
-func (s *session) runScript(builds map[string]*build) error {
+func (s *session) runScript(builds map[string]*build, agentDir string) error {
 	mark := "turbod-link-" + rand.Text()
-	script := fmt.Sprintf("mark=%s build_amd64='%s' build_arm64='%s'\n%s", mark, builds["amd64"], builds["arm64"], startScript)
+	script := fmt.Sprintf("mark=%s check= named='%s' %s", mark, strings.ReplaceAll(agentDir, "'", `'\''`), scriptFor(builds))
 	if err := s.send([]byte(script)); err != nil {
 		return err
 	}
@@ -122,8 +133,7 @@ func (s *session) runScript(builds map[string]*build) error {
 		case word == "hello":
 			return nil
 		case word == "refuse":
-			kind, reason, _ := strings.Cut(rest, " ")
-			return protocol.Coded(cmp.Or(refusalCodes[kind], protocol.CodeAgentStart), errors.New(printable(reason)))
+			return refusal(rest)
 		case word == "upload" && builds[rest] != nil && !uploaded:
 			packed, err := builds[rest].upload()
 			if err != nil {

@@ -20,8 +20,8 @@ const (
 	uploadAge  = 10 * time.Minute // anything younger may be on its way in
 )
 
-// A build is the directory that holds this program and its client. Every agent that runs from it
-// holds a shared lock on it, which systemd-tmpfiles respects too.
+// A build is the directory that holds this program and its client. Every agent that runs from an
+// upload holds a shared lock on it, which systemd-tmpfiles respects too.
 type build struct {
 	dir  string
 	lock *os.File
@@ -36,8 +36,10 @@ func holdBuild() (*build, error) {
 	if b.lock, err = os.Open(b.dir); err != nil {
 		return nil, err
 	}
-	_ = os.Chtimes(b.dir, time.Now(), time.Now())
-	_ = unix.Flock(int(b.lock.Fd()), unix.LOCK_SH) // without locks, its age protects it
+	if isUploaded(b.dir) {
+		_ = os.Chtimes(b.dir, time.Now(), time.Now())
+		_ = unix.Flock(int(b.lock.Fd()), unix.LOCK_SH) // without locks, its age protects it
+	}
 	return b, nil
 }
 
@@ -45,9 +47,12 @@ func (b *build) client() string { return filepath.Join(b.dir, "turbo-client") }
 
 func (b *build) release() { _ = b.lock.Close() }
 
-// isUploaded reports whether start.sh has made dir.
+// isUploaded reports whether start.sh has made dir. Any other holds an install, which is not ours to change.
 func isUploaded(dir string) bool {
-	return strings.Contains(filepath.Base(filepath.Dir(dir)), "turbod-agent")
+	const digits, digestLength = "0123456789", 32
+	base, digest := filepath.Base(filepath.Dir(dir)), filepath.Base(dir)
+	return (base == ".turbod-agent" || strings.TrimRight(base, digits) == "turbod-agent-") &&
+		len(digest) == digestLength && strings.Trim(digest, digits+"abcdef") == ""
 }
 
 // pruneOthers removes old builds, and what cut uploads have left.

@@ -80,11 +80,12 @@ func awaitStrays() {
 
 func strays() (pids []int) {
 	ours, _ := os.Readlink("/proc/self/ns/mnt")
+	self, _ := os.Executable()
 	dirs, _ := filepath.Glob("/proc/[0-9]*")
 	for _, dir := range dirs {
 		cmdline, _ := os.ReadFile(dir + "/cmdline")
 		program, args, _ := strings.Cut(string(cmdline), "\x00")
-		if !isUploaded(filepath.Dir(program)) || !strings.HasPrefix(args, "serve\x00") {
+		if (program != self && !isUploaded(filepath.Dir(program))) || !strings.HasPrefix(args, "serve\x00") || !strings.Contains(args, "\x00--spawned\x00") {
 			continue
 		}
 		if theirs, err := os.Readlink(dir + "/ns/mnt"); err != nil || theirs == ours { // not a container's

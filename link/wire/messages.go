@@ -69,6 +69,8 @@ type SSH struct {
 	Cwd  string   `json:"cwd"`
 	// ControlDir is where Ansible has its own masters listen.
 	ControlDir string `json:"control_dir"`
+	// AgentDir is the host's turbod_agent_dir: empty, absolute, or below "~".
+	AgentDir string `json:"agent_dir"`
 }
 
 // Codes of a Decline that are steps of attaching, and no failure.

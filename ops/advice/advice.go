@@ -60,7 +60,7 @@ var byCode = map[string]string{
 
 	protocol.CodeHostOff:      "Remove turbod_ssh from the host's variables, unless the host must be left alone.",
 	protocol.CodeSSHOptions:   "A link needs ssh's shared connection, and no forced terminal. Keep -o ControlMaster=auto -o ControlPersist=60s in ssh_args.",
-	protocol.CodeAgentInstall: "Give the login user a directory that may hold programs (/var/tmp, /tmp or its home), or set turbod_ssh: false for the host.",
+	protocol.CodeAgentInstall: "Install this build as root (the role turbod.core.install, with turbod_set_interpreter: false), name a directory that may hold programs in turbod_agent_dir, or set turbod_ssh: false for the host.",
 	protocol.CodeAgentStart:   "If the host's policy or shell does not allow turbod's agent, set turbod_ssh: false for the host.",
 	protocol.CodeAgentBroken:  "Look for a login script that prints in the background. If there is none, do not trust the host.",
 	protocol.CodeLinkLost:     "Find out what ends \"turbod agent\" on the host, or what keeps changing its login scripts.",

@@ -68,6 +68,7 @@ class Target(NamedTuple):
     # Runs a command that does nothing. Passwords, host keys, retries and their errors are then the
     # builtin plugin's, which words a failure differently for a command that has input.
     connect: Callable[[bool], None]
+    agent_dir: str = ""
 
 
 class _Peer:
@@ -127,6 +128,7 @@ class Link(_Peer):
                 env = list(map(b"=".join, os.environb.items()))
                 want["ssh"] = {"argv": target.ssh_command(), "env": env, "cwd": os.getcwd()}
                 want["ssh"]["control_dir"] = unfrackpath(target.control_dir)
+                want["ssh"]["agent_dir"] = target.agent_dir
             elif code == "need_connection" and "connected" not in want:
                 target.connect(has_input)
                 want["connected"] = True

@@ -11,19 +11,22 @@ import functools
 import hashlib
 from typing import Any, Callable
 
-from ansible.errors import AnsibleConnectionFailure, AnsibleError
-from ansible.module_utils.parsing.convert_bool import boolean
+from ansible.errors import AnsibleConnectionFailure
 
 from ..client import helper
 from ..command import ansiballz
 from ..command.shell_line import Result
 from ..core import ssh as core_ssh
-from . import files, link
+from . import files, host_variables, link
 from .commands import RemoteCommand
 from .host import Remote
 
 # Options that we add to the plugin, so that Ansible resolves them as it does its own: by host variable.
-_OPTIONS = {"turbod_ssh": "turbod_ssh", "turbod_host": "inventory_hostname"}
+_OPTIONS = {
+    "turbod_ssh": "turbod_ssh",
+    "turbod_agent_dir": "turbod_agent_dir",
+    "turbod_host": "inventory_hostname",
+}
 # Those that shape ssh's command line. A release may lack some.
 _KEY_OPTIONS = (
     "host",
@@ -112,11 +115,7 @@ def expect_module(connection: Any) -> None:
 
 def is_turned_off(connection: Any) -> bool:
     """Returns whether the host has `turbod_ssh: false`."""
-    wanted = core_ssh.options(connection).get("turbod_ssh")
-    try:
-        return wanted is not None and not boolean(wanted)
-    except TypeError:
-        raise AnsibleError("turbod: turbod_ssh is not valid: use true or false") from None
+    return host_variables.is_off("turbod_ssh", core_ssh.options(connection).get("turbod_ssh"))
 
 
 def _in_turn(remote: Remote | None, operation: Callable[..., Any]) -> Callable[..., Any]:
@@ -179,7 +178,8 @@ def _remote_of(connection: Any, stock_exec: Callable[..., Result]) -> Remote | N
         core_ssh.options(connection),
         core_ssh.host_of(connection),
     )
-    chosen = repr([host, *(str(options.get(name)) for name in _KEY_OPTIONS)])
+    agent_dir = host_variables.agent_dir(options.get("turbod_agent_dir"))
+    chosen = repr([host, agent_dir, *(str(options.get(name)) for name in _KEY_OPTIONS)])
     key, name = hashlib.sha256(chosen.encode()).digest(), str(options.get("turbod_host") or host)
     remote: Remote | None = vars(connection).get(_REMOTE)
     if remote is None or (remote.target.key, remote.target.name) != (key, name):
@@ -190,7 +190,8 @@ def _remote_of(connection: Any, stock_exec: Callable[..., Result]) -> Remote | N
             stock_exec(connection, "exit", in_data=b"\n" if with_input else None, sudoable=False)
 
         command = functools.partial(core_ssh.command, connection)
-        target = link.Target(key, name, command, options.get("control_path_dir") or "", connect)
+        control_dir = options.get("control_path_dir") or ""
+        target = link.Target(key, name, command, control_dir, connect, agent_dir)
         remote = vars(connection)[_REMOTE] = Remote(target)
     remote.may_retry = bool(options.get(_RETRIES))
     return remote

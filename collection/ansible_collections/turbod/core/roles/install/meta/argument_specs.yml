@@ -20,3 +20,9 @@ argument_specs:
         description: Turn off if a package has put the binaries under I(turbod_prefix) already.
         type: bool
         default: true
+      turbod_set_interpreter:
+        description:
+          - Turn off to leave C(ansible_python_interpreter) alone, and only prepare the host for C(turbod run --ssh).
+          - That then runs the installed binaries, and uploads none.
+        type: bool
+        default: true
