@@ -25,9 +25,10 @@ type Handover struct {
 	Collections string `json:"collections"`
 	SSH         bool   `json:"ssh"`
 	Containers  bool   `json:"containers"`
-	ReportTo    string `json:"report_to"`    // the wrapper's own run; empty if nobody will read the counts
-	AddedClient bool   `json:"added_client"` // TURBO_CLIENT is ours, not the user's
-	CommandKey  string `json:"command_key"`  // under which the hook keeps its first warm-up; empty for nowhere
+	ReportTo    string `json:"report_to"`          // the wrapper's own run; empty if nobody will read the counts
+	AddedClient bool   `json:"added_client"`       // TURBO_CLIENT is ours, not the user's
+	CommandKey  string `json:"command_key"`        // under which the hook keeps its first warm-up; empty for nowhere
+	Portable    bool   `json:"portable,omitempty"` // this build has no daemon, so the hook must act as on macOS
 	Run         string `json:"run,omitempty"`
 }
 

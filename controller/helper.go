@@ -14,6 +14,7 @@ import (
 	"turbod/protocol/inbox"
 	"turbod/protocol/rundir"
 	"turbod/protocol/settings"
+	"turbod/protocol/system"
 )
 
 // ServeHelper is the helper of one Ansible controller, which has made socket for it. It
@@ -71,7 +72,7 @@ func releaseOutput() {
 // One closes when it has been idle for the TTL, if that was set.
 func newLinks(note func(protocol.Note)) *link.Manager {
 	config := link.Config{Controller: os.Getppid(), Note: note}
-	config.Turbod, _ = os.Executable() // without these, each host is told why it has no agent
+	config.Turbod, _ = system.Executable() // without these, each host is told why it has no agent
 	config.Client, _ = dial.FindClient()
 	set, _ := settings.Parse(os.Environ()) // the tasks report a mistake
 	config.IdleTimeout = set.TTLOr(link.DefaultIdleTimeout)

@@ -11,6 +11,7 @@ import (
 	"turbod/protocol/inbox"
 	"turbod/protocol/notes"
 	"turbod/protocol/settings"
+	"turbod/protocol/system"
 )
 
 // helperTimeout is how long the wrapper waits for the helpers of controllers that were killed.
@@ -28,7 +29,7 @@ type reporter struct {
 
 // newReporter fails now, and not after the run, for a report that cannot be written.
 func newReporter(set settings.Run, upstream string) (r *reporter, err error) {
-	r = &reporter{summary: *cmp.Or(set.Summary, new(isTerminal(os.Stderr)))}
+	r = &reporter{summary: *cmp.Or(set.Summary, new(system.IsTerminal(os.Stderr)))}
 	r.upstream, _ = notes.Dial(upstream) // it may have ended, as after "ansible-runner start"
 	if set.Report != "" {
 		if r.file, err = report.CheckFile(set.Report); err != nil {
@@ -50,6 +51,13 @@ func (r *reporter) listen() (string, error) {
 	return run, err
 }
 
+// abandon is for a run that may not reach finish.
+func (r *reporter) abandon() {
+	if r.inbox != nil {
+		r.inbox.Close()
+	}
+}
+
 func (r *reporter) add(note protocol.Note) {
 	r.counts.Add(note)
 	if r.upstream != nil {
@@ -61,6 +69,7 @@ func (r *reporter) finish() error {
 	if r.inbox != nil {
 		r.counts.AwaitControllers(helperTimeout)
 		r.inbox.Close()
+		r.inbox = nil
 	}
 	result := r.counts.Report()
 	if r.summary {

@@ -16,6 +16,7 @@ import (
 	"turbod/controller/cache"
 	"turbod/protocol/dial"
 	"turbod/protocol/settings"
+	"turbod/protocol/system"
 )
 
 // Flags override the settings of the same names, unless they are nil or empty.
@@ -45,9 +46,11 @@ func Run(argv []string, flags Flags) (syscall.WaitStatus, error) {
 		return 0, err
 	}
 	handover := Handover{SSH: set.SSH, Containers: set.Containers, CommandKey: commandKey(program, argv[1:])}
+	handover.Portable = system.Portable
 	if handover.ReportTo, err = reporter.listen(); err != nil {
 		say("calls will not be counted: %v", err)
 	}
+	defer reporter.abandon()
 	if first, found := firstModule(set, handover.CommandKey, handover.ReportTo); found {
 		warming := startWarming(sendByClient)
 		defer warming.close()
@@ -92,7 +95,7 @@ func runSettings(flags Flags, outer Handover) (settings.Run, error) {
 func turnOn(handover, outer Handover, set settings.Run) (*os.File, error) {
 	client, err := dial.FindClient()
 	if err == nil {
-		handover.Turbod, err = os.Executable()
+		handover.Turbod, err = system.Executable()
 	}
 	if err != nil {
 		return nil, err

@@ -1,3 +1,5 @@
+//go:build !portable
+
 package controller
 
 import (
@@ -14,18 +16,17 @@ import (
 // A witness tells a signal to the whole job from one to turbod run alone, which look
 // the same to their receiver. It is an idle shell in the job, with the forwarded signals
 // blocked, so that each one that is sent to it stays on show as pending.
-//
-// A nil witness, which could not be started, has seen nothing.
 type witness struct {
-	process *os.Process
-	input   *os.File // the shell exits when this closes, however we end
+	argv    []string
+	process *os.Process // nil if it could not be started
+	input   *os.File    // the shell exits when this closes, however we end
 }
 
 // startWitness gives it the command's arguments, so that "pkill -f" finds both or neither.
-func startWitness(argv []string) *witness {
+func startWitness(argv []string, _ int) *witness {
 	reader, writer, err := os.Pipe()
 	if err != nil {
-		return nil
+		return &witness{argv: argv}
 	}
 	defer func() { _ = reader.Close() }()
 
@@ -42,14 +43,14 @@ func startWitness(argv []string) *witness {
 		&os.ProcAttr{Dir: "/", Env: []string{}, Files: []*os.File{reader, nil, nil}})
 	if err != nil {
 		_ = writer.Close()
-		return nil
+		return &witness{argv: argv}
 	}
-	return &witness{process, writer}
+	return &witness{argv, process, writer}
 }
 
-// seen returns the signals that have been sent to the witness.
+// seen returns the signals that have been sent to the witness since it was last asked.
 func (w *witness) seen() (signals []os.Signal) {
-	if w == nil {
+	if w.process == nil {
 		return nil
 	}
 	pending, _ := strconv.ParseUint(inherit.Look(w.process.Pid).Field("ShdPnd"), 16, 64)
@@ -58,11 +59,16 @@ func (w *witness) seen() (signals []os.Signal) {
 			signals = append(signals, sig)
 		}
 	}
+	if len(signals) > 0 { // it cannot forget them
+		old := *w
+		*w = *startWitness(w.argv, 0)
+		old.stop()
+	}
 	return signals
 }
 
 func (w *witness) stop() {
-	if w != nil {
+	if w.process != nil {
 		_ = w.process.Kill() // it may be stopped
 		_ = w.input.Close()
 		_, _ = w.process.Wait()

@@ -13,6 +13,8 @@ import (
 	"regexp"
 	"runtime"
 	"sync"
+
+	"turbod/protocol/system"
 )
 
 var (
@@ -42,7 +44,9 @@ func (b *build) String() string {
 // findBuilds leaves out an architecture whose files it cannot read.
 func findBuilds(turbod, client string) map[string]*build {
 	builds := map[string]*build{}
-	builds[runtime.GOARCH], _ = readBuild([2]string{turbod, client}, false)
+	if !system.Portable { // it has no agent, and may not be for Linux
+		builds[runtime.GOARCH], _ = readBuild([2]string{turbod, client}, false)
+	}
 	bin := filepath.Dir(turbod)
 	for _, arch := range architectures {
 		for _, dir := range []string{bin + "/agents", bin + "/../share/turbod/agents"} {

@@ -4,10 +4,12 @@ import (
 	"os"
 	"path/filepath"
 	"strings"
-	"syscall"
 	"time"
 
+	"golang.org/x/sys/unix"
+
 	"turbod/link/wire"
+	"turbod/protocol/system"
 )
 
 // ControlPersist ends a login that has had no session for a while. A link is a session, so the helper
@@ -16,6 +18,9 @@ import (
 // It is kept in the master's socket, where other links and runs see it too. Each use sets the access
 // time to untouched, and with it the change time to now. Any other program that connects moves the
 // access time on.
+//
+// macOS shows neither that nor a socket's clients. There we stop only a master in Ansible's own
+// directory. Sessions that we could not see run on, and their next one logs in anew.
 var untouched = time.Unix(1, 0)
 
 // foreignIdle is how long a link idles on a master that we may not stop, and whose own timer it holds up.
@@ -75,27 +80,24 @@ func (m *Manager) expire(h *host, shared *master) {
 }
 
 func (m *master) timeLeft(of time.Duration) (left time.Duration, othersUsed bool) {
-	info, err := os.Stat(m.path)
-	if err != nil {
+	var stat unix.Stat_t
+	if unix.Stat(m.path, &stat) != nil {
 		return 0, false
 	}
-	_, accessed, changed := inodeTimes(info)
-	return of - time.Since(changed), !accessed.Equal(untouched)
+	return of - time.Since(time.Unix(stat.Ctim.Unix())), !system.Portable && stat.Atim.Nano() != untouched.UnixNano()
 }
 
 // mayStop is false for a master that the user may have started, with a ControlPersist of its own.
 func (m *Manager) mayStop(shared *master) bool {
-	return filepath.Dir(shared.path) == shared.ssh.ControlDir || (*shared.socket.Load()).ModTime().After(m.began)
-}
-
-func inodeTimes(info os.FileInfo) (inode uint64, accessed, changed time.Time) {
-	stat := info.Sys().(*syscall.Stat_t)
-	return stat.Ino, time.Unix(stat.Atim.Unix()), time.Unix(stat.Ctim.Unix())
+	return filepath.Dir(shared.path) == shared.ssh.ControlDir || (!system.Portable && (*shared.socket.Load()).ModTime().After(m.began))
 }
 
 // clientsOf counts the connections to a master's socket. It returns -1 if it cannot see them.
 // The kernel knows the socket by the name with a random suffix under which ssh made it.
 func clientsOf(path string) int {
+	if system.Portable {
+		return 0
+	}
 	table, _ := os.ReadFile("/proc/net/unix")
 	sockets := 0
 	for line := range strings.Lines(string(table)) {

@@ -19,6 +19,7 @@ import (
 	"turbod/link/wire"
 	"turbod/protocol"
 	"turbod/protocol/eventlog"
+	"turbod/protocol/system"
 )
 
 // errNotConnected means that the builtin plugin must connect first.
@@ -168,7 +169,7 @@ func (m *master) program(ctx context.Context, args []string) *exec.Cmd {
 	cmd := exec.CommandContext(ctx, m.ssh.Argv[0], args...)
 	cmd.Env, cmd.Dir = m.ssh.Env, m.ssh.Cwd
 	// ssh must not ask anything at the terminal, or outlive the helper.
-	cmd.SysProcAttr = &syscall.SysProcAttr{Setsid: true, Pdeathsig: syscall.SIGKILL}
+	cmd.SysProcAttr = system.EndWithParent(&syscall.SysProcAttr{Setsid: true})
 	cmd.WaitDelay = 100 * time.Millisecond // the master holds a session's descriptors too
 	return cmd
 }

@@ -10,6 +10,8 @@ import (
 	"regexp"
 	"strings"
 	"time"
+
+	"golang.org/x/sys/unix"
 )
 
 // configFiles are what ssh's settings depend on, besides its arguments.
@@ -112,9 +114,9 @@ func (c configFiles) look() (stamp string, newest time.Time) {
 	for _, pattern := range c.patterns {
 		paths, _ := filepath.Glob(pattern)
 		for _, path := range paths {
-			if info, err := os.Stat(path); err == nil && info.Mode().IsRegular() {
-				inode, _, changed := inodeTimes(info)
-				if stamp += fmt.Sprintln(path, inode, changed.UnixNano()); changed.After(newest) {
+			if stat := new(unix.Stat_t); unix.Stat(path, stat) == nil && stat.Mode&unix.S_IFMT == unix.S_IFREG {
+				changed := time.Unix(stat.Ctim.Unix())
+				if stamp += fmt.Sprintln(path, stat.Ino, changed.UnixNano()); changed.After(newest) {
 					newest = changed
 				}
 			}

@@ -18,6 +18,7 @@ import (
 	"time"
 
 	"turbod/protocol"
+	"turbod/protocol/system"
 )
 
 //go:embed start.sh
@@ -78,7 +79,7 @@ func startAgent(ctx context.Context, cmd *exec.Cmd, talk func(*session) error) (
 }
 
 func startSession(cmd *exec.Cmd, stderr *os.File) (*session, error) {
-	pair, err := syscall.Socketpair(syscall.AF_UNIX, syscall.SOCK_STREAM|syscall.SOCK_CLOEXEC, 0)
+	pair, err := system.Socketpair()
 	if err != nil {
 		return nil, fmt.Errorf("socketpair: %w", err)
 	}

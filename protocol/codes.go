@@ -30,6 +30,7 @@ const (
 	CodeInterpreterScript = "interpreter_script"
 	CodeClientUnreachable = "client_unreachable"
 	CodeUnsupportedSystem = "unsupported_system"
+	CodeNoDaemon          = "no_daemon"
 	CodeLowMemory         = "low_memory"
 	CodeLowDisk           = "low_disk"
 	CodeCopiedPython      = "copied_python"
@@ -91,6 +92,9 @@ const (
 	CodeNoPrefault      = "no_prefault"
 	CodeWorkerError     = "worker_error"
 )
+
+// ErrNoDaemon is why the portable build runs every local module cold.
+var ErrNoDaemon = Coded(CodeNoDaemon, errors.New("daemons need Linux, so modules on this machine run cold"))
 
 type codedError struct {
 	error

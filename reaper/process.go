@@ -106,9 +106,6 @@ func (id ProcessID) KillAndWait(timeout time.Duration) error {
 	return nil
 }
 
-// pidfdOpen is a variable so that tests can stand in for an old kernel.
-var pidfdOpen = unix.PidfdOpen
-
 // Wait returns nil once the process, which need not be our child, has ended.
 func (id ProcessID) Wait(ctx context.Context) error {
 	ended := func(uintptr) bool {

@@ -1,3 +1,5 @@
+//go:build linux && !portable
+
 // Command turbo-client stands where Python would. It runs an Ansible module
 // payload in its collection's daemon, and hands anything else to the real Python.
 package main

@@ -8,21 +8,10 @@ import (
 	"github.com/spf13/cobra/doc"
 
 	"turbod/controller"
-	"turbod/link/agent"
 	"turbod/protocol"
 )
 
 // The commands that turbod's own parts run, and users do not.
-
-func agentCommand() *cobra.Command {
-	return &cobra.Command{
-		Use:    "agent GREETING",
-		Short:  `Serve a link of "turbod run --ssh" on a remote host`,
-		Hidden: true,
-		Args:   cobra.ExactArgs(1),
-		RunE:   func(_ *cobra.Command, args []string) error { return agent.Serve(os.Stdin, os.Stdout, args[0]) },
-	}
-}
 
 func helperCommand() *cobra.Command {
 	return &cobra.Command{

@@ -4,6 +4,7 @@
 package cache
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -28,11 +29,12 @@ func Locate(set settings.Run) (string, error) {
 	if set.CacheDir != "" {
 		return filepath.Abs(set.CacheDir)
 	}
-	parent, err := os.UserCacheDir()
-	if err != nil {
-		return "", fmt.Errorf("no cache directory: %w; set TURBO_CACHE_DIR", err)
+	// Not os.UserCacheDir: the hook looks in this place on macOS too.
+	parent := cmp.Or(os.Getenv("XDG_CACHE_HOME"), filepath.Join(os.Getenv("HOME"), ".cache"))
+	if !filepath.IsAbs(parent) {
+		return "", errors.New("no cache directory: XDG_CACHE_HOME or else HOME must be a full path; set TURBO_CACHE_DIR")
 	}
-	return filepath.Abs(filepath.Join(parent, "turbod"))
+	return filepath.Join(parent, "turbod"), nil
 }
 
 // Ensure is Locate for a directory that exists, and in which nobody else can

@@ -43,6 +43,7 @@ var byCode = map[string]string{
 	protocol.CodeInterpreterScript: "Set ansible_python_interpreter, or TURBO_PYTHON, to the real Python.",
 	protocol.CodeInterpreterArgs:   "Set ansible_python_interpreter to a path alone.",
 	protocol.CodeClientUnreachable: "Install turbod in a directory that the become user can read, such as /usr/local/bin.",
+	protocol.CodeNoDaemon:          "On macOS, turbod speeds up Ansible itself and the Linux hosts of --ssh and --containers. This needs no action.",
 	protocol.CodeUnsupportedSystem: "turbod needs Linux, on amd64 or arm64. Set turbod_ssh: false for a host that is something else.",
 
 	protocol.CodeSSHOff:          "Add --ssh to turbod run, or set TURBO_SSH=1.",

@@ -23,6 +23,7 @@ import (
 	"turbod/protocol/interpreter"
 	"turbod/protocol/rundir"
 	"turbod/protocol/settings"
+	"turbod/protocol/system"
 )
 
 // programTimeout bounds each program that a check runs.
@@ -65,6 +66,10 @@ func Examine(ansible Ansible, env []string, end func(pid int) bool) *Report {
 	r := &Report{}
 	client := r.checkBinaries()
 	set := r.checkSettings(env)
+	if system.Portable {
+		r.checkController(env, ansible)
+		return r
+	}
 	python := r.checkPython(env, client)
 	dir := r.checkRuntimeDir(set.RuntimeDir)
 	throughClient := func(env []string, _ string) (string, error) { return callTwice(env, client) }

@@ -5,6 +5,8 @@ import (
 	"strconv"
 
 	"golang.org/x/sys/unix"
+
+	"turbod/protocol/system"
 )
 
 // HideDescriptors marks every inherited descriptor above 2 close-on-exec. Go
@@ -12,9 +14,11 @@ import (
 // waiting. restore undoes it, for a module that runs cold after all.
 func HideDescriptors() (restore func()) {
 	var hidden []uintptr
-	entries, _ := os.ReadDir("/proc/self/fd")
-	for _, entry := range entries {
-		fd, err := strconv.Atoi(entry.Name())
+	dir, _ := os.Open(system.Descriptors)
+	names, _ := dir.Readdirnames(0) // on macOS, os.ReadDir may stop at one that it cannot examine
+	_ = dir.Close()
+	for _, name := range names {
+		fd, err := strconv.Atoi(name)
 		if err != nil || fd <= 2 {
 			continue
 		}

@@ -1,3 +1,5 @@
+//go:build linux
+
 // Package dial connects a client to its collection's daemon, and starts the
 // daemon if there is none.
 //

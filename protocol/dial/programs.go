@@ -2,9 +2,10 @@ package dial
 
 import (
 	"fmt"
-	"os"
 	"os/exec"
 	"path/filepath"
+
+	"turbod/protocol/system"
 )
 
 // FindClient prefers the turbo-client that was installed with this turbod.
@@ -26,7 +27,7 @@ func find(name, beside string) (string, error) {
 
 // BesideSelf finds a program in the directory of the running one.
 func BesideSelf(name string) (string, error) {
-	self, err := os.Executable()
+	self, err := system.Executable()
 	if err != nil {
 		return "", err
 	}

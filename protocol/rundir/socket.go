@@ -4,16 +4,15 @@ import (
 	"errors"
 	"fmt"
 	"os"
-	"path/filepath"
 	"time"
 
 	"golang.org/x/sys/unix"
 
 	"turbod/protocol"
+	"turbod/protocol/system"
 )
 
 const (
-	maxAddress = 107
 	backlog    = 4096
 	sendBuffer = 1 << 20 // most payloads then leave in one write
 )
@@ -56,10 +55,11 @@ func Absent(err error) bool {
 // Listen binds a new socket to path, which must not exist. Closing it leaves path alone.
 func Listen(path string) (*os.File, error) {
 	return open("listen on", path, func(fd int, addr unix.Sockaddr) error {
-		if err := unix.Fchmod(fd, 0o600); err != nil { // bind gives the file this mode
+		if err := unix.Bind(fd, addr); err != nil {
 			return err
 		}
-		if err := unix.Bind(fd, addr); err != nil {
+		// Nobody can connect before listen, and macOS cannot set the mode before bind.
+		if err := unix.Chmod(path, 0o600); err != nil {
 			return err
 		}
 		return unix.Listen(fd, backlog)
@@ -74,15 +74,14 @@ func open(verb, path string, use func(fd int, addr unix.Sockaddr) error) (_ *os.
 		}
 	}()
 	name := path
-	if len(name) > maxAddress {
-		dir, err := unix.Open(filepath.Dir(path), unix.O_PATH|unix.O_DIRECTORY|unix.O_CLOEXEC, 0)
-		if err != nil {
+	if len(name) > system.MaxSocketPath {
+		var release func()
+		if name, release, err = shorten(path); err != nil {
 			return nil, err
 		}
-		defer func() { _ = unix.Close(dir) }()
-		name = fmt.Sprintf("/proc/self/fd/%d/%s", dir, filepath.Base(path))
+		defer release()
 	}
-	fd, err := unix.Socket(unix.AF_UNIX, unix.SOCK_STREAM|unix.SOCK_CLOEXEC, 0)
+	fd, err := system.Socket()
 	if err != nil {
 		return nil, err
 	}

@@ -11,6 +11,7 @@ import json
 import os
 import socket
 import subprocess
+import sys
 
 from ..core.gate import Feature
 from . import run, wire
@@ -18,6 +19,7 @@ from . import run, wire
 _EXIT_TIMEOUT = 5  # seconds for its summary
 _NOTE_TIMEOUT = 5  # seconds
 _BACKLOG = 4096
+_SO_NOSIGPIPE = 0x1022  # macOS's, which Python does not name
 
 REFUSED_PLUGINS: set[type | None] = set()
 
@@ -35,7 +37,7 @@ def run_name() -> str:
 def start() -> None:
     """Does not wait: the socket is made here, so it takes connections at once."""
     global _name, _reported
-    if not run.TURBOD or not run.is_supported_system():
+    if not run.TURBOD:
         return
     name = f"turbod-run-{os.urandom(12).hex()}/{os.urandom(12).hex()}"
     handover = json.dumps({**run.HANDOVER, "run": name})
@@ -52,9 +54,10 @@ def start() -> None:
                 start_new_session=True,  # it has a report to write after Ctrl-C
             )
     except OSError:
+        _remove_socket(name)
         return
     os.register_at_fork(after_in_child=pipe.close)
-    atexit.register(_stop, process, pipe)
+    atexit.register(_stop, process, pipe, name)
     _name, _reported = name, run.is_reported()
 
 
@@ -62,6 +65,8 @@ def connect() -> socket.socket:
     """Returns a new, blocking connection. Raises OSError if the helper is gone, or far behind."""
     sock = socket.socket(socket.AF_UNIX)
     try:
+        if sys.platform == "darwin":
+            sock.setsockopt(socket.SOL_SOCKET, _SO_NOSIGPIPE, 1)
         sock.setblocking(False)
         sock.connect(_address(_name))
         sock.setblocking(True)
@@ -69,6 +74,11 @@ def connect() -> socket.socket:
         sock.close()
         raise
     return sock
+
+
+def send(sock: socket.socket, frames: bytes) -> None:
+    """Raises OSError if the helper is gone, even where a plugin has given SIGPIPE its default."""
+    sock.sendall(frames, 0 if run.PORTABLE else socket.MSG_NOSIGNAL)
 
 
 def note(kind: str, **fields: str | float) -> None:
@@ -83,7 +93,7 @@ def note(kind: str, **fields: str | float) -> None:
         if _notes is None or _notes[0] != os.getpid():
             _notes = os.getpid(), connect()
             _notes[1].settimeout(_NOTE_TIMEOUT)
-        _notes[1].sendall(wire.note({"run": _name, "kind": kind, **fields}), socket.MSG_NOSIGNAL)
+        send(_notes[1], wire.note({"run": _name, "kind": kind, **fields}))
     except socket.timeout:
         _reported = False
     except OSError:
@@ -125,13 +135,24 @@ def _note_lost(step: str, why: str) -> None:
 
 
 def _address(name: str) -> str:
-    return "\0" + name.partition("/")[0]
+    return ("/tmp/" if run.PORTABLE else "\0") + name.partition("/")[0]
 
 
-def _stop(process: subprocess.Popen[bytes], pipe: socket.socket) -> None:
+def _remove_socket(name: str) -> None:
+    """For a helper that could not."""
+    if run.PORTABLE:
+        with contextlib.suppress(OSError):
+            os.unlink(_address(name))
+
+
+def _stop(process: subprocess.Popen[bytes], pipe: socket.socket, name: str) -> None:
     """Waits, so that the summary and the report are there when the command ends."""
-    with contextlib.suppress(OSError), pipe:  # a fork has closed it already
+    if pipe.fileno() < 0:  # in a fork
+        return
+    with contextlib.suppress(OSError), pipe:
         pipe.shutdown(socket.SHUT_WR)
         pipe.settimeout(_EXIT_TIMEOUT)
         pipe.recv(1)
         process.wait()
+    if process.poll() is not None:
+        _remove_socket(name)

@@ -34,10 +34,8 @@ CLIENT = _find(settings.lookup("TURBO_CLIENT") or "turbo-client")
 TURBOD: str = HANDOVER.get("turbod") or _find("turbod", os.path.dirname(os.path.realpath(CLIENT)))
 SSH: bool = HANDOVER["ssh"] if WRAPPED else settings.is_yes("TURBO_SSH")
 CONTAINERS = bool(HANDOVER.get("containers")) if WRAPPED else settings.is_yes("TURBO_CONTAINERS")
-
-
-def is_supported_system() -> bool:
-    return sys.platform == "linux"
+# There is no daemon here, and nothing that only Linux has may be used. See package protocol/system.
+PORTABLE: bool = sys.platform != "linux" or HANDOVER.get("portable", False)
 
 
 def is_client(path: str) -> bool:

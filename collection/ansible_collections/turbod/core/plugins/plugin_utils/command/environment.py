@@ -11,6 +11,7 @@ import subprocess
 
 import ansible.constants as C
 
+from ..client import run
 from .classify import ModuleCall
 from .shell_line import SLEEP, Command, ShellLine
 
@@ -65,7 +66,7 @@ def _inherited(line: ShellLine) -> dict[bytes, bytes] | None:
 
 
 def preload() -> None:
-    for tail in ("", SLEEP):
+    for tail in () if run.PORTABLE else ("", SLEEP):
         _inherited(ShellLine(C.DEFAULT_EXECUTABLE, "", tail))
 
 

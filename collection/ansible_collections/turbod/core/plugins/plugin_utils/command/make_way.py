@@ -9,10 +9,9 @@ from __future__ import annotations
 import contextlib
 import os
 import re
-import socket
 from typing import Any
 
-from ..client import helper, wire
+from ..client import helper, run, wire
 from ..client.errors import Cold
 from . import ansiballz
 from .classify import ModuleCall, OddCall, Work
@@ -47,11 +46,11 @@ def subject(work: Work, text: Any, sudoable: bool, become_marker: str) -> bytes:
 
 def locally(data: bytes) -> None:
     """Has the helper stop the daemons that may be in the way of data."""
-    if data and helper.run_name():
+    if data and helper.run_name() and not run.PORTABLE:
         for path in [] if ansiballz.is_payload(data) else _UPLOAD.findall(data)[:1]:
             with contextlib.suppress(OSError), open(path, "rb") as script:
                 data += b"\n" + as_script(script.read(_MAX_SCRIPT))
         with contextlib.suppress(OSError, Cold), helper.connect() as sock:
             sock.settimeout(wire.ANSWER_TIMEOUT)
-            sock.sendall(wire.frame(_MAKE_WAY, b"", len(data)) + data, socket.MSG_NOSIGNAL)
+            helper.send(sock, wire.frame(_MAKE_WAY, b"", len(data)) + data)
             sock.recv(1)  # It closes the connection when they have gone.

@@ -89,8 +89,8 @@ class _Local:
         return 0, os.fsencode(output), b""
 
     def run_warm(self, call: ModuleCall, chosen: settings.Settings) -> Result:
-        if not run.is_supported_system():
-            raise Cold("unsupported_system", "turbod cannot run on this system")
+        if run.PORTABLE:
+            raise Cold("no_daemon", "daemons need Linux, so modules on this machine run cold")
         if not run.CLIENT:
             display.warning("turbo-client is not on PATH or in TURBO_CLIENT, so tasks run cold")
             raise Cold("not_installed", "turbo-client was not found")
@@ -116,6 +116,8 @@ class _Local:
         return status, stdout, stderr
 
     def log_cold(self, call: ModuleCall | OddCall, why: Cold) -> None:
+        if run.PORTABLE:
+            return
         argv = [
             run.CLIENT,
             "--turbod-log-cold",

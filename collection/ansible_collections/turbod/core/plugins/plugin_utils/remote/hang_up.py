@@ -9,7 +9,6 @@ import contextlib
 import os
 import shutil
 import signal
-import socket
 import subprocess
 import threading
 from types import FrameType
@@ -26,7 +25,7 @@ def post_sentinel() -> None:
     """For tasks that share the controller's group. It echoes to the helper, and ends with it."""
     program = shutil.which("cat", path=os.defpath) or "cat"
     with contextlib.suppress(OSError), helper.connect() as sock:
-        sock.sendall(wire.frame(_SENTINEL), socket.MSG_NOSIGNAL)
+        helper.send(sock, wire.frame(_SENTINEL))
         end = sock.fileno()
         _sentinels.append(
             subprocess.Popen([program], stdin=end, stdout=end, stderr=subprocess.DEVNULL, cwd="/")

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import contextlib
 import os
-import socket
 from typing import Any, Callable, NamedTuple, Sequence
 
 from ansible.errors import AnsibleError
@@ -82,7 +81,7 @@ class _Peer:
         self.stream = self._socket.makefile("rb")
 
     def send(self, frames: bytes) -> None:
-        self._socket.sendall(frames, socket.MSG_NOSIGNAL)
+        helper.send(self._socket, frames)
 
     def tell(self, kind: int) -> None:
         with contextlib.suppress(OSError):

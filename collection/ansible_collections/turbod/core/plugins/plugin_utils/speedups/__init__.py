@@ -52,7 +52,7 @@ _services: Services | None = None
 def install() -> None:
     """Runs in the main process, before the playbook is read."""
     global _services
-    if settings.is_off() or not run.is_supported_system():
+    if settings.is_off():
         return
     if not helper.passes(process.KNOWN) or not helper.passes(events.CALLBACKS):
         return
@@ -66,6 +66,8 @@ def install() -> None:
     atexit.register(_finish, _services, os.getpid())
     unwanted = settings.lookup("TURBO_WITHOUT").split(",")
     for kind in _ALL:
+        if kind.needs_linux and run.PORTABLE:
+            continue
         if kind.name not in unwanted and all(map(helper.passes, kind.needs)):
             with helper.optional(kind.name):
                 _units[kind.name] = kind(_services)

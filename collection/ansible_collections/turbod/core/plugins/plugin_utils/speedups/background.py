@@ -24,8 +24,9 @@ class Mailbox:
         self.reader, self._writer = socket.socketpair(socket.AF_UNIX, socket.SOCK_DGRAM)
         for end in (self.reader, self._writer):
             end.setblocking(False)
-            with contextlib.suppress(OSError):
-                end.setsockopt(socket.SOL_SOCKET, socket.SO_SNDBUF, 8 * _MAX_MESSAGE)
+            for buffer in (socket.SO_SNDBUF, socket.SO_RCVBUF):  # macOS would hold 4 KiB
+                with contextlib.suppress(OSError):
+                    end.setsockopt(socket.SOL_SOCKET, buffer, 8 * _MAX_MESSAGE)
 
     def send(self, *message: Any) -> None:
         with contextlib.suppress(OSError, ValueError):

@@ -36,6 +36,7 @@ class Speedup:
 
     name: ClassVar[str]
     needs: ClassVar[tuple[Feature, ...]] = ()
+    needs_linux: ClassVar[bool] = False
 
     def __init__(self, services: Services) -> None:
         self.services = services

@@ -39,6 +39,8 @@ class _Group:
 
 class Libraries(Speedup):
     name = "libraries"
+    # A trial reads /proc. And on macOS, a system framework that is loaded here can crash later forks.
+    needs_linux = True
 
     def __init__(self, services: Services) -> None:
         super().__init__(services)

@@ -11,6 +11,7 @@ import select
 import signal
 from typing import Iterable
 
+from ...client import run
 from ...core import builder
 from ..background import Mailbox
 from ..store import Store, key_of
@@ -66,7 +67,7 @@ class Prebuilder:
     def _warmable(self, step: Step) -> builder.Built | None:
         """Warming runs a module's imports and keeps a Python, so its task must be sure to come."""
         wanted = step.certain and step.place != UNKNOWN_PLACE and self._templates < _MAX_TEMPLATES
-        return self._payloads[step[:2]] if wanted else None
+        return self._payloads[step[:2]] if wanted and not run.PORTABLE else None
 
     def _prepare(self, step: Step) -> None:
         self._new.remove(step)

@@ -7,7 +7,6 @@ from __future__ import annotations
 
 import contextlib
 import os
-import socket
 import sys
 from typing import Any
 
@@ -34,7 +33,7 @@ def request(store: Store, destination: LocalCall, built: builder.Built) -> None:
         entries, compiled = list(map(b"=".join, env.items())), store.lend(BYTECODE)
         frame = _frame(destination, built, env=entries, run=helper.run_name(), compiled=compiled)
         with helper.connect() as sock:
-            sock.sendall(frame, socket.MSG_NOSIGNAL)
+            helper.send(sock, frame)
         key = run.HANDOVER.get("command_key")
         if key and not variables and store.claim(key):  # an environment is never kept
             made = built.at - _CLOCK_STEP_NS

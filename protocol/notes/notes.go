@@ -2,7 +2,8 @@
 //
 // A run listens on an abstract Unix socket, which every user can reach and which
 // needs no clean-up. It is named NAME/TOKEN: anyone can list the socket's NAME,
-// and only those who were told the TOKEN are believed.
+// and only those who were told the TOKEN are believed. macOS has no abstract sockets,
+// so in the portable build it is the file /tmp/NAME.
 package notes
 
 import (
@@ -17,6 +18,7 @@ import (
 	"golang.org/x/sys/unix"
 
 	"turbod/protocol"
+	"turbod/protocol/system"
 )
 
 const (
@@ -33,6 +35,13 @@ func Listen() (socket *os.File, run string, err error) {
 		return errors.Join(unix.Bind(fd, address), unix.Listen(fd, backlog))
 	})
 	return socket, run, err
+}
+
+// Remove takes away the file of a run's socket, if it has one.
+func Remove(run string) {
+	if address, ok := addressOf(run); ok && system.Portable {
+		_ = os.Remove(address)
+	}
 }
 
 // A Sender is an open connection to a run. It is safe for concurrent use.
@@ -104,15 +113,26 @@ func MakeWay(run string, work []byte) {
 	}
 }
 
-func open(run string, use func(fd int, address unix.Sockaddr) error) (*os.File, error) {
+func addressOf(run string) (address string, isRun bool) {
 	name, _, _ := strings.Cut(run, "/")
-	if !strings.HasPrefix(name, prefix) {
+	if system.Portable {
+		return "/tmp/" + name, strings.HasPrefix(name, prefix) // $TMPDIR may be too long, and may change on the way
+	}
+	return "@" + name, strings.HasPrefix(name, prefix)
+}
+
+func open(run string, use func(fd int, address unix.Sockaddr) error) (*os.File, error) {
+	address, isRun := addressOf(run)
+	if !isRun {
 		return nil, errors.New("that is not the name of a run")
 	}
-	fd, err := unix.Socket(unix.AF_UNIX, unix.SOCK_STREAM|unix.SOCK_CLOEXEC|unix.SOCK_NONBLOCK, 0)
+	fd, err := system.Socket()
 	if err == nil {
-		if err = use(fd, &unix.SockaddrUnix{Name: "@" + name}); err == nil {
-			return os.NewFile(uintptr(fd), name), nil
+		if err = unix.SetNonblock(fd, true); err == nil {
+			err = use(fd, &unix.SockaddrUnix{Name: address})
+		}
+		if err == nil {
+			return os.NewFile(uintptr(fd), address), nil
 		}
 		_ = unix.Close(fd)
 	}

@@ -1,7 +1,6 @@
 package controller
 
 import (
-	"fmt"
 	"os"
 	"os/signal"
 	"runtime"
@@ -11,14 +10,14 @@ import (
 
 	"golang.org/x/sys/unix"
 
-	"turbod/protocol/inherit"
+	"turbod/protocol/system"
 )
 
 // forwarded are the signals that turbod run passes on to its command.
-var forwarded = []os.Signal{
+var forwarded = append([]os.Signal{
 	unix.SIGINT, unix.SIGQUIT, unix.SIGTERM, unix.SIGHUP, unix.SIGUSR1, unix.SIGUSR2, unix.SIGALRM,
-	unix.SIGABRT, unix.SIGVTALRM, unix.SIGXCPU, unix.SIGPWR,
-}
+	unix.SIGABRT, unix.SIGVTALRM, unix.SIGXCPU,
+}, systemSignals...)
 
 // spread is how long a sender may take to signal a job's processes one by one, as systemd and pkill do.
 const spread = 50 * time.Millisecond
@@ -27,39 +26,20 @@ const spread = 50 * time.Millisecond
 func catchSignals(wanted ...os.Signal) chan os.Signal {
 	signals := make(chan os.Signal, 8)
 	signal.Notify(signals, wanted...)
-	inherit.FirstSignals.Ignore()
+	ignoreFirstSignals()
 	return signals
-}
-
-// withFirstSignals returns a command that starts program with the signals ignored and blocked that
-// this process was started with. Go cannot give a child those, so "turbod exec" comes first.
-func withFirstSignals(program string, argv []string) (string, []string) {
-	s := inherit.FirstSignals
-	if s == (inherit.Signals{}) {
-		return program, argv
-	}
-	return "/proc/self/exe", append([]string{"turbod", "exec", fmt.Sprint(s.Ignored, s.Blocked), program}, argv...)
-}
-
-// Exec is "turbod exec". It returns only on failure.
-func Exec(signals, program string, argv []string) error {
-	var s inherit.Signals
-	if _, err := fmt.Sscan(signals, &s.Ignored, &s.Blocked); err != nil {
-		return err
-	}
-	return startError(argv[0], s.Exec(program, argv, os.Environ()))
 }
 
 // supervise runs the command in our process group, so that the terminal and job
 // control treat the two as one.
 func supervise(program string, argv []string, signals chan os.Signal) (syscall.WaitStatus, error) {
-	runtime.LockOSThread() // Pdeathsig follows the thread
+	runtime.LockOSThread() // for EndWithParent
 	defer runtime.UnlockOSThread()
 	signal.Notify(signals, forwarded...) // the command may handle one that it starts with ignored
 	program, words := withFirstSignals(program, argv)
 	process, err := os.StartProcess(program, words, &os.ProcAttr{
 		Files: []*os.File{os.Stdin, os.Stdout, os.Stderr},
-		Sys:   &syscall.SysProcAttr{Pdeathsig: unix.SIGKILL},
+		Sys:   system.EndWithParent(&syscall.SysProcAttr{}),
 	})
 	if err != nil {
 		return 0, err
@@ -79,8 +59,8 @@ func supervise(program string, argv []string, signals chan os.Signal) (syscall.W
 
 // forward passes on those signals that have not reached the command by themselves.
 func forward(signals <-chan os.Signal, command *os.Process, argv []string, ended <-chan struct{}) {
-	witness := startWitness(argv)
-	defer func() { witness.stop() }()
+	witness := startWitness(argv, command.Pid)
+	defer witness.stop()
 	for {
 		var caught []os.Signal
 		select {
@@ -98,11 +78,6 @@ func forward(signals <-chan os.Signal, command *os.Process, argv []string, ended
 			caught = append(caught, <-signals)
 		}
 		seen := witness.seen()
-		if len(seen) > 0 { // it cannot forget them
-			old := witness
-			witness = startWitness(argv)
-			old.stop()
-		}
 		group, _ := unix.Getpgid(command.Pid)
 		for _, sig := range caught {
 			if group != unix.Getpgrp() || !slices.Contains(seen, sig) {
@@ -112,20 +87,12 @@ func forward(signals <-chan os.Signal, command *os.Process, argv []string, ended
 	}
 }
 
-func isTerminal(f *os.File) bool {
-	_, err := unix.IoctlGetTermios(int(f.Fd()), unix.TCGETS)
-	return err == nil
-}
-
 // ExitAs ends this process as the command ended. A shell stops a loop only if
 // its child died of the interrupt, and not if it exited with 130.
 func ExitAs(status syscall.WaitStatus) {
 	if !status.Signaled() {
 		os.Exit(status.ExitStatus())
 	}
-	_ = unix.Prctl(unix.PR_SET_DUMPABLE, 0, 0, 0, 0) // the core worth having is the command's
-	inherit.SetAction(status.Signal(), &inherit.Action{}, nil)
-	_ = unix.Kill(os.Getpid(), status.Signal())
-	time.Sleep(time.Second) // another thread may take the signal
+	dieOf(status.Signal())
 	os.Exit(128 + int(status.Signal()))
 }

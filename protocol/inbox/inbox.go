@@ -6,15 +6,19 @@ package inbox
 
 import (
 	"crypto/subtle"
+	"errors"
 	"fmt"
+	"io"
 	"net"
 	"os"
 	"sync"
+	"syscall"
 	"time"
 
 	"turbod/protocol"
 	"turbod/protocol/conflict"
 	"turbod/protocol/listen"
+	"turbod/protocol/notes"
 )
 
 const (
@@ -69,12 +73,13 @@ func (in *Inbox) Close() {
 		}
 		_ = last.Close()
 	}
+	notes.Remove(in.run)
 	_ = in.listener.Close()
 	<-in.accepted
 
 	in.mu.Lock()
 	for socket := range in.open {
-		_ = socket.CloseRead() // what has arrived stays readable
+		_ = socket.SetReadDeadline(time.Now()) // on macOS, CloseRead would drop what has arrived
 	}
 	in.mu.Unlock()
 	read := make(chan struct{})
@@ -122,7 +127,7 @@ func (in *Inbox) admit(socket *net.UnixConn) bool {
 }
 
 func (in *Inbox) read(socket *net.UnixConn, from *peer) {
-	conn, own := protocol.NewConn(socket), from.isOwn()
+	conn, own := protocol.NewConn(draining{socket}), from.isOwn()
 	if !own {
 		conn.Reserve = protocol.AtMost(maxNote)
 	}
@@ -142,4 +147,20 @@ func (in *Inbox) read(socket *net.UnixConn, from *peer) {
 		}
 		in.handlers.Note(note)
 	}
+}
+
+// A draining socket goes on past its read deadline, to the end of what has arrived.
+type draining struct{ *net.UnixConn }
+
+func (d draining) Read(p []byte) (n int, err error) {
+	if n, err = d.UnixConn.Read(p); !errors.Is(err, os.ErrDeadlineExceeded) {
+		return n, err
+	}
+	if raw, err := d.SyscallConn(); err == nil {
+		_ = raw.Control(func(fd uintptr) { n, _ = syscall.Read(int(fd), p) }) // the descriptor does not block
+	}
+	if n <= 0 {
+		return 0, io.EOF
+	}
+	return n, nil
 }
