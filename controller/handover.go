@@ -25,10 +25,11 @@ type Handover struct {
 	Collections string `json:"collections"`
 	SSH         bool   `json:"ssh"`
 	Containers  bool   `json:"containers"`
-	ReportTo    string `json:"report_to"`          // the wrapper's own run; empty if nobody will read the counts
+	ReportTo    string `json:"report_to"`          // the wrapper's own run; empty if it needs to hear nothing
 	AddedClient bool   `json:"added_client"`       // TURBO_CLIENT is ours, not the user's
 	CommandKey  string `json:"command_key"`        // under which the hook keeps its first warm-up; empty for nowhere
 	Portable    bool   `json:"portable,omitempty"` // this build has no daemon, so the hook must act as on macOS
+	Unread      bool   `json:"unread,omitempty"`   // ReportTo only wants to know that the hook was loaded
 	Run         string `json:"run,omitempty"`
 }
 

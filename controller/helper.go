@@ -27,7 +27,7 @@ func ServeHelper(socket *os.File, controller io.Reader) error {
 
 	handover := readHandover()
 	set, _ := runSettings(Flags{}, handover) // the hook reports a mistake
-	reporter, err := newReporter(set, handover.ReportTo)
+	reporter, err := newReporter(set, handover)
 	if err != nil {
 		say("%v", err) // the run is worth more than its report
 	}

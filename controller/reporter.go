@@ -20,17 +20,19 @@ const helperTimeout = time.Second
 // A reporter counts the notes of a run, passes them to the run that encloses it,
 // and at the end prints the summary and writes the report, if either is wanted.
 type reporter struct {
-	counts   report.Counter
-	summary  bool
-	file     string        // empty for none
-	upstream *notes.Sender // nil for none
-	inbox    *inbox.Inbox  // nil until listen
+	counts        report.Counter
+	summary       bool
+	file          string        // empty for none
+	upstream      *notes.Sender // nil for none
+	upstreamReads bool          // it wants the counts, and not only to hear of controllers
+	inbox         *inbox.Inbox  // nil until listen
 }
 
 // newReporter fails now, and not after the run, for a report that cannot be written.
-func newReporter(set settings.Run, upstream string) (r *reporter, err error) {
+func newReporter(set settings.Run, outer Handover) (r *reporter, err error) {
 	r = &reporter{summary: *cmp.Or(set.Summary, new(system.IsTerminal(os.Stderr)))}
-	r.upstream, _ = notes.Dial(upstream) // it may have ended, as after "ansible-runner start"
+	r.upstream, _ = notes.Dial(outer.ReportTo) // it may have ended, as after "ansible-runner start"
+	r.upstreamReads = r.upstream != nil && !outer.Unread
 	if set.Report != "" {
 		if r.file, err = report.CheckFile(set.Report); err != nil {
 			err = fmt.Errorf("cannot write the report: %w", err)
@@ -39,9 +41,13 @@ func newReporter(set settings.Run, upstream string) (r *reporter, err error) {
 	return r, err
 }
 
-// listen makes the wrapper's own run, to which helpers report. It returns "" if nobody will read the counts.
-func (r *reporter) listen() (string, error) {
-	if !r.summary && r.file == "" && r.upstream == nil {
+// isRead reports whether anyone will read the counts.
+func (r *reporter) isRead() bool { return r.summary || r.file != "" || r.upstreamReads }
+
+// listen makes the wrapper's own run, to which helpers report. It returns "" if nobody will read
+// the counts, and nobody must know whether the hook was loaded.
+func (r *reporter) listen(needsHook bool) (string, error) {
+	if !r.isRead() && !needsHook && r.upstream == nil {
 		return "", nil
 	}
 	socket, run, err := notes.Listen()
@@ -60,7 +66,8 @@ func (r *reporter) abandon() {
 
 func (r *reporter) add(note protocol.Note) {
 	r.counts.Add(note)
-	if r.upstream != nil {
+	ofController := note.Kind == protocol.NoteController || note.Kind == protocol.NoteEnded
+	if r.upstreamReads || (r.upstream != nil && ofController) {
 		r.upstream.Relay(note)
 	}
 }

@@ -18,11 +18,11 @@ import (
 
 func TestAnEnclosingRunCountsAnInnerOnesCallsAndNoStrangers(t *testing.T) {
 	dir := t.TempDir()
-	outer, err := newReporter(settings.Run{Summary: new(false), Report: dir + "/outer"}, "")
+	outer, err := newReporter(settings.Run{Summary: new(false), Report: dir + "/outer"}, Handover{})
 	require.NoError(t, err)
-	run, err := outer.listen()
+	run, err := outer.listen(false)
 	require.NoError(t, err)
-	inner, err := newReporter(settings.Run{Summary: new(false), Report: dir + "/inner"}, run)
+	inner, err := newReporter(settings.Run{Summary: new(false), Report: dir + "/inner"}, Handover{ReportTo: run})
 	require.NoError(t, err)
 
 	for _, kind := range []string{protocol.NoteController, protocol.NoteWarm, protocol.NoteEnded} {
@@ -47,16 +47,16 @@ func TestAnEnclosingRunCountsAnInnerOnesCallsAndNoStrangers(t *testing.T) {
 }
 
 func TestNothingListensIfNobodyWillReadTheCounts(t *testing.T) {
-	r, err := newReporter(settings.Run{Summary: new(false)}, "turbod-run-ended/token")
+	r, err := newReporter(settings.Run{Summary: new(false)}, Handover{ReportTo: "turbod-run-ended/token"})
 	require.NoError(t, err)
-	run, err := r.listen()
+	run, err := r.listen(false)
 	require.NoError(t, err)
 	assert.Empty(t, run)
 }
 
 func TestAReportThatCannotBeWrittenFailsBeforeTheRun(t *testing.T) {
 	for _, path := range []string{t.TempDir(), t.TempDir() + "/missing/report.json"} {
-		_, err := newReporter(settings.Run{Report: path}, "")
+		_, err := newReporter(settings.Run{Report: path}, Handover{})
 		assert.ErrorContains(t, err, "cannot write the report", path)
 	}
 }

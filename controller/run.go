@@ -41,17 +41,24 @@ func Run(argv []string, flags Flags) (syscall.WaitStatus, error) {
 		return 0, err
 	}
 	signals := catchSignals(forwarded...) // from here on there is something to report
-	reporter, err := newReporter(set, outer.ReportTo)
+	reporter, err := newReporter(set, outer)
 	if err != nil {
 		return 0, err
 	}
 	handover := Handover{SSH: set.SSH, Containers: set.Containers, CommandKey: commandKey(program, argv[1:])}
 	handover.Portable = system.Portable
-	if handover.ReportTo, err = reporter.listen(); err != nil {
+	needsHook := mustLoadHook(argv)
+	if handover.ReportTo, err = reporter.listen(needsHook); err != nil && needsHook {
+		return 0, fmt.Errorf("TURBO_STRICT is set, and calls cannot be counted: %w", err)
+	} else if err != nil {
 		say("calls will not be counted: %v", err)
 	}
 	defer reporter.abandon()
-	if first, found := firstModule(set, handover.CommandKey, handover.ReportTo); found {
+	counted := handover.ReportTo
+	if !reporter.isRead() {
+		handover.Unread, counted = true, ""
+	}
+	if first, found := firstModule(set, handover.CommandKey, counted); found {
 		warming := startWarming(sendByClient)
 		defer warming.close()
 		warming.add(first)
@@ -70,6 +77,9 @@ func Run(argv []string, flags Flags) (syscall.WaitStatus, error) {
 		return 0, err
 	} else if err != nil {
 		say("%v", err)
+	}
+	if needsHook && status == 0 && reporter.counts.Report().Controllers == 0 {
+		return 0, errNoHook
 	}
 	return status, nil
 }

@@ -43,6 +43,7 @@ const (
 // The codes of why a task never reached turbod.
 const (
 	CodeSSHOff          = "ssh_off"
+	CodeContainersOff   = "containers_off"
 	CodeMitogen         = "mitogen"
 	CodeOtherConnection = "other_connection"
 )

@@ -135,17 +135,18 @@ type Note struct {
 
 // The kinds of note.
 const (
-	NoteController = "controller" // an Ansible process has loaded the hook
-	NoteEnded      = "ended"      // and its helper has sent every note
-	NoteWarm       = "warm"
-	NoteCold       = EventCold
-	NoteDegraded   = EventDegraded
-	NoteWarmup     = EventWarmup
-	NoteBypassed   = "bypassed" // a module ran on a connection that turbod does not serve
-	NoteForked     = "forked"   // Count tasks had a process of their own, for Reason
-	NoteUnforked   = "unforked" // Count tasks ran in Ansible's main process
-	NoteRoute      = "route"    // how Host's tasks travel
-	NoteBlindSudo  = "blind"    // to an agent: no rule of sudo's tells one script of /bin/sh from another
+	NoteController  = "controller" // an Ansible process has loaded the hook
+	NoteEnded       = "ended"      // and its helper has sent every note
+	NoteWarm        = "warm"
+	NoteCold        = EventCold
+	NoteDegraded    = EventDegraded
+	NoteWarmup      = EventWarmup
+	NoteBypassed    = "bypassed"    // a module ran on a connection that turbod does not serve
+	NoteForked      = "forked"      // Count tasks had a process of their own, for Reason
+	NoteUnforked    = "unforked"    // Count tasks ran in Ansible's main process
+	NoteInterpreter = "interpreter" // on such a connection, with turbo-client for its Python
+	NoteRoute       = "route"       // how Host's tasks travel
+	NoteBlindSudo   = "blind"       // to an agent: no rule of sudo's tells one script of /bin/sh from another
 )
 
 // The routes of a host.

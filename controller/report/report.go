@@ -22,19 +22,20 @@ const (
 
 // A Report is the outcome of one run. Its JSON names are a public interface.
 type Report struct {
-	Controllers   int             `json:"controllers"` // Ansible commands that ran with turbod turned on
-	CallsWarm     int             `json:"calls_warm"`
-	CallsCold     int             `json:"calls_cold"`
-	CallsBypassed int             `json:"calls_bypassed"`
-	Cold          []Reason        `json:"cold"`
-	Bypassed      []Reason        `json:"bypassed"`
-	Degraded      []Reason        `json:"degraded"`
-	TasksForked   int             `json:"tasks_forked"` // once for each host, as is the next
-	TasksUnforked int             `json:"tasks_unforked"`
-	Forks         []Reason        `json:"forks"`
-	Warmups       int             `json:"warmups"`
-	WarmupSeconds float64         `json:"warmup_seconds"`
-	Hosts         map[string]Host `json:"hosts"`
+	Controllers        int             `json:"controllers"` // Ansible commands that ran with turbod turned on
+	CallsWarm          int             `json:"calls_warm"`
+	CallsCold          int             `json:"calls_cold"`
+	CallsBypassed      int             `json:"calls_bypassed"`
+	CallsByInterpreter int             `json:"calls_by_interpreter"` // given to a turbo-client that cannot report
+	Cold               []Reason        `json:"cold"`
+	Bypassed           []Reason        `json:"bypassed"`
+	Degraded           []Reason        `json:"degraded"`
+	TasksForked        int             `json:"tasks_forked"` // once for each host, as is the next
+	TasksUnforked      int             `json:"tasks_unforked"`
+	Forks              []Reason        `json:"forks"`
+	Warmups            int             `json:"warmups"`
+	WarmupSeconds      float64         `json:"warmup_seconds"`
+	Hosts              map[string]Host `json:"hosts"`
 }
 
 // A Reason is one cause, and how often it was met.
@@ -82,6 +83,8 @@ func (c *Counter) Add(note protocol.Note) {
 		}
 	case protocol.NoteWarm:
 		c.totals.CallsWarm++
+	case protocol.NoteInterpreter:
+		c.totals.CallsByInterpreter++
 	case protocol.NoteWarmup:
 		c.totals.Warmups++
 		if note.Seconds > 0 && note.Seconds < (24*time.Hour).Seconds() { // JSON has no NaN

@@ -11,14 +11,20 @@ import (
 // maxShown is how many reasons of each kind a summary names.
 const maxShown = 3
 
+// What is said of a run without controllers.
+const (
+	NoHook     = "no Ansible command loaded turbod's hook"
+	NoHookHint = "A command that starts Ansible must pass its environment on, ANSIBLE_VARS_PLUGINS included."
+)
+
 const seeLogs = "see turbod logs"
 
 // Summary returns the closing lines of a run. The last has the counts of calls.
 func (r Report) Summary() []string {
 	var lines, hints []string
 	if r.Controllers == 0 {
-		lines = append(lines, "no Ansible command loaded turbod's hook")
-		hints = append(hints, "A command that starts Ansible must pass its environment on, ANSIBLE_VARS_PLUGINS included.")
+		lines = append(lines, NoHook)
+		hints = append(hints, NoHookHint)
 	}
 	if r.Warmups > 0 {
 		lines = append(lines, fmt.Sprintf("%s took %.1f s", counted(r.Warmups, "warm-up"), r.WarmupSeconds))
@@ -28,6 +34,9 @@ func (r Report) Summary() []string {
 	}
 	if r.CallsBypassed > 0 {
 		lines = append(lines, counted(r.CallsBypassed, "call")+" bypassed turbod"+explained(r.Bypassed, seeLogs))
+	}
+	if r.CallsByInterpreter > 0 {
+		lines = append(lines, counted(r.CallsByInterpreter, "call")+" had turbo-client as the interpreter; turbod list on the host counts those")
 	}
 	if len(r.Degraded) > 0 {
 		lines = append(lines, "some speed was lost"+explained(r.Degraded, seeLogs))

@@ -46,9 +46,11 @@ var byCode = map[string]string{
 	protocol.CodeNoDaemon:          "On macOS, turbod speeds up Ansible itself and the Linux hosts of --ssh and --containers. This needs no action.",
 	protocol.CodeUnsupportedSystem: "turbod needs Linux, on amd64 or arm64. Set turbod_ssh: false for a host that is something else.",
 
-	protocol.CodeSSHOff:          "Add --ssh to turbod run, or set TURBO_SSH=1.",
-	protocol.CodeMitogen:         "Remove Mitogen's strategy from ansible.cfg, ANSIBLE_STRATEGY and the play.",
-	protocol.CodeOtherConnection: "turbod serves Ansible's own local and ssh connections. On another, set ansible_python_interpreter to turbo-client.",
+	protocol.CodeSSHOff:        "Add --ssh to turbod run, or set TURBO_SSH=1.",
+	protocol.CodeContainersOff: "Add --containers to turbod run, or set TURBO_CONTAINERS=1.",
+	protocol.CodeMitogen:       "Remove Mitogen's strategy from ansible.cfg, ANSIBLE_STRATEGY and the play.",
+	protocol.CodeOtherConnection: "turbod serves Ansible's own local and ssh connections, and with --containers those named podman and docker. " +
+		"On another, install turbod on the host and set ansible_python_interpreter to turbo-client.",
 
 	protocol.CodeForked: "Such a task gets a process of its own, as without turbod. This needs no action.",
 
@@ -59,7 +61,7 @@ var byCode = map[string]string{
 	protocol.CodeTokenNotKept: "Use turbod run. If no identity changes during a run, you can also set TURBO_KEEP_TOKENS=yes. " +
 		"A token without an expiry, or of a one-time login, cannot be kept.",
 
-	protocol.CodeHostOff:      "Remove turbod_ssh from the host's variables, unless the host must be left alone.",
+	protocol.CodeHostOff:      "Remove turbod_ssh or turbod_containers from the host's variables, unless the host must be left alone.",
 	protocol.CodeSSHOptions:   "A link needs ssh's shared connection, and no forced terminal. Keep -o ControlMaster=auto -o ControlPersist=60s in ssh_args.",
 	protocol.CodeAgentInstall: "Install this build as root (the role turbod.core.install, with turbod_set_interpreter: false), name a directory that may hold programs in turbod_agent_dir, or set turbod_ssh: false for the host.",
 	protocol.CodeAgentStart:   "If the host's policy or shell does not allow turbod's agent, set turbod_ssh: false for the host.",

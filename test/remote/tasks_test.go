@@ -179,7 +179,7 @@ func TestDiscoveryKeptFilesAndOtherPluginsAreStocks(t *testing.T) {
 				return strings.Replace(s.line(name, user), "connection=ssh", "connection="+connection, 1)
 			}
 			return s.succeed(harness.Playbook{
-				Env: env, Environ: []string{"ANSIBLE_PYTHON_INTERPRETER=auto_silent", "ANSIBLE_KEEP_REMOTE_FILES=1"},
+				Env: env, Environ: []string{"ANSIBLE_PYTHON_INTERPRETER=auto_silent", "ANSIBLE_KEEP_REMOTE_FILES=1", "TURBO_STRICT=0"},
 				Inventory: as("builtin", "deploy", "ansible.builtin.ssh") + as("subclass", "app", "mine"),
 				Tasks:     "- {name: ping, ping: }\n- {name: kept, raw: \"stat -c '%A %n' .ansible/tmp/* .ansible/tmp/*/*\"}",
 			})
@@ -243,6 +243,7 @@ func TestHostsAreLeftAloneUnlessAsked(t *testing.T) {
 		book := harness.Playbook{Env: env, Pipelining: true, Tasks: "- ping:"}
 		cmd, _ := s.command(book)
 		cmd.Args = append(cmd.Args[:2], cmd.Args[3:]...)
+		cmd.Env = append(cmd.Env, "TURBO_STRICT=0")
 		require.Zero(t, s.Run(cmd).Exit)
 		assert.Equal(t, "ssh_off", s.report().Hosts["web"].Code)
 

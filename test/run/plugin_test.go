@@ -159,7 +159,7 @@ func TestOneVariableTurnsItOnWithoutTheWrapper(t *testing.T) {
 }
 
 const neighbours = `
-- {name: subclass, ping: {}, vars: {ansible_connection: acme.demo.child}}
+- {name: subclass, ping: {}, vars: {ansible_connection: acme.demo.child, turbod_ssh: false}}
 - {name: short name, ping: {}}
 - {name: full name, ping: {}, vars: {ansible_connection: ansible.builtin.local}}
 - {name: environment, shell: env | sort}

@@ -69,7 +69,7 @@ class BecomeModule(BecomeBase):
   vars: {ansible_python_interpreter: "{{ ansible_playbook_python }}"}
   tasks:
     - acme.demo.which: {echo: "{{ from_plugin }} {{ for_all }}"}
-    - {ping: {}, vars: {ansible_connection: far}}
+    - {ping: {}, vars: {ansible_connection: far, turbod_ssh: false}}
     - shell: test "$STEPPED$TURBO_HANDOVER$TURBO_CLIENT$ANSIBLE_VARS_PLUGINS$ANSIBLE_BECOME_PLUGINS" = yes
       become: true
       become_method: step

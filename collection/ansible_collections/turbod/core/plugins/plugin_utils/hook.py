@@ -46,8 +46,7 @@ def install(found_in: str) -> None:
     connections.when_builtin_loads("local", local.wrap)
     if run.SSH:
         connections.when_builtin_loads("ssh", ssh.wrap)
-    if helper.passes(events.MODULES):
-        events.before_each_module(bypass.check)
+    bypass.install()
     events.before_each_lookup(eras.on_lookup)
     if not is_main:
         return
@@ -90,4 +89,5 @@ def _start_play(play: Any) -> None:
         settings.check_run()
     except settings.Invalid as error:
         raise AnsibleError(f"turbod: {error}") from None
+    bypass.check_run()
     speedups.play_starts(play)

@@ -34,6 +34,11 @@ def run_name() -> str:
     return _name
 
 
+def is_reported() -> bool:
+    """Returns whether anyone will read a note."""
+    return _reported
+
+
 def start() -> None:
     """Does not wait: the socket is made here, so it takes connections at once."""
     global _name, _reported

@@ -47,7 +47,7 @@ def is_client(path: str) -> bool:
 def is_reported() -> bool:
     """Returns whether anyone will read the run's counts."""
     if WRAPPED:
-        return bool(HANDOVER["report_to"])
+        return bool(HANDOVER["report_to"]) and not HANDOVER.get("unread")
     has_report = settings.lookup("TURBO_REPORT") and not settings.is_off("TURBO_REPORT")
     if has_report or settings.is_yes("TURBO_SUMMARY"):
         return True

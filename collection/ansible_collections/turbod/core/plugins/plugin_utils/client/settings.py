@@ -61,6 +61,10 @@ def _boolean(name: str, variables: Mapping[str, str]) -> bool:
     return is_yes(name, variables)
 
 
+def is_strict(variables: Mapping[str, str]) -> bool:
+    return _boolean("TURBO_STRICT", variables)
+
+
 def _path(name: str, variables: Mapping[str, str]) -> str:
     path = lookup(name, variables)
     if is_yes_or_no(path):
@@ -82,8 +86,7 @@ class Settings(NamedTuple):
         mode = lookup("TURBO_MODE", variables).lower()
         if mode not in ("", "auto", "fork", "resident", *_NO):
             raise Invalid("TURBO_MODE", "use auto, fork, resident or off")
-        strict = _boolean("TURBO_STRICT", variables)
-        return cls(mode in _NO, strict, _path("TURBO_RUNTIME_DIR", variables))
+        return cls(mode in _NO, is_strict(variables), _path("TURBO_RUNTIME_DIR", variables))
 
 
 def check_run() -> None:
