@@ -8,6 +8,7 @@ import (
 
 	"golang.org/x/sys/unix"
 
+	"turbod/controller/report"
 	"turbod/link"
 	"turbod/protocol"
 	"turbod/protocol/dial"
@@ -32,7 +33,13 @@ func ServeHelper(socket *os.File, controller io.Reader) error {
 		say("%v", err) // the run is worth more than its report
 	}
 	reporter.add(protocol.Note{Kind: protocol.NoteController})
-	links := newLinks(reporter.add)
+	var timeline report.Timeline
+	take := func(note protocol.Note) {
+		if !timeline.Take(note) {
+			reporter.add(note)
+		}
+	}
+	links := newLinks(take)
 	warming := startWarming(sendByClient)
 	other := func(socket *net.UnixConn, first protocol.Frame) {
 		if first.Kind != protocol.KindWarmUp {
@@ -41,7 +48,7 @@ func ServeHelper(socket *os.File, controller io.Reader) error {
 			warming.add(w)
 		}
 	}
-	in, err := inbox.Serve(socket, handover.Run, inbox.Handlers{Note: reporter.add, Other: other})
+	in, err := inbox.Serve(socket, handover.Run, inbox.Handlers{Note: take, Other: other})
 	if err != nil {
 		return err
 	}
@@ -49,6 +56,9 @@ func ServeHelper(socket *os.File, controller io.Reader) error {
 	_, _ = io.Copy(io.Discard, controller)
 	warming.close()
 	finish := sync.OnceValue(func() error {
+		if times, measured := timeline.Finish(); measured {
+			reporter.add(times)
+		}
 		reporter.add(protocol.Note{Kind: protocol.NoteEnded})
 		return reporter.finish()
 	})

@@ -130,6 +130,9 @@ func (d *daemon) dispatch(c *call) (exit protocol.Exit, err error) {
 		return exit, err
 	}
 	stop(nil)
+	if !c.ahead {
+		c.run.waited(worker.Waited())
+	}
 
 	c.offered = true
 	_ = c.Write(protocol.KindOffer, protocol.Offer{Adapter: worker.HasAdapter()}, nil) // listen notices a client that has gone

@@ -63,6 +63,13 @@ func (r *run) used(ttlIsSet bool) {
 	}
 }
 
+// waited tells the run that one of its tasks has just waited for warm-ups.
+func (r *run) waited(took time.Duration) {
+	if r != nil && took > 0 {
+		r.Send(protocol.Note{Kind: protocol.NoteWaited, Seconds: took.Seconds()})
+	}
+}
+
 // report copies a warm-up or a loss of speed to the run that met it.
 func (r *runs) report(event protocol.Event) {
 	r.mu.Lock()

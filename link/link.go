@@ -156,7 +156,7 @@ func (l *link) take(frame protocol.Frame) error {
 	return protocol.Refuse("an agent sends no frame of kind %d", frame.Kind)
 }
 
-var hostNotes = []string{protocol.NoteWarm, protocol.NoteCold, protocol.NoteDegraded, protocol.NoteWarmup}
+var hostNotes = []string{protocol.NoteWarm, protocol.NoteCold, protocol.NoteDegraded, protocol.NoteWarmup, protocol.NoteWaited}
 
 func (l *link) takeNote(frame protocol.Frame) error {
 	var note protocol.Note

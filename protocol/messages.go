@@ -123,14 +123,18 @@ type WarmUp struct {
 
 // A Note is one fact for a run's report.
 type Note struct {
-	Run     string  `json:"run"` // proves that the sender belongs to the run
-	Kind    string  `json:"kind"`
-	Code    string  `json:"code,omitempty"`
-	Reason  string  `json:"reason,omitempty"`
-	Host    string  `json:"host,omitempty"`
-	Route   string  `json:"route,omitempty"`
-	Seconds float64 `json:"seconds,omitempty"`
-	Count   int     `json:"count,omitempty"`
+	Run     string    `json:"run"` // proves that the sender belongs to the run
+	Kind    string    `json:"kind"`
+	Code    string    `json:"code,omitempty"`
+	Reason  string    `json:"reason,omitempty"`
+	Host    string    `json:"host,omitempty"`
+	Route   string    `json:"route,omitempty"`
+	Seconds float64   `json:"seconds,omitempty"`
+	Count   int       `json:"count,omitempty"`
+	Task    string    `json:"task,omitempty"`
+	Path    string    `json:"path,omitempty"`
+	Moments []Moment  `json:"moments,omitempty"`
+	Times   []float64 `json:"times,omitempty"` // seconds, by Activity
 }
 
 // The kinds of note.
@@ -147,6 +151,15 @@ const (
 	NoteInterpreter = "interpreter" // on such a connection, with turbo-client for its Python
 	NoteRoute       = "route"       // how Host's tasks travel
 	NoteBlindSudo   = "blind"       // to an agent: no rule of sudo's tells one script of /bin/sh from another
+)
+
+// The kinds of note about time. A helper turns the first three into the fourth.
+const (
+	NoteMoments = "moments"
+	NoteWaited  = "waited" // a call has just waited Seconds for warm-ups
+	NoteLasted  = "lasted" // the controller ran between two Moments
+	NoteTimes   = "times"
+	NoteTask    = "task" // one of the slowest: Task, at Path, ran Count times in Seconds
 )
 
 // The routes of a host.

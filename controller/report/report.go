@@ -1,4 +1,4 @@
-// Package report counts what happened to a run's calls. It reports only what was
+// Package report counts what happened to a run's calls, and where its time went. It reports only what was
 // measured, and holds no argument, environment value or output.
 package report
 
@@ -18,6 +18,7 @@ import (
 const (
 	maxReasons = 200 // of each kind; later ones count under their code alone
 	maxHosts   = 100_000
+	maxTasks   = 10
 )
 
 // A Report is the outcome of one run. Its JSON names are a public interface.
@@ -36,6 +37,22 @@ type Report struct {
 	Warmups            int             `json:"warmups"`
 	WarmupSeconds      float64         `json:"warmup_seconds"`
 	Hosts              map[string]Host `json:"hosts"`
+
+	// Seconds is the controllers' time, of which the next four are the parts. It is 0 if that was not measured.
+	Seconds           float64 `json:"seconds"`
+	AnsibleSeconds    float64 `json:"ansible_seconds"`
+	HostWaitSeconds   float64 `json:"host_wait_seconds"`
+	WarmupWaitSeconds float64 `json:"warmup_wait_seconds"`
+	PauseSeconds      float64 `json:"pause_seconds"`
+	SlowestTasks      []Task  `json:"slowest_tasks"`
+}
+
+// A Task is one task of a playbook, and for how long it was running on any host.
+type Task struct {
+	Name    string  `json:"name"` // as it is written, or else its action
+	Path    string  `json:"path"` // FILE:LINE, or empty
+	Seconds float64 `json:"seconds"`
+	Runs    int     `json:"runs"` // once for each host
 }
 
 // A Reason is one cause, and how often it was met.
@@ -87,9 +104,13 @@ func (c *Counter) Add(note protocol.Note) {
 		c.totals.CallsByInterpreter++
 	case protocol.NoteWarmup:
 		c.totals.Warmups++
-		if note.Seconds > 0 && note.Seconds < (24*time.Hour).Seconds() { // JSON has no NaN
+		if isTime(note.Seconds) {
 			c.totals.WarmupSeconds += note.Seconds
 		}
+	case protocol.NoteTimes:
+		c.addTimes(note.Times)
+	case protocol.NoteTask:
+		c.addTask(Task{eventlog.Printable(note.Task), eventlog.Printable(note.Path), note.Seconds, note.Count})
 	case protocol.NoteCold, protocol.NoteBypassed, protocol.NoteDegraded:
 		c.count(note.Kind, why, 1)
 	case protocol.NoteForked:
@@ -100,6 +121,35 @@ func (c *Counter) Add(note protocol.Note) {
 	if note.Host != "" && slices.Contains(routes, note.Route) {
 		c.route(eventlog.Printable(note.Host), note.Route, why)
 	}
+}
+
+func (c *Counter) addTimes(times []float64) {
+	r := &c.totals
+	for activity, part := range [protocol.Activities]*float64{
+		protocol.Work: &r.AnsibleSeconds, protocol.HostWait: &r.HostWaitSeconds,
+		protocol.WarmUpWait: &r.WarmupWaitSeconds, protocol.Pause: &r.PauseSeconds,
+	} {
+		if activity < len(times) && isTime(times[activity]) {
+			*part += times[activity]
+			r.Seconds += times[activity]
+		}
+	}
+}
+
+// addTask adds up a task that several controllers ran, as molecule's do.
+func (c *Counter) addTask(task Task) {
+	if !isTime(task.Seconds) {
+		return
+	}
+	tasks := c.totals.SlowestTasks
+	if i := slices.IndexFunc(tasks, func(t Task) bool { return t.Name == task.Name && t.Path == task.Path }); i >= 0 {
+		tasks[i].Seconds += task.Seconds
+		tasks[i].Runs += task.Runs
+	} else {
+		tasks = append(tasks, task)
+	}
+	slices.SortStableFunc(tasks, func(a, b Task) int { return cmp.Compare(b.Seconds, a.Seconds) })
+	c.totals.SlowestTasks = tasks[:min(len(tasks), maxTasks)]
 }
 
 func (c *Counter) count(kind string, why cause, n int) {
@@ -157,6 +207,7 @@ func (c *Counter) Report() Report {
 	r := c.totals
 	r.Hosts = map[string]Host{}
 	maps.Copy(r.Hosts, c.totals.Hosts)
+	r.SlowestTasks = append([]Task{}, c.totals.SlowestTasks...)
 	r.Cold, r.CallsCold = reasons(c.causes[protocol.NoteCold])
 	r.Bypassed, r.CallsBypassed = reasons(c.causes[protocol.NoteBypassed])
 	r.Forks, r.TasksForked = reasons(c.causes[protocol.NoteForked])

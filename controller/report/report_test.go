@@ -34,7 +34,6 @@ func TestTheSummaryNamesTheCommonestReasonsAndEachHintOnce(t *testing.T) {
 		cold(full, "a"), cold(full, "z"), cold(full, "z"), cold("unknown", "b"), cold(protocol.CodeModeOff, "c"), cold(full, "d"),
 		protocol.Note{Kind: protocol.NoteEnded})
 	assert.Equal(t, []string{
-		"1 warm-up took 0.5 s",
 		"hint: " + advice.For(full),
 		"1 call warm, 6 cold (2: z; 1: a; 1: b; 2: see turbod logs)",
 	}, r.Summary())
@@ -48,6 +47,24 @@ func TestForksAreGroupedByReason(t *testing.T) {
 		protocol.Note{Kind: protocol.NoteUnforked, Count: 40}, protocol.Note{Kind: protocol.NoteUnforked, Count: 1})
 	assert.Equal(t, []int{9, 41, 2}, []int{r.TasksForked, r.TasksUnforked, len(r.Forks)})
 	assert.Contains(t, r.Summary(), "41 tasks ran without a fork, 9 with one (6: a lookup; 3: a prompt)")
+}
+
+func TestTheSummaryAddsUpAndNamesTheSlowestTasks(t *testing.T) {
+	task := func(name, path string, seconds float64) protocol.Note {
+		return protocol.Note{Kind: protocol.NoteTask, Task: name, Path: path, Seconds: seconds, Count: 1}
+	}
+	times := protocol.Note{Kind: protocol.NoteTimes, Times: []float64{2.02, 5.02, 0, 0.52}}
+	r := reportOf(protocol.Note{Kind: protocol.NoteController}, times, times, protocol.Note{Kind: protocol.NoteEnded},
+		task("Install", "/p/roles/web/tasks/main.yml:7", 3), task("Gather\x1b", "/p/site.yml:1", 4), task("Install", "/p/roles/web/tasks/main.yml:7", 2),
+		task("ping", "", 0.1), task("nonsense", "", math.NaN()))
+	assert.Equal(t, []string{
+		"15.1 s: 4.0 s in Ansible, 10.1 s waiting for hosts, 1.0 s waiting for warm-ups",
+		"slowest: 5.0 s Install (web/tasks/main.yml:7)",
+		"slowest: 4.0 s Gather\uFFFD (site.yml:1)",
+		"0 calls warm, 0 cold",
+	}, r.Summary())
+	assert.Len(t, r.SlowestTasks, 3)
+	assert.Equal(t, 2, r.SlowestTasks[0].Runs)
 }
 
 func TestAnEmptyReportHasNoNullsAndSaysWhy(t *testing.T) {

@@ -2,14 +2,17 @@ package report
 
 import (
 	"fmt"
+	"math"
 	"slices"
 	"strings"
 
 	"turbod/ops/advice"
 )
 
-// maxShown is how many reasons of each kind a summary names.
-const maxShown = 3
+const (
+	maxShown  = 3   // tasks, and reasons of each kind
+	leastSlow = 0.5 // seconds
+)
 
 // What is said of a run without controllers.
 const (
@@ -26,9 +29,10 @@ func (r Report) Summary() []string {
 		lines = append(lines, NoHook)
 		hints = append(hints, NoHookHint)
 	}
-	if r.Warmups > 0 {
-		lines = append(lines, fmt.Sprintf("%s took %.1f s", counted(r.Warmups, "warm-up"), r.WarmupSeconds))
+	if r.Seconds > 0 {
+		lines = append(lines, r.times())
 	}
+	lines = append(lines, r.slowest()...)
 	if r.TasksForked+r.TasksUnforked > 0 {
 		lines = append(lines, fmt.Sprintf("%s ran without a fork, %d with one%s", counted(r.TasksUnforked, "task"), r.TasksForked, explained(r.Forks, "other reasons")))
 	}
@@ -52,6 +56,54 @@ func (r Report) Summary() []string {
 		lines = append(lines, "hint: "+hint)
 	}
 	return append(lines, fmt.Sprintf("%s warm, %d cold%s", counted(r.CallsWarm, "call"), r.CallsCold, explained(r.Cold, seeLogs)))
+}
+
+// times rounds the parts so that they add up to the total that it shows.
+func (r Report) times() string {
+	var parts []string
+	sum, shown := 0.0, 0.0
+	for _, part := range []struct {
+		seconds  float64
+		what     string
+		optional bool
+	}{
+		{r.AnsibleSeconds, "in Ansible", false},
+		{r.HostWaitSeconds, "waiting for hosts", false},
+		{r.WarmupWaitSeconds, "waiting for warm-ups", false},
+		{r.PauseSeconds, "in pauses and prompts", true},
+	} {
+		sum += part.seconds
+		tenths := math.Round(10*sum) - shown
+		if shown += tenths; tenths > 0 || !part.optional {
+			parts = append(parts, fmt.Sprintf("%.1f s %s", tenths/10, part.what))
+		}
+	}
+	return fmt.Sprintf("%.1f s: %s", shown/10, strings.Join(parts, ", "))
+}
+
+// slowest leaves out tasks that are too quick to matter, and the only task of a command.
+func (r Report) slowest() (lines []string) {
+	for _, task := range r.SlowestTasks[:min(len(r.SlowestTasks), maxShown)] {
+		if len(r.SlowestTasks) == 1 || task.Seconds < max(leastSlow, r.Seconds/100) {
+			break
+		}
+		line := fmt.Sprintf("slowest: %.1f s %s", task.Seconds, task.Name)
+		if task.Path != "" {
+			line += " (" + shortened(task.Path) + ")"
+		}
+		lines = append(lines, line)
+	}
+	return lines
+}
+
+// shortened keeps enough of a path to tell one role's main.yml from another's.
+func shortened(path string) string {
+	names := strings.Split(path, "/")
+	keep := 1
+	if len(names) > 3 && slices.Contains([]string{"tasks", "handlers"}, names[len(names)-2]) {
+		keep = 3
+	}
+	return strings.Join(names[len(names)-keep:], "/")
 }
 
 func counted(n int, noun string) string {

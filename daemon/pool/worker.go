@@ -30,6 +30,9 @@ type Worker struct {
 // PID is the worker's process id.
 func (w *Worker) PID() int { return w.proc.child.PID }
 
+// Waited is for how long the call waited for warm-ups.
+func (w *Worker) Waited() time.Duration { return w.lease.Waited }
+
 // HasAdapter reports whether an adapter recognises the module, whatever the call's mode.
 func (w *Worker) HasAdapter() bool { return w.lease.HasAdapter() }
 

@@ -72,7 +72,9 @@ func (p *Pool) Acquire(ctx context.Context, call *Call) (w *Worker, err error) {
 	}
 	if err != nil {
 		p.do(func() { p.auditSoon(call) })
-	} else if losses > 0 {
+		return w, err
+	}
+	if w.Waited = s.waited; losses > 0 {
 		p.logDegraded(originOf(call), protocol.CodeProcessLost, "a Python process died or stopped answering, and another took its place")
 	}
 	return w, err

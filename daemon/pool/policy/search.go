@@ -14,9 +14,10 @@ import (
 type search struct {
 	*Pool
 	call      *Call
-	rejected  []*zygote // those that turned out not to serve it
-	because   string    // why a template of its code would not do, for the log
-	impatient bool      // it has waited long enough for a stranger's warm-up
+	rejected  []*zygote     // those that turned out not to serve it
+	because   string        // why a template of its code would not do, for the log
+	waited    time.Duration // for warm-ups
+	impatient bool          // it has waited long enough for a stranger's warm-up
 }
 
 // A spoiledError carries a process that cannot be a zygote, but has made the call's imports so far.
@@ -148,11 +149,14 @@ func (s *search) agrees(z *zygote) bool {
 	return why == "" && z.holdsFilesOf(s.call.Code)
 }
 
+func (s *search) countWait(began time.Time) { s.waited += time.Since(began) }
+
 // serves waits for another call's zygote, and reports whether it is right for this one.
 func (s *search) serves(ctx context.Context, z *zygote) (bool, error) {
 	select {
 	case <-z.warmed:
 	default:
+		defer s.countWait(time.Now())
 		var giveUp <-chan time.Time
 		if !z.Like(s.call.Surroundings) {
 			giveUp = time.After(strangerTimeout)

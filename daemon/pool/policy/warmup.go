@@ -214,6 +214,7 @@ func (p *Pool) succeed(z *zygote) {
 
 // await waits for the call's own warm-up.
 func (s *search) await(ctx context.Context, z *zygote) error {
+	defer s.countWait(time.Now())
 	select {
 	case <-z.warmed:
 	case <-ctx.Done():

@@ -29,6 +29,7 @@ type Worker struct {
 	origin   origin // of a resident worker
 
 	// These belong to the call that has it.
+	Waited   time.Duration // for warm-ups
 	call     *Call
 	calls    uint64
 	firstRSS uint64 // its size after its first call

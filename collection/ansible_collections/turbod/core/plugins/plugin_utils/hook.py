@@ -12,7 +12,7 @@ from typing import Any
 
 from ansible.errors import AnsibleError
 
-from . import bypass, own_collections, speedups
+from . import bypass, own_collections, speedups, timing
 from .client import helper, run, settings
 from .command import eras
 from .core import collection_paths, connections, events, plugin_paths, process
@@ -58,6 +58,7 @@ def install(found_in: str) -> None:
         events.before_each_callback(_on_event)
     with helper.optional("opening the cache"):
         speedups.install()
+    timing.install()
 
 
 def local_plugin(module_name: str, found_in: str) -> tuple[type, str]:
@@ -73,6 +74,7 @@ def local_plugin(module_name: str, found_in: str) -> tuple[type, str]:
 
 def _on_event(name: str, args: tuple[Any, ...]) -> None:
     """Runs in the main process. Ansible forks a task just after its event."""
+    timing.on_event(name, args)
     eras.on_event(name, args)
     if name == "v2_playbook_on_play_start":
         _start_play(args[0])

@@ -86,7 +86,7 @@ def send(sock: socket.socket, frames: bytes) -> None:
     sock.sendall(frames, 0 if run.PORTABLE else socket.MSG_NOSIGNAL)
 
 
-def note(kind: str, **fields: str | float) -> None:
+def note(kind: str, **fields: str | float | list[int]) -> None:
     """Tells the run's report one fact; see protocol.Note. It never fails.
 
     It waits only for a helper that is hundreds of notes behind, and gives up on one that is stuck.

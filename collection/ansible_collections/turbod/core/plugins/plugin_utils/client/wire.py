@@ -62,7 +62,7 @@ def frame(kind: int, body: bytes = b"", data_size: int = 0) -> bytes:
     return _HEADER.pack(VERSION, kind, len(body), data_size) + body
 
 
-def note(fields: Mapping[str, str | float]) -> bytes:
+def note(fields: Mapping[str, str | float | list[int]]) -> bytes:
     """Takes fewer than 16 fields."""
     sent = {k: v.encode(errors="replace") if isinstance(v, str) else v for k, v in fields.items()}
     return frame(NOTE, pack(sent))
