@@ -17,7 +17,7 @@ FUZZTIME ?= 10s
 # A cache that checkouts share would report files of the other one.
 export GOLANGCI_LINT_CACHE = $(CURDIR)/.cache/golangci-lint
 
-.PHONY: build programs demo test backend-envs test-backends test-packages test-matrix test-chaos test-scale test-remote test-sweep test-minimal fuzz bench lint clean
+.PHONY: build programs demo test backend-envs test-backends test-packages test-matrix test-generated test-chaos test-scale test-remote test-sweep test-minimal fuzz bench lint clean
 
 build: programs
 	packaging/build-agents '$(VERSION)' bin/agents
@@ -49,7 +49,11 @@ test-packages:
 	$(GOTEST) $(call tagged,packages)
 
 test-matrix:
-	MATRIX="$(MATRIX)" $(GOTEST) -p 1 -tags matrix -run Matrix -v ./test/parity ./test/cache ./test/templates
+	MATRIX="$(MATRIX)" $(GOTEST) -p 1 -tags matrix -run Matrix -v ./test/parity ./test/cache ./test/templates ./test/unforked
+
+test-generated:
+	$(ENSURE) new
+	GENERATED_PLAYBOOKS=$${GENERATED_PLAYBOOKS:-500} $(GOTEST) -run Generated -v ./test/unforked
 
 test-chaos:
 	CHAOS_CALLS=20000 CHAOS_ROUNDS=10 $(GOTEST) -v ./test/chaos
@@ -64,6 +68,7 @@ test-remote:
 	$(ENSURE) old new moto kube py3.7
 	REMOTE_FULL=1 go test -vet=off -count=1 -timeout 120m -tags backends,matrix -run EveryWayOverTheLink ./test/parity
 	REMOTE_FULL=1 $(GOTEST) -tags backends ./test/remote ./test/inherit
+	REMOTE_FULL=1 $(GOTEST) -tags backends -run OverTheLink ./test/unforked
 
 # It needs root. test/sweep/doc.go lists its variables.
 test-sweep:

@@ -24,7 +24,7 @@ func TestALocalModuleCanPromptOnTheTerminal(t *testing.T) {
 - {name: ask, command: "python3 -c 'import getpass; print(getpass.getpass(\"Word? \"))'"}
 - shell: (sleep 1; echo lived > child) >/dev/null 2>&1 &
 - {name: after, shell: "until [ -s child ]; do sleep 0.05; done; stty -g </dev/tty", timeout: 30}`})
-				process, console := startOnTerminal(t, s, cmd)
+				process, console := s.StartOnTerminal(cmd)
 				screen := bufio.NewReader(console)
 				_, err := screen.ReadString('?')
 				require.NoError(t, err)

@@ -1,7 +1,6 @@
 package run
 
 import (
-	"fmt"
 	"io"
 	"os"
 	"os/exec"
@@ -11,7 +10,6 @@ import (
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
-	"golang.org/x/sys/unix"
 
 	"turbod/test/harness"
 )
@@ -40,27 +38,10 @@ func TestStatusAndStreamsPassThrough(t *testing.T) {
 	assert.Empty(t, left)
 }
 
-// startOnTerminal makes cmd the foreground job of a new terminal, and returns its keyboard and screen.
-func startOnTerminal(t *testing.T, s *harness.Sandbox, cmd *exec.Cmd) (*harness.Process, *os.File) {
-	t.Helper()
-	console, err := os.OpenFile("/dev/ptmx", os.O_RDWR|unix.O_NOCTTY, 0)
-	require.NoError(t, err)
-	t.Cleanup(func() { _ = console.Close() })
-	require.NoError(t, unix.IoctlSetPointerInt(int(console.Fd()), unix.TIOCSPTLCK, 0))
-	number, err := unix.IoctlGetUint32(int(console.Fd()), unix.TIOCGPTN)
-	require.NoError(t, err)
-	terminal, err := os.OpenFile(fmt.Sprint("/dev/pts/", number), os.O_RDWR|unix.O_NOCTTY, 0)
-	require.NoError(t, err)
-	defer func() { _ = terminal.Close() }()
-	cmd.Stdin, cmd.Stdout, cmd.Stderr = terminal, terminal, terminal
-	cmd.SysProcAttr = &syscall.SysProcAttr{Setsid: true, Setctty: true}
-	return s.Start(cmd), console
-}
-
 // playOnTerminal returns the last line on the screen too.
 func playOnTerminal(t *testing.T, s *harness.Sandbox, cmd *exec.Cmd, results string) (*harness.Report, string) {
 	t.Helper()
-	process, console := startOnTerminal(t, s, cmd)
+	process, console := s.StartOnTerminal(cmd)
 	screen, _ := io.ReadAll(console) // it ends in EIO
 	report := s.ReadReport(results, process.Wait())
 	require.Zero(t, report.Exit, "%s", screen)
@@ -72,7 +53,7 @@ func TestATypedInterruptArrivesOnce(t *testing.T) {
 	t.Parallel()
 	s := harness.NewSandbox(t)
 	// TERM follows the same way as a forwarded INT would, so by then any second INT is in.
-	process, console := startOnTerminal(t, s, s.Command(harness.Turbod(t), "run", harness.SystemPython, "-c", `
+	process, console := s.StartOnTerminal(s.Command(harness.Turbod(t), "run", harness.SystemPython, "-c", `
 import signal
 wanted = {signal.SIGINT, signal.SIGTERM}
 signal.pthread_sigmask(signal.SIG_BLOCK, wanted)

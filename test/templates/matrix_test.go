@@ -21,7 +21,6 @@ func TestMatrix(t *testing.T) {
 			t.Parallel()
 			checkEvents(t, harness.Env(t, env))
 			checkSlowWork(t, harness.Env(t, env))
-			checkGenerated(t, harness.Env(t, env))
 		})
 	}
 }

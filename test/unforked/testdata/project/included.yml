@@ -1,0 +1,2 @@
+- debug: {msg: "{{ passed | default('nothing') }} {{ ansible_search_path | length }}"}
+- {set_fact: {gathered: "{{ gathered | default([]) + [passed | default(0)] }}"}, when: passed | default(0) != 2}

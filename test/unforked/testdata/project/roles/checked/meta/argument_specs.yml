@@ -1,0 +1,4 @@
+argument_specs:
+  main:
+    options:
+      size: {type: int, default: 1}

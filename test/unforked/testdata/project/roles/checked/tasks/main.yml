@@ -1,0 +1,1 @@
+- debug: {msg: "{{ role_name }} {{ size }} {{ ansible_search_path }}"}

@@ -1,0 +1,23 @@
+- name: prompts and the debugger
+  hosts: h1
+  gather_facts: false
+  vars_prompt: [{name: colour, prompt: Colour, private: false}]
+  tasks:
+    - debug: {msg: "{{ colour }}"}
+    - name: a module has no terminal
+      shell: "! (: </dev/tty) 2>/dev/null"
+    - assert: {that: "wanted == item", fail_msg: "{{ colour }} {{ members.add(2) }}"}
+      loop: [1]
+      vars: {wanted: 0}
+      debugger: on_failed
+      tags: either
+    - assert: {that: "wanted == 1", fail_msg: "{{ colour }}"}
+      vars: {wanted: 0}
+      debugger: on_failed
+- name: pause, which only linear allows
+  hosts: h1
+  strategy: linear
+  gather_facts: false
+  tasks:
+    - {pause: {prompt: Word, echo: false}, register: typed, tags: [either, varies]}
+    - assert: {that: typed.user_input == 'sesame'}
