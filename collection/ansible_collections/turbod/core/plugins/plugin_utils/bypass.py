@@ -12,6 +12,7 @@ from typing import Any, NamedTuple
 from ansible.errors import AnsibleActionFail, AnsibleError
 from ansible.module_utils.parsing.convert_bool import boolean
 
+from . import turns
 from .client import helper, run, settings
 from .command import executor
 from .core import bypass as core
@@ -65,6 +66,7 @@ def _judge(action: Any, task_vars: dict[str, Any], module: events.ModuleRun) -> 
     strict = settings.is_strict(own_settings)
     if not strict and not helper.is_reported():
         return
+    turns.need_fork(turns.OWN_CONNECTION)  # first, or it would be counted again there
     left_out_by = _left_out_by(action, task_vars, module.connection, strict)
     strict = strict and not left_out_by
     if not _is_mitogens(module.connection) and _client_is_interpreter(action, task_vars):

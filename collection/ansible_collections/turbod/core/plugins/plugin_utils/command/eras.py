@@ -7,6 +7,7 @@ fork finds it. Such a task removes the link, and a worker drops the logins of an
 from __future__ import annotations
 
 import contextlib
+import contextvars
 import os
 import stat
 from typing import Any
@@ -36,14 +37,14 @@ _INERT_LOOKUPS = """config csvfile dict env file fileglob first_found indexed_it
 _BUILTIN = ("", "ansible.builtin", "ansible.legacy")
 _ENDINGS = ("v2_runner_on_ok", "v2_runner_on_failed", "v2_runner_on_unreachable")
 
-_task: Any = None  # in a fork, its own
+# A task's fork or thread inherits it.
+_task: contextvars.ContextVar[Any] = contextvars.ContextVar("task", default=None)
 
 
 def on_event(name: str, args: tuple[Any, ...]) -> None:
     """Runs in the main process, which hears of a task's end before it starts one that follows."""
-    global _task
     if name == "v2_runner_on_start":
-        _task = args[1]
+        _task.set(args[1])
     elif name in _ENDINGS:
         _end(_affected(events.task_of(args[0])))
 
@@ -56,10 +57,11 @@ def on_lookup(plugin: str) -> None:
 
 
 def for_call(run_name: str) -> str:
-    """Runs in a task's fork. The answer is empty if the hook cannot see the tasks."""
-    if events.CALLBACKS.problem() or _task is None:
+    """Runs in a task. The answer is empty if the hook cannot see the tasks."""
+    task = _task.get()
+    if events.CALLBACKS.problem() or task is None:
         return ""
-    affected, service = _affected(_task), _service(events.module_of(_task))
+    affected, service = _affected(task), _service(events.module_of(task))
     _end(affected)  # the run may be killed before the task's end
     return run_name + _current(service) if service and service not in affected else _new_name()
 

@@ -5,6 +5,7 @@ from __future__ import annotations
 import json
 from typing import Protocol
 
+from .. import turns
 from ..client import helper, settings
 from ..client.errors import Cold, Failure
 from .chores import Chore
@@ -48,8 +49,11 @@ def _call(call: ModuleCall | OddCall, transport: Transport) -> Result:
             raise Cold("mode_off", "TURBO_MODE is off")
         if isinstance(call, OddCall):
             raise Cold(call.code, call.reason)
+        if call.is_async:
+            turns.need_fork("it runs a module with async")
         return transport.run_warm(call, chosen)
     except Cold as why:
+        turns.need_fork(turns.OWN_CONNECTION)
         helper.note("cold", code=why.code, reason=why.reason)
         if not chosen.off:
             transport.log_cold(call, why)

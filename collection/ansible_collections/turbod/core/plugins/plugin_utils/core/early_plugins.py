@@ -40,11 +40,11 @@ _listed: dict[Any, dict[str, object]] = {}  # a loader's directories, and what t
 @contextlib.contextmanager
 def listing() -> Iterator[None]:
     """Notes the directories that the block is the first to list."""
-    kinds = [kind for _, kind in loader.get_all_plugin_loaders() if not _has_listed(kind)]
+    kinds = [kind for _, kind in loader.get_all_plugin_loaders() if not has_listed(kind)]
     try:
         yield
     finally:
-        for kind in filter(_has_listed, kinds):
+        for kind in filter(has_listed, kinds):
             paths = kind.print_paths().split(os.pathsep)
             folders = [path for path in paths if not path.startswith(OWN_PLUGINS)]
             _listed[kind] = {folder: stamps.of_listing(folder) for folder in folders}
@@ -57,7 +57,7 @@ def forget_outdated_listings() -> None:
             kind._clear_caches()
 
 
-def _has_listed(kind: Any) -> bool:
+def has_listed(kind: Any) -> bool:
     return bool(kind._searched_paths or getattr(kind, "_cached_non_collection_wrappers", None))
 
 

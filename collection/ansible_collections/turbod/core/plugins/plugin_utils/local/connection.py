@@ -12,7 +12,7 @@ from typing import Any, Callable
 
 from ansible.utils.display import Display
 
-from .. import speedups
+from .. import speedups, turns
 from ..client import helper, run, settings
 from ..client.errors import Cold
 from ..command import ansiballz, briefing, chores, environment, executor, make_way, stub
@@ -78,10 +78,12 @@ class _Local:
         return executor.execute(self._work, self)
 
     def run_stock(self) -> Result:
+        turns.need_fork(turns.OWN_CONNECTION)
         make_way.locally(make_way.subject(self._work, self._text, self._sudoable, self._marker))
         return self._in_shell(in_data=self._stdin)
 
     def run_chore(self, chore: chores.Chore) -> Result | None:
+        turns.act()
         output = chores.perform(chore)
         if output is None:
             return None

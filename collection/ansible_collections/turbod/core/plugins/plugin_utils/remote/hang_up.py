@@ -42,7 +42,7 @@ def on_signal(hang_up: Callable[[], object]) -> Iterator[None]:
         previous[number](number, frame)
 
     try:
-        if os.getpgrp() == os.getpid() and threading.current_thread() is threading.main_thread():
+        if os.getpgrp() == os.getpid() and threading.get_ident() == threading.main_thread().ident:
             for number in (signal.SIGINT, signal.SIGTERM):
                 handler = signal.getsignal(number)
                 if callable(handler):

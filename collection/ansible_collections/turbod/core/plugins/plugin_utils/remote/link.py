@@ -4,11 +4,13 @@ from __future__ import annotations
 
 import contextlib
 import os
+import socket
 from typing import Any, Callable, NamedTuple, Sequence
 
 from ansible.errors import AnsibleError
 from ansible.utils.path import unfrackpath
 
+from .. import turns
 from ..client import helper, wire
 from ..client.errors import Cold
 from . import hang_up
@@ -74,6 +76,7 @@ class _Peer:
     """A connection to the helper. Making one, like asking, raises Cold if the helper is lost."""
 
     def __init__(self) -> None:
+        turns.act()
         try:
             self._socket = helper.connect()
         except OSError:
@@ -81,28 +84,34 @@ class _Peer:
         self.stream = self._socket.makefile("rb")
 
     def send(self, frames: bytes) -> None:
+        turns.check()
         helper.send(self._socket, frames)
 
     def tell(self, kind: int) -> None:
         with contextlib.suppress(OSError):
-            self.send(wire.frame(kind))
+            helper.send(self._socket, wire.frame(kind))
+
+    def _abandon(self, _: int) -> None:
+        """For a task with no fork, whose death would have done this."""
+        self.tell(HANG_UP)
+        self._socket.shutdown(socket.SHUT_WR)
 
     def ask(self, question: bytes) -> tuple[int, dict[str, Any]]:
         try:
             self._socket.settimeout(wire.ANSWER_TIMEOUT)
             self.send(question)
             kind = wire.WAIT
-            while kind == wire.WAIT:
-                kind, body, _ = wire.read(self.stream)
+            with turns.parked(lambda _: self._socket.shutdown(socket.SHUT_WR)):
+                while kind == wire.WAIT:
+                    kind, body, _ = wire.read(self.stream)
             self._socket.settimeout(_HELPER_TIMEOUT)
             return kind, wire.fields(body)
         except (OSError, EOFError, wire.ProtocolError):
             raise _no_helper() from None
 
     def close(self) -> None:
-        with contextlib.suppress(OSError):
-            self.stream.close()
-            self._socket.close()
+        with contextlib.suppress(OSError), self._socket, self.stream:
+            self._socket.shutdown(socket.SHUT_RDWR)  # another process may have inherited it
 
 
 class Link(_Peer):
@@ -124,6 +133,7 @@ class Link(_Peer):
                 return answer
             code = answer.get("code", "other")
             if code == "need_command" and "ssh" not in want:
+                turns.need_fork(turns.OWN_CONNECTION)
                 env = list(map(b"=".join, os.environb.items()))
                 want["ssh"] = {"argv": target.ssh_command(), "env": env, "cwd": os.getcwd()}
                 want["ssh"]["control_dir"] = unfrackpath(target.control_dir)
@@ -147,7 +157,7 @@ class Link(_Peer):
     def wait(self, output: Output) -> dict[str, Any]:
         """Returns the request's result. After any exception, this object is of no more use."""
         try:
-            with hang_up.on_signal(lambda: self.tell(HANG_UP)):
+            with hang_up.on_signal(lambda: self.tell(HANG_UP)), turns.parked(self._abandon):
                 return self._wait(output)
         except (OSError, EOFError, wire.ProtocolError):
             self.tell(HANG_UP)

@@ -23,6 +23,7 @@ from .payloads import KeptPayloads
 from .plugin_docs import PluginDocs
 from .plugins import EarlyPlugins
 from .quick_exit import QuickExit
+from .tasks import UnforkedTasks
 from .templates import FilterSearch, KeptTemplates
 from .terminal_check import TerminalCheck
 from .unit import LocalCall, Services, Speedup
@@ -42,6 +43,7 @@ _ALL: tuple[type[Speedup], ...] = (
     EarlyPlugins,
     Warming,
     Libraries,
+    UnforkedTasks,
     QuickExit,
 )
 
