@@ -71,9 +71,13 @@ func readJSON(path string, value any) error {
 
 func (b book) workload() workload {
 	w := workload{
-		name: b.name, title: b.title, env: "new", collection: b.collection, whole: true,
+		name: b.name, title: b.title, env: cmp.Or(b.env, "new"), collection: b.collection, whole: true,
 		sizes: map[contender]int{stock: 1, mitogen: 1, laterRun: 1, firstRun: 1}, once: []contender{stock},
-	}.withBaselines()
+	}
+	if b.env != "" {
+		delete(w.sizes, mitogen) // Only the newest has it.
+	}
+	w = w.withBaselines()
 	w.measure = func(ctx context.Context, opts options, dir string, found *results) error {
 		sites, err := w.chosenSites(opts, dir)
 		if err != nil || sites == nil {

@@ -12,6 +12,23 @@ func init() {
 	registerLookup("lookup-ssm", "ssm_parameter lookup", "community.aws", startMoto,
 		task{yaml: "community.aws.ssm_parameter: {name: colour, value: green, overwrite_value: always}", changed: true},
 		"lookup('amazon.aws.ssm_parameter', 'colour') | upper", "GREEN") // Ansible masks the value itself.
+
+	for _, b := range []book{
+		{name: "lookups", title: "Twenty k8s lookups"},
+		{name: "lookups-2.20", title: "The same on core 2.20", env: "core-2.20"},
+	} {
+		b.collection, b.directory, b.start, b.noModules = "kubernetes.core", "lookups", startLookups, true
+		register(b.workload())
+		expect(speedUp(b.name, laterRun, stock, atLeast(3)))
+	}
+}
+
+func startLookups(dir string, _ int) (*setting, error) {
+	kube, err := startKube(dir)
+	if err != nil {
+		return nil, err
+	}
+	return &setting{stage: *kube, reset: func(*site) ([]string, error) { return nil, nil }}, nil
 }
 
 // registerLookup adds a play of pings, then lookups, then pings again, which show what the

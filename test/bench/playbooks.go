@@ -43,8 +43,9 @@ type book struct {
 	name, title, collection string
 	directory               string // Below playbooks.
 	start                   func(dir string, size int) (*setting, error)
-	size                    int  // If start makes a part of it.
-	noModules               bool // No task reaches a host.
+	size                    int    // If start makes a part of it.
+	env                     string // If not the newest core.
+	noModules               bool   // No task reaches a host.
 }
 
 // A setting is a book's back end.
