@@ -19,6 +19,17 @@ class Farewell:
         write(2, b"farewell\n")
 
 
+def idle():
+    yield
+
+
+def tidy(write=os.write):
+    try:
+        yield
+    finally:
+        write(2, b"farewell\n")
+
+
 class CallbackModule(CallbackBase):
     CALLBACK_VERSION, CALLBACK_TYPE, CALLBACK_NAME = 2.0, "aggregate", "untidy"
 
@@ -26,7 +37,12 @@ class CallbackModule(CallbackBase):
         gc.disable()
         cycle = []
         cycle.append(cycle)
-        if os.environ["LEAVE"] == "file":
+        CallbackModule.idle = idle()
+        next(CallbackModule.idle)
+        if os.environ["LEAVE"] == "generator":
+            cycle.append(tidy())
+            next(cycle[-1])
+        elif os.environ["LEAVE"] == "file":
             file = open("unflushed", "w")
             file.write("last words")
             CallbackModule.file = file
@@ -51,6 +67,7 @@ func TestTheExitIsQuickOnlyIfNothingIsLeftToFinish(t *testing.T) {
 	assert.NotContains(t, leave("file"), "quick exit")
 	assert.Equal(t, "last words", p.Read("unflushed"))
 	assert.Contains(t, leave("finalizer"), "farewell")
+	assert.Contains(t, leave("generator"), "farewell")
 	// Recent Pythons give the tracker a finalizer, which matters once it has started its process.
 	assert.NotContains(t, leave("tracker"), "quick exit")
 }

@@ -6,6 +6,7 @@ file with unwritten text. Exit hooks run in any case.
 
 from __future__ import annotations
 
+import dis
 import gc
 import io
 import multiprocessing.connection
@@ -13,6 +14,7 @@ import os
 import socket
 import stat
 import subprocess
+import types
 from typing import Any
 
 from ..core import process
@@ -20,6 +22,7 @@ from .unit import Speedup
 
 _ONLY_CLOSE = (socket.socket, multiprocessing.connection.Connection, subprocess.Popen)
 _FILES = (io.TextIOWrapper, io.BufferedReader, io.BufferedWriter, io.BufferedRandom, io.FileIO)
+_HANDLING = ("PUSH_EXC_INFO", "SETUP_FINALLY", "SETUP_WITH")  # since and before Python 3.11
 
 
 class QuickExit(Speedup):
@@ -37,6 +40,9 @@ class QuickExit(Speedup):
 def _ends_unnoticed(item: Any) -> bool:
     if type(item).__module__ == "multiprocessing.resource_tracker":
         return getattr(item, "_fd", -1) is None  # it has started no process to wait for
+    if type(item) is types.GeneratorType:  # certifi keeps one; only a try or a with sees it closed
+        steps = dis.get_instructions(item.gi_code)
+        return item.gi_yieldfrom is None and not any(step.opname in _HANDLING for step in steps)
     if type(item) not in _FILES:
         return type(item) in (*_ONLY_CLOSE, io.StringIO, io.BytesIO) or process.is_plain_template(
             item
