@@ -19,6 +19,7 @@ UNSAFE = {
     "generator": ("import random; R = random.Random()", "draws a random value"),
     "binds": ("with socket.socket() as s: s.bind(('127.0.0.1', 0))", "uses the network"),
     "database": ("import sqlite3; sqlite3.connect('made').close()", "opens a database"),
+    "native": ("import sqlite3", "loads _sqlite3, whose system library reads variables"),
     "directory": ("os.mkdir('made')", "changes a file"),
     "truncates": ("os.truncate(__file__, 0)", "changes a file"),
     "pipe": ("os.mkfifo('made')", "changes a file"),
@@ -93,8 +94,10 @@ def test_a_verdict_follows_what_the_library_read(tmp_path, monkeypatch):
         for name, (_, change) in cases.items():
             verdict = verdicts[name]._replace(beside=set())
             assert verdict.names == [f"lib_{name}"] and "a-secret" not in repr(verdict)
-            assert verdict.applies(), name
+            holds = verdict.watch()
+            assert verdict.applies() and holds(), name
             change()
             assert not verdict.applies(), name
+            assert holds() == verdict.reads_hold() == (name == "variable"), name
     finally:
         os.umask(mask)

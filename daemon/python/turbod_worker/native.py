@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import itertools
 import os
-import tempfile
 from typing import Any, Callable
 
 _PR_SET_CHILD_SUBREAPER = 36
@@ -69,12 +68,3 @@ def adopt_orphans() -> None:
     """Become the parent of every descendant whose own has exited."""
     if _libc is not None:
         _prctl(_PR_SET_CHILD_SUBREAPER, ctypes.c_ulong(1), 0, 0, 0)
-
-
-def memory_file() -> int:
-    """Return the descriptor of a file with no name."""
-    try:
-        return os.memfd_create("output")
-    except (AttributeError, OSError):
-        with tempfile.TemporaryFile() as file:
-            return os.dup(file.fileno())

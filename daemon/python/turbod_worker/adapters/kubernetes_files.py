@@ -10,7 +10,7 @@ import os
 import sys
 from typing import Any, Callable
 
-from .. import native
+from ..shared import memory_file
 from .patches import Original, Patches
 
 _LOADER = "kubernetes.config.kube_config"
@@ -33,7 +33,7 @@ class InlineFiles:
     def _create(self, _original: Original, content: Any, *_: Any, **__: Any) -> str:
         data = content.encode() if isinstance(content, str) else content
         if data not in self._files:
-            fd = native.memory_file()
+            fd = memory_file.create()
             with open(fd, "wb", closefd=False) as file:
                 file.write(data)
             self._files[data] = fd

@@ -12,10 +12,10 @@ from typing import Iterable
 
 from ..call import surroundings
 from ..payload import is_payload_code
-from ..shared import extensions, recorder
+from ..shared import extensions, recorder, second_load
 from ..shared.extensions import is_stdlib
 from ..shared.recorder import Read, Recorder, hooks
-from . import inputs, second_load
+from . import inputs
 
 # Set once code has asked for a module that it would have imported differently. The daemon then
 # makes no more guesses for that code.

@@ -8,10 +8,10 @@ import os
 import sys
 from types import BuiltinFunctionType, ModuleType
 
-from .. import native
 from ..call import surroundings
 from ..call.importer import IMPORTER
 from ..payload import is_core, is_payload_code
+from ..shared import memory_file
 from ..shared.recorder import VARIABLE, Recorder, state
 from . import guesses, inputs, randomness
 from .leading_imports import Import
@@ -58,7 +58,7 @@ class Inspector:
     def __enter__(self) -> Inspector:
         self._null = os.dup(1)
         for fd in (1, 2):
-            _captures.append(native.memory_file())
+            _captures.append(memory_file.create())
             os.dup2(_captures[-1], fd)
         self._written: set[str] = set()
         self._exit = contextlib.ExitStack()

@@ -12,9 +12,10 @@ from .. import adapters, core
 from ..call import bytecode
 from ..call.importer import IMPORTER
 from ..payload import Payload, is_core, is_payload_code
+from ..shared import second_load
 from ..shared.extensions import is_stdlib
 from ..shared.recorder import Recorder
-from . import guesses, inputs, run_command, second_load
+from . import guesses, inputs, run_command
 from .inspector import Inspector, Unsafe
 from .leading_imports import Group, Import, head, leading_imports
 

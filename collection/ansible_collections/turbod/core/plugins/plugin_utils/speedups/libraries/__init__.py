@@ -65,7 +65,7 @@ class Libraries(Speedup):
         """Starts a group's trial, or imports it if it has a verdict and is due."""
         from . import trial  # with the recorder, which a run that needs no library is spared
 
-        entry = key_of(trial.EDITION, sys.version, sys.path, os.getcwd(), key)
+        entry = key_of(trial.conditions(), key)
         kept = self.services.store.read(LIBRARIES, entry)
         verdict = trial.Verdict(*marshal.loads(kept)) if kept else None
         if verdict and not verdict.applies():
@@ -76,15 +76,10 @@ class Libraries(Speedup):
         group.tried = True
         if verdict and due:
             group.settled = True
-            refused, stuck = verdict.refused, handover.needs_impossible_copy(verdict.names)
-            if stuck:
-                refused[stuck] = "reads variables, and the temporary directory is noexec"
-            for package, why in refused.items():
+            for package, why in verdict.refused.items():
                 reason = f"importing {package} {why}"
                 helper.note("degraded", code="library_unshared", reason=reason)
-            if stuck:
-                return
-            self._libraries.load(verdict.names, handover.Inputs(verdict.reads_hold))
+            self._libraries.load(verdict.names, handover.Inputs(verdict.watch()))
             if self._botocore is None and self._libraries.holds("botocore.handlers"):
                 self._botocore = BotocoreData(self._libraries.module)
 

@@ -8,7 +8,6 @@ afresh. So a task that never asks for the library sees nothing of it.
 from __future__ import annotations
 
 import atexit
-import contextlib
 import copy
 import gc
 import importlib.machinery
@@ -16,7 +15,6 @@ import importlib.util
 import itertools
 import os
 import sys
-import tempfile
 import warnings
 from types import ModuleType
 from typing import Any, Callable
@@ -138,8 +136,10 @@ class Handover:
         if spec is None or spec.origin != origin:
             return None
         if extensions.reads_variables(name) and self._environments[name] != dict(os.environ):
-            with contextlib.suppress(OSError):
-                return _spec_of_copy(name, origin)
+            from ...shared import second_load  # with the recorder, which a trial has needed
+
+            second_load.arrange(name)
+            return None
         if _inode(origin) == inode:
             return None
         folder, file = os.path.split(origin)
@@ -183,21 +183,6 @@ class Handover:
                 (first, [item for item in registry[len(first) :] if item not in then])
             )
             registry[:] = then
-
-
-def needs_impossible_copy(names: list[str]) -> str:
-    """Returns an extension that a task could not load afresh for a variable that has changed, or ""."""
-    name = next(filter(extensions.reads_variables, names), "")
-    return name if name and os.statvfs(tempfile.gettempdir()).f_flag & os.ST_NOEXEC else ""
-
-
-def _spec_of_copy(name: str, origin: str) -> Any:
-    """Only in a copy does an extension's code start again. The loader knows it by its descriptor."""
-    with open(origin, "rb") as original, tempfile.TemporaryFile() as file:
-        file.write(original.read())
-        path = f"/proc/self/fd/{os.dup(file.fileno())}"
-    loader = importlib.machinery.ExtensionFileLoader(name, path)
-    return importlib.util.spec_from_file_location(name, path, loader=loader)
 
 
 def _inode(path: str) -> int | None:

@@ -17,19 +17,20 @@ import tempfile
 import time
 import warnings
 import zlib
-from typing import Any, NamedTuple, NoReturn
+from typing import Any, Callable, NamedTuple, NoReturn
 
 from ...core import process
-from ...shared import recorder
+from ...shared import recorder, second_load, stamps
 from ...shared.entries import key_of
 from ...shared.extensions import is_stdlib
 from ...shared.recorder import Read, Recorder, state
 from .handover import is_ansible, top
 
-EDITION = 5  # raised with each new reason to refuse, so that kept verdicts lapse
+_EDITION = 6  # raised with each new reason to refuse, so that kept verdicts lapse
 _TIMEOUT = 60  # seconds, for one try
 _MAX_TRIES = 16
 _OF_ENVIRONMENT = (recorder.VARIABLE, recorder.ENVIRONMENT)
+_STAMPED = (recorder.CONTENT, recorder.LISTING, recorder.MODULES)  # a path's stamp covers these
 _WATCHING = ("sys.addaudithook", "sys.settrace", "sys.setprofile")
 _YAML_TABLES = ("_constructors", "_representers", "_resolvers")
 
@@ -50,9 +51,25 @@ class Verdict(NamedTuple):
 
     def reads_hold(self) -> bool:
         """Leaves out the environment."""
-        return all(
-            key_of(recorder.answer(read)) == digest for read, digest in self.reads.items() if digest
-        )
+        return _hold(self.reads)
+
+    def watch(self) -> Callable[[], bool]:
+        """Returns a reads_hold for each task, which lists and digests only if a stamp has changed."""
+        paths = sorted({subject for kind, subject in self.reads if kind in _STAMPED})
+        others = {read: digest for read, digest in self.reads.items() if read[0] not in _STAMPED}
+        then = list(map(stamps.of_file, paths))
+        if not self.reads_hold():
+            return self.reads_hold
+        return lambda: _hold(others if list(map(stamps.of_file, paths)) == then else self.reads)
+
+
+def _hold(reads: dict[Read, str]) -> bool:
+    return all(key_of(recorder.answer(read)) == digest for read, digest in reads.items() if digest)
+
+
+def conditions() -> object:
+    """Returns what a verdict depends on, besides what it records."""
+    return _EDITION, sys.version, sys.path, os.getcwd(), second_load.copies_may_run()
 
 
 def judge(names: list[str]) -> Verdict:
@@ -122,6 +139,7 @@ class _Trial:
         self._answer = answer
         self._package = ""
         self._before, self._searched = set(sys.modules), set(sys.path_importer_cache)
+        self._checked: set[str] = set()
         self._record = Recorder(per_call=lambda _: True, abort=self._refuse)
 
     def run(self, names: list[str], one_by_one: bool) -> NoReturn:
@@ -143,6 +161,7 @@ class _Trial:
                 self._refuse(fault)
             if any(map(is_ansible, sys.modules.keys() - self._before)):
                 self._refuse("imports parts of Ansible")
+            self._check_extensions()
             if one_by_one:
                 self._check_objects(bindings)
         self._package = ""
@@ -161,6 +180,14 @@ class _Trial:
     def _audit(self, event: str, _: object) -> None:
         if event in _WATCHING and sys._getframe(1).f_globals.get("__name__") != Recorder.__module__:
             self._refuse("watches the interpreter")
+
+    def _check_extensions(self) -> None:
+        """A task that has changed a variable must be able to load each afresh."""
+        for name in sys.modules.keys() - self._before - self._checked:
+            self._checked.add(name)
+            why = second_load.obstacle(name, _file_of(sys.modules[name]))
+            if why:
+                self._refuse(why)
 
     def _check_objects(self, bindings: list[tuple[str, Any, dict[Any, Any]]]) -> None:
         for owner, live, then in bindings:

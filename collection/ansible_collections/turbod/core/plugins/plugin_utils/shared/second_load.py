@@ -9,12 +9,11 @@ import _imp
 import copy
 from typing import Any
 
-from .. import native
-from ..shared import extensions
-from ..shared.recorder import hooks
+from . import extensions, memory_file
+from .recorder import hooks
 
-# Of the standard library, only these call getenv as they load. So does _hashlib, but core's
-# module_utils.basic has set OpenSSL up before any module's code runs.
+# Of the standard library, only these call getenv as they load. So does _hashlib, but Ansible
+# has set OpenSSL up before any module's or plugin's code runs.
 _OF_SYSTEM_LIBRARIES = ("_sqlite3", "readline")
 
 _wanted: set[str] = set()
@@ -28,17 +27,22 @@ def obstacle(name: str, path: str) -> str:
         return f"loads {name}, whose system library reads variables"
     if not extensions.reads_variables(name):
         return ""
-    with open(path, "rb") as original, open(native.memory_file(), "w+b") as file:
+    with open(path, "rb") as original:
         if b"\0libcrypto.so" in original.read():
             return f"loads {name}, which configures the system's OpenSSL"
-        import mmap  # only now, since every base imports this file
+    return "" if copies_may_run() else f"loads {name}, and a policy forbids running a copy of it"
 
-        try:
+
+def copies_may_run() -> bool:
+    import mmap  # only now, since every base imports this file
+
+    try:
+        with open(memory_file.create(), "w+b") as file:
             file.truncate(1)
             mmap.mmap(file.fileno(), 1, mmap.MAP_PRIVATE, mmap.PROT_READ | mmap.PROT_EXEC).close()
-        except OSError:
-            return f"loads {name}, and a policy forbids running a copy of it"
-    return ""
+    except OSError:
+        return False
+    return True
 
 
 def arrange(name: str) -> None:
@@ -56,7 +60,7 @@ def _create(real: Any, spec: Any, *rest: Any) -> Any:
     _wanted.remove(spec.name)
     if not _wanted:
         _patches.undo()
-    with open(spec.origin, "rb") as original, open(native.memory_file(), "wb") as file:
+    with open(spec.origin, "rb") as original, open(memory_file.create(), "wb") as file:
         file.write(original.read())
         file.flush()
         _copies += 1
