@@ -14,6 +14,7 @@ import time
 from dataclasses import dataclass
 from typing import Any
 
+from . import turns
 from .client import helper
 from .core import events
 from .core import timing as core
@@ -84,6 +85,9 @@ class _Span:
 
     def __exit__(self, *_: object) -> None:
         self._depth -= 1
+        task = turns.current()
+        if task and task.is_gone and task.has_acted:
+            return  # it went on in a fork, which has noted the end
         if not self._depth:
             self._ended = _now()
             self._clock.mark(self._activity + 1, self._ended)
