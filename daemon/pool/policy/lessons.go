@@ -17,6 +17,7 @@ type lesson struct {
 	noCore     bool     // one of them is what the wrapper imports
 	noGuesses  bool     // it changes what an import depends on, and then makes that import
 	uses       int      // see usesOf
+	follower   string   // the code whose call came after its last one
 	forked     bool     // no adapter recognises it
 }
 
@@ -81,6 +82,7 @@ func (p *Pool) learnFrom(z *zygote, report Report, err error) {
 		learned.noCore = learned.noCore || z.kind == Core
 	case err == nil && z.kind == Template && !z.successor:
 		learned.forked = !report.Resident
+		p.noteReturn(z)
 		p.librariesOf(z.interpreter).add(report.Imports, z.code)
 	}
 }

@@ -6,16 +6,18 @@ import "time"
 var maxZygotes = [...]int{Base: 8, Core: 8, Libraries: 12, Template: 96}
 
 const (
-	maxVariants  = 8 // templates of one code, for surroundings that disagree
-	maxSpares    = 2 // each has its own copy of the pages that a call writes to
-	maxResidents = 128
-	maxLessons   = 512 // codes, and interpreters, of which something is remembered
+	maxVariants   = 8 // templates of one code, for surroundings that disagree
+	maxSpares     = 2 // each has its own copy of the pages that a call writes to
+	sparePatience = 8 // calls that pass a spare by before another may take its place
+	maxResidents  = 128
+	maxLessons    = 512 // codes, and interpreters, of which something is remembered
 )
 
 // See tenure.go.
 const (
 	tenureFactor = 4
 	maxTrialUses = 5
+	returnUses   = 3
 	minCost      = 20 * time.Millisecond
 )
 

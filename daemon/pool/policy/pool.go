@@ -38,7 +38,9 @@ type Pool struct {
 	memory    memory
 	keepAll   bool // of the latest call
 	expiry    *time.Timer
-	clock     uint64 // counts uses
+	clock     uint64  // counts uses
+	calls     uint64  // those that forked workers have run
+	latest    *lesson // of the last of them
 }
 
 // New returns an empty pool.

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"math/rand/v2"
+	"strings"
 	"sync"
 	"testing"
 	"testing/synctest"
@@ -187,14 +188,13 @@ func TestAZygoteStaysForAsLongAsItHasEarned(t *testing.T) {
 		offered.Abandon(true)
 		resident := w.run(byDefault("logs in"))
 
-		for _, tenure := range []time.Duration{2 * cost, 16 * cost, 64 * cost, 256 * cost} {
+		for _, tenure := range []time.Duration{2 * cost, 256 * cost, 1024 * cost} {
 			template := w.run(byDefault("a")).parent
 			time.Sleep(tenure - time.Millisecond)
 			assert.True(t, template.Alive(), tenure)
 			time.Sleep(2 * time.Millisecond)
 			assert.False(t, template.Alive(), tenure)
 		}
-		w.run(byDefault("a"))
 		proven := w.run(byDefault("a")).parent
 		time.Sleep(30 * time.Minute)
 		assert.ElementsMatch(t, []*pretence{offered.Process.(*pretence).parent, resident.parent, proven}, w.living("template"))
@@ -202,16 +202,32 @@ func TestAZygoteStaysForAsLongAsItHasEarned(t *testing.T) {
 	})
 }
 
-func TestOnlyTheLatestModulesThatRanTwiceHaveSpares(t *testing.T) {
+func TestSparesGoToTheModuleThatComesNext(t *testing.T) {
 	inWorld(t, func(t *testing.T, w *world) {
-		for _, name := range []string{"a", "a", "b", "b", "c", "c", "once"} {
-			w.run(callOf(name))
-			w.settle()
+		play := func(names string) (spares int) {
+			for _, name := range strings.Fields(names) {
+				if w.run(callOf(name)).role == protocol.RoleSpare {
+					spares++
+				}
+				w.settle()
+				require.LessOrEqual(t, len(w.living(protocol.RoleSpare)), maxSpares)
+			}
+			return spares
 		}
-		spares := w.living(protocol.RoleSpare)
-		require.Len(t, spares, maxSpares)
-		assert.Same(t, spares[0], w.run(callOf("b")))
-		assert.Same(t, spares[1], w.run(callOf("c")))
+		play("a b c d")
+		assert.Empty(t, w.made(protocol.RoleSpare), "no module has run twice")
+		play("a b c d")
+		assert.Equal(t, 4, play("a b c d"))
+
+		const section = "stat line line line command stat copy file replace command "
+		play(strings.Repeat(section, 3))
+		before := len(w.made(protocol.RoleSpare))
+		used := play(strings.Repeat(section, 10))
+		assert.GreaterOrEqual(t, used, 70)
+		assert.InDelta(t, used, len(w.made(protocol.RoleSpare))-before, maxSpares, "hardly any is made in vain")
+
+		play(strings.Repeat("loop ", sparePatience))
+		assert.Equal(t, 3, play("loop loop loop"), "those that are no longer wanted have made room")
 	})
 }
 

@@ -1,7 +1,6 @@
 package policy
 
 import (
-	"cmp"
 	"context"
 	"slices"
 
@@ -10,8 +9,9 @@ import (
 
 // template is the part of a zygote that only a template uses.
 type template struct {
-	spare   Process // a forked worker, made ahead of time; may be nil
-	sparing bool    // one is being made
+	spare    Process // a forked worker, made ahead of time; may be nil
+	sparing  bool    // one is being made
+	sparedAt uint64  // the pool's count of calls at that time
 
 	late     []string      // what its calls imported that it lacks
 	lateFrom *Surroundings // those of the last such call
@@ -96,36 +96,4 @@ func (p *Pool) noteImports(t *zygote, call *Call, imports []string) {
 		}
 	}
 	t.lateFrom = call.Surroundings
-}
-
-// addSpare forks t's next worker in the background, once its code has run twice. It runs under the lock.
-func (p *Pool) addSpare(t *zygote) {
-	if t.state != ready || t.sparing || (t.spare != nil && t.spare.Alive()) || *p.usesOf(t) < 2 {
-		return
-	}
-	t.sparing = true
-	go func() {
-		spare, err := t.process.Fork(context.Background(), protocol.RoleSpare)
-		p.do(func() {
-			if t.sparing = false; err == nil {
-				t.spare = spare
-				t.letGo()
-			}
-			spared := slices.DeleteFunc(slices.Clone(p.zygotes), func(z *zygote) bool { return z.spare == nil })
-			slices.SortFunc(spared, func(a, b *zygote) int { return cmp.Compare(b.lastUsed, a.lastUsed) })
-			for _, older := range spared[min(maxSpares, len(spared)):] {
-				older.dropSpare()
-			}
-		})
-		if err != nil && isLasting(err) {
-			p.logDegraded(t.origin, protocol.CodeNoSpare, "the next call forks its own worker: %v", err)
-		}
-	}()
-}
-
-func (t *template) dropSpare() {
-	if t.spare != nil {
-		t.spare.Retire()
-		t.spare = nil
-	}
 }

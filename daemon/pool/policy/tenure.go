@@ -18,6 +18,14 @@ func (p *Pool) usesOf(z *zygote) *int {
 	return &p.lesson(origin{interpreter: z.interpreter, code: z.kind.String()}).uses
 }
 
+// noteReturn is for a new template. If its code has been dropped before, that was too soon, and the
+// next trials would probably be lost as well.
+func (p *Pool) noteReturn(t *zygote) {
+	if uses := p.usesOf(t); *uses > 0 {
+		*uses = max(*uses, returnUses)
+	}
+}
+
 // tenure is 0 for a zygote that stays: one that waits for its first call, or that logins depend on.
 func (p *Pool) tenure(z *zygote) time.Duration {
 	uses := *p.usesOf(z)

@@ -204,11 +204,13 @@ func (p *Pool) finish(z *zygote, report Report, err error) {
 
 // succeed retires z's parent if z is of its kind, and serves all the calls that it did.
 func (p *Pool) succeed(z *zygote) {
-	if z.lastEnd = z.parent.lastEnd; z.parent.spare != nil {
-		p.addSpare(z)
-	}
+	z.lastEnd = z.parent.lastEnd
+	spared := z.parent.spare != nil
 	if z.parent.kind == z.kind && !z.report.Reads.exceeds(z.parent.report.Reads) {
 		p.retire(z.parent)
+	}
+	if spared {
+		p.addSpare(z)
 	}
 }
 

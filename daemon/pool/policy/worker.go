@@ -47,7 +47,10 @@ func (w *Worker) Begin() {
 	w.calls++
 	w.pool.do(func() {
 		*w.pool.usesOf(w.from)++
-		if !w.resident && time.Since(w.from.lastEnd) < 2*spareDelay { // calls come too fast for the next worker to wait
+		if w.resident {
+			return
+		}
+		if w.pool.noteTurn(w.from); time.Since(w.from.lastEnd) < 2*spareDelay { // calls come too fast for the next worker to wait
 			w.pool.addSpare(w.from)
 		}
 	})
@@ -68,7 +71,7 @@ func (w *Worker) End(outcome Outcome) {
 			p.noteImports(w.from, call, outcome.Imports)
 			p.auditSoon(call)
 			p.rest(w.from, call)
-			time.AfterFunc(spareDelay, func() { p.do(func() { p.addSpare(w.from) }) })
+			time.AfterFunc(spareDelay, func() { p.do(func() { p.spareAfter(w.from) }) })
 		})
 	} else if outcome.Retire != "" {
 		w.dispose(outcome.Retire)
