@@ -150,3 +150,19 @@ func TestCoresOwnImportsTieATemplateToNoDirectory(t *testing.T) {
 	assert.Len(t, b.Events(protocol.EventWarmup), 1)
 	assert.Empty(t, b.Events(protocol.EventDegraded))
 }
+
+func TestASimpleBuiltinModulesFirstTemplateLacksNothing(t *testing.T) {
+	t.Parallel()
+	b := newBox(t)
+	ping := harness.Env(t, "new").Payload(t, harness.Module{Name: "ansible.builtin.ping"})
+	templates := map[int]bool{}
+	for range 4 {
+		assert.Contains(t, b.Run(b.CallCommand(harness.Call{Payload: ping})).Stdout, "pong")
+		for _, process := range b.inspect("ansible.builtin").Processes {
+			if process.Role == protocol.RoleTemplate {
+				templates[process.PID] = true
+			}
+		}
+	}
+	assert.Len(t, templates, 1, "a successor was made for late imports")
+}

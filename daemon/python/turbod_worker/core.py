@@ -19,6 +19,7 @@ _UTILS = "ansible.module_utils."
 BASIC = _UTILS + "basic"
 INTERNAL = _UTILS + "_internal."
 LOADER = INTERNAL + "_ansiballz._loader"  # from core 2.19
+PROFILES = [f"{INTERNAL}_json._profiles._module_legacy_{way}" for way in ("c2m", "m2c")]
 MODULE_NAME = "_module_fqn"  # among the module's globals
 
 

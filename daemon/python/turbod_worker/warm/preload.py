@@ -37,17 +37,14 @@ def warm(order: dict[str, Any]) -> list[str]:
     known = set(sys.modules)
     payload = Payload(os.fsdecode(bytes.fromhex(order["zip"])), order["fqn"], IMPORTER.used)
     IMPORTER.adopt(payload)
-    groups = [
-        Group([Import(name)], guarded=False)
-        for name in (core.LOADER, core.BASIC)
-        if payload.source(name)
-    ]
+    groups = _wrapper_imports(payload)
     with Inspector(guessing=False) as inspector:
         if shared:
             _run(groups, skip, inspector)
             IMPORTER.find_paths()
             return []
-        if _run(groups + _module_imports(payload), skip, inspector) and payload.fqn not in skip:
+        groups += _own_package(payload) + _module_imports(payload)
+        if _run(groups, skip, inspector) and payload.fqn not in skip:
             inspector.compile_module(payload.fqn)
         # An adapter keeps what it parsed by the file's name, and looks for that file again in each call.
         with Recorder(ignore=(IMPORTER.home,), existence=False) as record:
@@ -109,6 +106,20 @@ def _guess(names: list[str], skip: frozenset[str], shared: bool) -> None:
                     raise Unsafe(_key(name), "imports a payload's code")
     guesses.add(inspector.record, sys.modules.keys() - known)
     guesses.guard()
+
+
+def _wrapper_imports(payload: Payload) -> list[Group]:
+    """Each call would report its JSON profiles as late imports, and each template need a successor."""
+    late = core.PROFILES if payload.builtin else []  # a library's import must come before them
+    names = [name for name in (core.LOADER, core.BASIC, *late) if payload.source(name)]
+    return [Group([Import(name)], guarded=False) for name in names]
+
+
+def _own_package(payload: Payload) -> list[Group]:
+    package = payload.fqn.rpartition(".")[0]
+    empty = payload.files.get(package.replace(".", "/") + "/__init__.py") == b""
+    simple = empty and payload.builtin and package.count(".") == 1  # so only "ansible" is above it
+    return [Group([Import(package)], guarded=False)] if simple else []
 
 
 def _module_imports(payload: Payload) -> list[Group]:
