@@ -2,12 +2,12 @@
 
 from __future__ import annotations
 
+import _socket  # socket adds only enums and wrappers, whose pages each fork would copy
 import array
 import fcntl
 import json
 import os
 import signal
-import socket
 import struct
 from typing import Any, NamedTuple
 
@@ -17,6 +17,8 @@ _HEADER = struct.Struct(">II")  # the sizes of the JSON and of the raw data
 _MAX_FDS = 4
 _PARKED = 50  # our descriptors sit up here, so that a module's get the numbers they would cold
 _F_SETSIG = 10
+_KILL = int(signal.SIGKILL)
+_SPACE = _socket.CMSG_SPACE(_MAX_FDS * array.array("i").itemsize)
 
 # Taken now, because modules may patch json.
 _encode = json.JSONEncoder().encode
@@ -40,12 +42,12 @@ class Channel:
     current: Channel | None = None
 
     def __init__(self, socket_fd: int, lifeline: int) -> None:
-        self._socket = socket.socket(socket.AF_UNIX, socket.SOCK_STREAM, 0, park(socket_fd))
+        self._socket = _socket.socket(_socket.AF_UNIX, _socket.SOCK_STREAM, 0, park(socket_fd))
         self._socket.setblocking(True)  # whatever default timeout a library has set
         self._lifeline = park(lifeline)
         self._pid = os.getpid()
         self.endanger_group(False)
-        fcntl.fcntl(self._lifeline, _F_SETSIG, signal.SIGKILL)
+        fcntl.fcntl(self._lifeline, _F_SETSIG, _KILL)
         fcntl.fcntl(self._lifeline, fcntl.F_SETFL, os.O_ASYNC)
         Channel.current = self
 
@@ -62,30 +64,39 @@ class Channel:
         fcntl.fcntl(self._lifeline, fcntl.F_SETOWN, -self._pid if endanger else self._pid)
 
     def send(self, fields: dict[str, Any], data: bytes = b"") -> None:
-        self._socket.sendall(pack({**fields, **events.take()}, data), socket.MSG_NOSIGNAL)
+        self._socket.sendall(pack({**fields, **events.take()}, data), _socket.MSG_NOSIGNAL)
+
+    def send_exit(self, pid: int, status: int) -> None:
+        """Report a child's end. After each fork, a zygote pays again for every page that it touches."""
+        text = b'{"reaped":%d,"status":%d}' % (pid, status)
+        self._socket.sendall(_HEADER.pack(len(text), 0) + text, _socket.MSG_NOSIGNAL)
 
     def receive(self) -> Message | None:
         """Return the next message, or None once the daemon has no more use for this process."""
+        parts = self.receive_parts()
+        return parts and decode(*parts)
+
+    def receive_parts(self) -> tuple[bytes, bytes, list[int]] | None:
+        """As receive, for a zygote, which leaves the decoding to its fork."""
         fds = array.array("i")
         try:
-            space = socket.CMSG_SPACE(_MAX_FDS * fds.itemsize)
-            head, extras, _, _ = self._socket.recvmsg(_HEADER.size, space, socket.MSG_CMSG_CLOEXEC)
+            head, extras, _, _ = self._socket.recvmsg(
+                _HEADER.size, _SPACE, _socket.MSG_CMSG_CLOEXEC
+            )
             for _, _, raw in extras:
                 fds.frombytes(raw)
             text_size, data_size = _HEADER.unpack(head + self._read(_HEADER.size - len(head)))
-            return Message(
-                _decode(self._read(text_size).decode()), self._read(data_size), list(fds)
-            )
+            return self._read(text_size), self._read(data_size), fds.tolist()
         except (EOFError, ConnectionError):
             return None
 
     def stop_receiving(self) -> None:
-        self._socket.shutdown(socket.SHUT_RD)
+        self._socket.shutdown(_socket.SHUT_RD)
 
     def _read(self, size: int) -> bytes:
         chunks = []
         while size:
-            chunks.append(self._socket.recv(size, socket.MSG_WAITALL))
+            chunks.append(self._socket.recv(size, _socket.MSG_WAITALL))
             if not chunks[-1]:
                 raise EOFError
             size -= len(chunks[-1])
@@ -101,6 +112,10 @@ class Channel:
                 os.close(channel._lifeline)
             except OSError:
                 pass  # the module closed them first
+
+
+def decode(text: bytes, data: bytes, fds: list[int]) -> Message:
+    return Message(_decode(text.decode()), data, fds)
 
 
 def pack(fields: dict[str, Any], data: bytes = b"") -> bytes:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import itertools
 import os
-from typing import Any, Callable
+from typing import Any, Callable, Iterable
 
 _PR_SET_CHILD_SUBREAPER = 36
 
@@ -32,9 +32,9 @@ def release_free_memory() -> None:
         _libc.malloc_trim(0)
 
 
-def advise(address: int, length: int, advice: int) -> None:
+def advise(addresses: Iterable[int], lengths: Iterable[int], advice: Iterable[int]) -> None:
     if _libc is not None:
-        _madvise(address, length, advice)
+        sum(map(_madvise, addresses, lengths, advice))
 
 
 def environment() -> dict[bytes, bytes]:

@@ -12,12 +12,21 @@ from . import ending, surroundings, terminal
 from .call import Call
 from .prefault import PageList
 
+_known: set[str] = set()
+
+
+def note_modules() -> None:
+    """Call in a zygote. A fork that did it would copy each page that holds a module's name."""
+    _known.clear()
+    _known.update(sys.modules)
+
 
 def serve(channel: Channel, pages: PageList | None) -> NoReturn:
     """Without pages, this is no fork but a spoiled warm-up, which has imported for this very call."""
-    known = set(sys.modules)  # while we are still a spare, and nobody waits
     if pages:
         pages.fault_in(channel)
+    else:
+        note_modules()
     request = channel.receive()
     if request is None:
         ending.leave(0)
@@ -33,8 +42,8 @@ def serve(channel: Channel, pages: PageList | None) -> NoReturn:
     ending.run_exit_hooks()
     status = ending.finalise(status)
 
-    learned = len(sys.modules) != len(known) and before == surroundings.now()
-    imports = preload.learnable(known) if learned else []
+    learned = len(sys.modules) != len(_known) and before == surroundings.now()
+    imports = preload.learnable(_known) if learned else []
     ending.report(channel, status, {"imports": imports, "wrong_guess": guesses.wrong})
     if pages:
         pages.record()

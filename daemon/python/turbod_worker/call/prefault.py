@@ -1,7 +1,7 @@
 """Lets a spare worker take its page faults while nobody waits.
 
 Most of a short forked call is the kernel copying the thousand pages that Python writes to. Forks
-of one zygote share their addresses, so the first call notes its pages, and later spares fault
+of one zygote share their addresses, so the second call notes its pages, and later spares fault
 those in ahead of time. That changes no byte of memory, so a wrong list costs only time.
 """
 
@@ -10,6 +10,7 @@ from __future__ import annotations
 import array
 import functools
 import mmap
+import os
 import select
 from typing import Iterator
 
@@ -20,18 +21,25 @@ _POPULATE_READ, _POPULATE_WRITE = 22, 23  # madvise, from Linux 5.14
 _PRESENT, _EXCLUSIVE = 0x80, 0x01  # in the top byte of a pagemap entry
 _FAILED = 1  # no count of words, which come in threes
 _MAX_RUNS = 4096
+_BATCH = 3 * 48  # words between two looks for a call
 _MAX_PAGES = 4096  # each costs an idle spare its own copy
 _MAX_REGION = 256 << 20
 
 
 class PageList:
-    """Made in a zygote, and shared with its forks: a count, then (address, length, advice) runs."""
+    """Made in a zygote, and shared with its forks: a count, then (address, length, advice) runs.
+
+    The last word says that a call has ended.
+    """
 
     def __init__(self) -> None:
-        self._words = memoryview(mmap.mmap(-1, 8 * (1 + 3 * _MAX_RUNS))).cast("Q")
+        self._words = memoryview(mmap.mmap(-1, 8 * (2 + 3 * _MAX_RUNS))).cast("Q")
 
     def record(self) -> None:
         if self._words[0]:
+            return
+        if not self._words[-1]:  # most templates serve one call, and never have a spare
+            self._words[-1] = 1
             return
         try:
             runs = array.array("Q")
@@ -49,33 +57,41 @@ class PageList:
                 self._words[1] = 1
                 events.degraded("no_prefault", "spare workers cannot read /proc/self/pagemap")
             return
-        words = self._words[1 : 1 + self._words[0]].tolist()
-        for i in range(0, len(words), 3):
-            if i % 96 == 0 and select.select([channel], [], [], 0)[0]:
+        words = self._words[1 : 1 + self._words[0]]
+        for i in range(0, len(words), _BATCH):
+            if select.select([channel], [], [], 0)[0]:
                 return
-            native.advise(*words[i : i + 3])
+            native.advise(*(words[i + part : i + _BATCH : 3] for part in range(3)))
 
 
 def _touched() -> Iterator[tuple[int, int, int]]:
     budget = _MAX_PAGES
-    with open("/proc/self/maps", "rb") as maps, open("/proc/self/pagemap", "rb", 0) as pagemap:
-        for span, mode, *_ in map(bytes.split, maps.readlines()):
-            start, end = (int(address, 16) for address in span.split(b"-"))
-            if mode not in (b"rw-p", b"r--p", b"r-xp") or end - start > _MAX_REGION or end >> 60:
-                continue
-            writable = mode == b"rw-p"
-            wanted = _PRESENT | _EXCLUSIVE if writable else _PRESENT
-            pagemap.seek(start // mmap.PAGESIZE * 8)
-            flags = pagemap.read((end - start) // mmap.PAGESIZE * 8)[7::8]
-            marks = flags.translate(_marking(wanted)) + b"\0"
-            first = marks.find(1)
-            while first >= 0:
-                count = marks.find(0, first) - first
-                if not writable or count <= budget:
-                    budget -= count * writable
-                    advice = _POPULATE_WRITE if writable else _POPULATE_READ
-                    yield start + first * mmap.PAGESIZE, count * mmap.PAGESIZE, advice
-                first = marks.find(1, first + count)
+    for start, writable, flags in _regions():
+        wanted = _PRESENT | _EXCLUSIVE if writable else _PRESENT
+        marks = flags.translate(_marking(wanted)) + b"\0"
+        first = marks.find(1)
+        while first >= 0:
+            count = marks.find(0, first) - first
+            if not writable or count <= budget:
+                budget -= count * writable
+                advice = _POPULATE_WRITE if writable else _POPULATE_READ
+                yield start + first * mmap.PAGESIZE, count * mmap.PAGESIZE, advice
+            first = marks.find(1, first + count)
+
+
+def _regions() -> list[tuple[int, bool, bytes]]:
+    """Each page that this touches before it has looked is one more for every spare."""
+    found = []
+    with open("/proc/self/maps", "rb", 256) as maps, open("/proc/self/pagemap", "rb", 0) as pagemap:
+        for line in maps:
+            span, mode, _ = line.split(b" ", 2)
+            low, high = span.split(b"-")
+            start, end = int(low, 16), int(high, 16)
+            if mode in (b"rw-p", b"r--p", b"r-xp") and end - start <= _MAX_REGION and not end >> 60:
+                size, offset = (end - start) // mmap.PAGESIZE * 8, start // mmap.PAGESIZE * 8
+                flags = os.pread(pagemap.fileno(), size, offset)[7::8]
+                found.append((start, mode == b"rw-p", flags))
+    return found
 
 
 @functools.lru_cache(maxsize=None)

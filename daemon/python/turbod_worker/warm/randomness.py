@@ -48,10 +48,12 @@ def track() -> None:
 def for_forks() -> Callable[[], None]:
     """Call in a zygote. Each of its forks calls the result."""
     fixed = None if id(_global) in _from_entropy else _global.getstate()
+    others = [weakref.ref(each) for each in _from_entropy.values() if each is not _global]
 
     def renew() -> None:
-        for generator in list(_from_entropy.values()):
-            if generator is not _global:
+        for reference in others:
+            generator = reference()
+            if generator is not None:
                 _seed(generator)
         if fixed is not None:
             _global.setstate(fixed)

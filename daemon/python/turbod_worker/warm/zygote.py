@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import _signal
 import contextlib
 import functools
 import gc
@@ -15,7 +16,7 @@ from .. import adapters, core, events, native
 from ..call import forked, oom, session, surroundings
 from ..call.importer import IMPORTER
 from ..call.prefault import PageList
-from ..channel import Channel, pack
+from ..channel import Channel, decode, pack
 from ..resident import worker as resident
 from ..shared.extensions import is_stdlib
 from . import compiler, inputs, preload, randomness, startup
@@ -67,10 +68,12 @@ def _begin(started_with: list[str]) -> Stage | None:
 def _serve(channel: Channel) -> Stage | None:
     """Fork until the daemon hangs up. In each child, return what it does next."""
     pages, renew_randomness = PageList(), randomness.for_forks()
+    forked.note_modules()
     os.chdir("/")  # so as to keep no mount busy
     signal.pthread_sigmask(signal.SIG_SETMASK, ())
     oom.while_idle()
     gc.freeze()  # a collection in a child would otherwise copy every page
+    gc.collect()  # only to empty Python's free lists, which lead to pages all over the heap
     native.release_free_memory()
     with _child_alarm() as alarm:
         while True:
@@ -79,11 +82,12 @@ def _serve(channel: Channel) -> Stage | None:
                 os.read(alarm, 4096)
                 _report_exits(channel)
             if channel in ready:
-                request = channel.receive()
-                if request is None:
+                parts = channel.receive_parts()
+                if parts is None:
                     return None
-                if _fork(request.fds):
+                if _fork(parts[2]):
                     renew_randomness()
+                    request = decode(*parts)
                     return functools.partial(_become, request.fields, request.fds, pages)
 
 
@@ -157,21 +161,24 @@ def _fitness() -> dict[str, Any]:
 def _child_alarm() -> Iterator[int]:
     """Yield a descriptor that turns readable when a child ends. Children leave the block, and so undo it."""
     read_end, write_end = os.pipe2(os.O_NONBLOCK | os.O_CLOEXEC)
-    handler = signal.signal(signal.SIGCHLD, lambda *_: None)
+    # The public function makes an enum of the handler, for which a fork must copy 50 pages.
+    handler = _signal.signal(_signal.SIGCHLD, lambda *_: None)
     wakeup = signal.set_wakeup_fd(write_end, warn_on_full_buffer=False)
     try:
         yield read_end
     finally:
         signal.set_wakeup_fd(wakeup)
-        signal.signal(signal.SIGCHLD, handler or signal.SIG_DFL)
+        _signal.signal(_signal.SIGCHLD, handler or _signal.SIG_DFL)
         os.close(read_end)
         os.close(write_end)
 
 
 def _report_exits(channel: Channel) -> None:
-    with contextlib.suppress(ChildProcessError):
-        while True:
+    while True:
+        try:
             pid, status = os.waitpid(-1, os.WNOHANG)
-            if pid == 0:
-                return
-            channel.send({"reaped": pid, "status": status})
+        except ChildProcessError:
+            return
+        if pid == 0:
+            return
+        channel.send_exit(pid, status)
