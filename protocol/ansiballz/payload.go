@@ -54,12 +54,19 @@ func IsWrapper(head []byte) bool {
 // Parse takes script apart. Its errors never quote arguments. With any error
 // but ErrNotWrapper the payload is still returned, for whatever names it holds.
 func Parse(script []byte) (*Payload, error) {
-	if script = outOfStub(script); !IsWrapper(script) {
+	inStub := IsStub(script)
+	if inStub {
+		script = literalOf(script)
+	}
+	if !IsWrapper(script) {
 		return nil, ErrNotWrapper
 	}
 	p := new(Payload)
 	shape := sha256.New()
 	for line := range bytes.Lines(script) {
+		if inStub {
+			line = outOfLiteral(line)
+		}
 		line = bytes.TrimRight(line, " \n")
 		text := bytes.TrimLeft(line, " ")
 		if len(text) == 0 || text[0] == '#' {

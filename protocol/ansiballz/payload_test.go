@@ -23,6 +23,17 @@ func TestParseUndoesWrap(t *testing.T) {
 	assert.Equal(t, "ns.col.thing", p.Module())
 }
 
+func TestAStubsPayloadIsReadInPlace(t *testing.T) {
+	script := collection.Wrap("a.b", []byte("zip"), `{"a": "it's \"quoted\" \\ \n", "b": "\\"}`)
+	want, err := Parse(script)
+	require.NoError(t, err)
+	stub := InStub(script, "run()\n")
+	got, err := Parse(stub)
+	require.NoError(t, err)
+	assert.Equal(t, want, got)
+	assert.Same(t, &stub[bytes.Index(stub, want.Zip)], &got.Zip[0], "the zip was copied")
+}
+
 func TestLibraryModulesAreBuiltin(t *testing.T) {
 	for _, fqn := range []string{"ansible.modules.mine", "ansible.legacy.mine"} {
 		assert.Equal(t, "ansible.builtin.mine", (&Payload{FQN: fqn}).Module())

@@ -24,19 +24,24 @@ func InStub(payload []byte, body string) []byte {
 	return slices.Concat(shebang, []byte("\n# -*- coding: utf-8 -*-"+stubOpening+literal+"\n"+stubClosing+body))
 }
 
-// outOfStub returns script itself unless it is a stub.
-func outOfStub(script []byte) []byte {
-	if !IsStub(script) {
-		return script
-	}
-	_, literal, _ := bytes.Cut(script, []byte(stubOpening))
+// literalOf returns a stub's payload, still escaped.
+func literalOf(stub []byte) []byte {
+	_, literal, _ := bytes.Cut(stub, []byte(stubOpening))
 	literal, _, _ = bytes.Cut(literal, []byte(stubClosing))
-	payload := make([]byte, 0, len(literal))
+	return literal
+}
+
+// outOfLiteral unescapes one line of it. The zip's line, which is most of a payload, seldom needs a copy.
+func outOfLiteral(line []byte) []byte {
+	if bytes.IndexByte(line, '\\') < 0 {
+		return line
+	}
+	plain := make([]byte, 0, len(line))
 	for { // only a backslash or a quote is ever escaped
-		before, after, found := bytes.Cut(literal, []byte(`\`))
-		if payload = append(payload, before...); !found || len(after) == 0 {
-			return payload
+		before, after, found := bytes.Cut(line, []byte(`\`))
+		if plain = append(plain, before...); !found || len(after) == 0 {
+			return plain
 		}
-		payload, literal = append(payload, after[0]), after[1:]
+		plain, line = append(plain, after[0]), after[1:]
 	}
 }
