@@ -107,8 +107,8 @@ var refusalCodes = map[string]string{
 	protocol.CodeLowDisk: protocol.CodeAgentInstall, protocol.CodeLowMemory: protocol.CodeLowMemory,
 }
 
-// refusal reads the words that follow start.sh's "refuse".
-func refusal(words string) error {
+// Refusal reads the words that follow start.sh's "refuse".
+func Refusal(words string) error {
 	kind, reason, _ := strings.Cut(words, " ")
 	return protocol.Coded(cmp.Or(refusalCodes[kind], protocol.CodeAgentStart), errors.New(printable(reason)))
 }
@@ -134,7 +134,7 @@ func (s *session) runScript(builds map[string]*build, agentDir string) error {
 		case word == "hello":
 			return nil
 		case word == "refuse":
-			return refusal(rest)
+			return Refusal(rest)
 		case word == "upload" && builds[rest] != nil && !uploaded:
 			packed, err := builds[rest].upload()
 			if err != nil {

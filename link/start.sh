@@ -41,9 +41,9 @@
             exec "$1/turbod" agent "$mark"
         fi
     }
-    # Go writes a digest of each program near its start.
+    # Go writes a digest of each program near its start. BusyBox's grep would stop at a zero byte.
     is_this_build() {
-        [ "$(wc -c <"$1")" -eq "$2" ] && head -c 32768 "$1" | LC_ALL=C grep -qaF -e "$3"
+        [ "$(wc -c <"$1")" -eq "$2" ] && head -c 32768 "$1" | LC_ALL=C tr -cd 'A-Za-z0-9_/-' | grep -qF -e "$3"
     } 2>/dev/null
     # Starts the programs that are installed in $1, if only root and the user $2 can change them. Else it sets $why.
     start_installed() {
@@ -101,7 +101,7 @@
         elif ! has_room "$near"; then
             why="is full"
         else
-            say "found upload $1/$digest"
+            say "found to_upload $1/$digest"
             exit
         fi
     }

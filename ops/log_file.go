@@ -2,7 +2,6 @@ package ops
 
 import (
 	"bytes"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
@@ -89,23 +88,12 @@ func (l *logFile) read() ([]protocol.Event, error) {
 	return append(events, more...), err
 }
 
-// readOn skips what is no event, such as a line that a full disk cut short.
 func (l *logFile) readOn() ([]protocol.Event, error) {
 	text, err := io.ReadAll(io.LimitReader(l.file, 16*eventlog.MaxSize))
 	text = append(l.partial, text...)
 	end := bytes.LastIndexByte(text, '\n') + 1
 	l.partial = bytes.Clone(text[end:])
-	var events []protocol.Event
-	for line := range bytes.Lines(text[:end]) {
-		var event protocol.Event
-		// The next event is then on the same line. Inside a string, this quote would be escaped.
-		line = line[max(bytes.LastIndex(line, []byte(`{"time":`)), 0):]
-		if json.Unmarshal(line, &event) == nil && event.Kind != "" {
-			cleanEvent(&event)
-			events = append(events, event)
-		}
-	}
-	return events, err
+	return eventlog.Parse(text[:end]), err
 }
 
 func sameFile(a, b *os.File) bool {

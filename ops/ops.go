@@ -133,11 +133,9 @@ func printable(s protocol.Status) protocol.Status {
 	s.Processes = cleanAll(s.Processes, func(p *protocol.Process) { clean(&p.Role, &p.Python, &p.Module) })
 	s.Running = cleanAll(s.Running, func(c *protocol.RunningCall) { clean(&c.Module, &c.Phase) })
 	s.Modules = cleanAll(s.Modules, func(m *protocol.ModuleStats) { clean(&m.Module) })
-	s.Events = cleanAll(s.Events, cleanEvent)
+	s.Events = cleanAll(s.Events, eventlog.MakePrintable)
 	return s
 }
-
-func cleanEvent(e *protocol.Event) { clean(&e.Time, &e.Kind, &e.Module, &e.Reason, &e.Code) }
 
 // cleanAll never returns nil, which JSON would show as null.
 func cleanAll[T any](items []T, cleanOne func(*T)) []T {

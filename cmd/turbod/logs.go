@@ -7,7 +7,6 @@ import (
 	"errors"
 	"fmt"
 	"os"
-	"strings"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -82,10 +81,7 @@ func printEvents(events []ops.CollectionEvent, asJSON bool) error {
 			_ = json.NewEncoder(w).Encode(event)
 			continue
 		}
-		if event.Collection != "" && !strings.HasPrefix(event.Module, event.Collection+".") {
-			event.Module = strings.TrimSpace(event.Collection + " " + event.Module)
-		}
-		_, _ = fmt.Fprintln(w, eventLine(event.Event))
+		_, _ = fmt.Fprintln(w, collectionEventLine(event.Collection, event.Event))
 	}
 	return w.Flush()
 }

@@ -92,3 +92,11 @@ func eventLine(e protocol.Event) string {
 	}
 	return fmt.Sprintf("%s  %-7d  %-8s  %s", e.Time, e.PID, e.Kind, text)
 }
+
+// collectionEventLine also names the collection, unless that is empty or the module's name does.
+func collectionEventLine(collection string, e protocol.Event) string {
+	if collection != "" && !strings.HasPrefix(e.Module, collection+".") {
+		e.Module = strings.TrimSpace(collection + " " + e.Module)
+	}
+	return eventLine(e)
+}

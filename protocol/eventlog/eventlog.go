@@ -3,6 +3,7 @@
 package eventlog
 
 import (
+	"bytes"
 	"encoding/json"
 	"os"
 	"strings"
@@ -52,6 +53,27 @@ func Printable(text string) string {
 		}
 		return unicode.ReplacementChar
 	}, text)
+}
+
+// Parse returns a log's events, safe to show. It skips what is no event, such as a line that a full disk cut short.
+func Parse(text []byte) (events []protocol.Event) {
+	for line := range bytes.Lines(text) {
+		var e protocol.Event
+		// The next event is then on the same line. Inside a string, this quote would be escaped.
+		line = line[max(bytes.LastIndex(line, []byte(`{"time":`)), 0):]
+		if json.Unmarshal(line, &e) == nil && e.Kind != "" {
+			MakePrintable(&e)
+			events = append(events, e)
+		}
+	}
+	return events
+}
+
+// MakePrintable makes an event safe to show, whoever wrote it.
+func MakePrintable(e *protocol.Event) {
+	for _, text := range []*string{&e.Time, &e.Kind, &e.Module, &e.Reason, &e.Code} {
+		*text = Printable(*text)
+	}
 }
 
 // Append adds event to the log at path. It is best effort: a full disk must

@@ -17,7 +17,7 @@ import (
 const noexec = `mount --bind /var/tmp /var/tmp; for dir in /tmp /var/tmp /home /dev/shm /run; do mount -o remount,bind,noexec $dir; done`
 
 // whoRuns shows each turbod process's user and program.
-const whoRuns = `for p in /proc/[0-9]*; do case $(readlink $p/exe) in */turbo*) echo $(stat -c %U $p) $(readlink $p/exe);; esac; done | sort -u`
+const whoRuns = `for p in /proc/[0-9]*; do user=$(stat -c %U $p) && exe=$(readlink $p/exe) && case $exe in */turbo*) echo $user $exe;; esac; done | sort -u`
 
 // install puts the programs of one build in a directory of the host, as root.
 func (s *site) install(bin, dir string) {

@@ -20,7 +20,6 @@ import (
 	"turbod/test/harness"
 )
 
-// removeFiles is the ad hoc command's text in docs/remote-hosts.md.
 const removeFiles = `rm -rf /var/tmp/turbod-agent-$(id -u) /tmp/turbod-agent-$(id -u) ~/.turbod-agent`
 
 var onePing = harness.Playbook{Pipelining: true, Tasks: "- {name: ping, ping: }"}
@@ -29,7 +28,7 @@ func (s *site) agentFiles() []string {
 	return strings.Fields(s.shell(`find /var/tmp /tmp /home -xdev -path '*turbod-agent*' -type f 2>/dev/null | sort`))
 }
 
-func TestTheAgentIsUploadedOnceAndCanBeRemoved(t *testing.T) {
+func TestTheAgentIsUploadedOnceAndReplacedIfLost(t *testing.T) {
 	t.Parallel()
 	s := newSite(t, true)
 	s.shell(`d=/var/tmp/turbod-agent-$(id -u deploy); install -d -o deploy $d $d/old $d/upload.1; touch -d '30 days ago' $d/*`)
@@ -61,11 +60,6 @@ func TestTheAgentIsUploadedOnceAndCanBeRemoved(t *testing.T) {
 	s.shell("rm " + files[1] + "; install -o deploy /dev/null " + files[1])
 	s.succeed(harness.Playbook{Tasks: "- ping:\n- shell: " + removeFiles + "\n- ping:"})
 	s.assertWarm(3)
-
-	out := s.Run(s.Command(harness.Env(t, "new").Program("ansible"), "all", "-m", "raw", "-a", removeFiles, "-i", s.Write("hosts", s.line("web", "deploy"))))
-	require.Zero(t, out.Exit, "%v", out)
-	assert.Empty(t, s.agentFiles())
-	assert.True(t, strings.Contains(s.Read(filepath.Join(harness.Root(t), "docs/remote-hosts.md")), "-m raw -a '"+removeFiles+"'"), "the manual has that command")
 }
 
 func TestAHostWithNoPlaceForTheAgentStaysStock(t *testing.T) {

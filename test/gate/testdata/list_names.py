@@ -11,6 +11,8 @@ gate = importlib.import_module("plugin_utils.core.gate")
 
 features = {}
 for module in pkgutil.iter_modules(core.__path__):
+    if module.name == "hosts":  # no playbook uses it
+        continue
     for feature in vars(importlib.import_module(f"plugin_utils.core.{module.name}")).values():
         for need in feature.needs if isinstance(feature, gate.Feature) else ():
             for name in need.mentions or [need.path.replace(":", ".").rpartition(".")[2]]:
