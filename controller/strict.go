@@ -11,7 +11,8 @@ import (
 	"turbod/protocol/settings"
 )
 
-var errNoHook = errors.New("TURBO_STRICT is set, and " + report.NoHook + ", so any module ran without turbod. " + report.NoHookHint)
+var errNoHook = errors.New("TURBO_STRICT is set, and " + report.NoHook + ", so any module ran without turbod; " +
+	"a command that starts Ansible must pass its environment on, ANSIBLE_VARS_PLUGINS included")
 
 var (
 	// These of Ansible's programs run no module.

@@ -15,7 +15,7 @@ func init() {
 
 	for _, b := range []book{
 		{name: "lookups", title: "Twenty k8s lookups"},
-		{name: "lookups-2.20", title: "The same on core 2.20", env: "core-2.20"},
+		{name: "lookups-2.20", title: "Twenty k8s lookups on core 2.20", env: "core-2.20"},
 	} {
 		b.collection, b.directory, b.start, b.noModules = "kubernetes.core", "lookups", startLookups, true
 		register(b.workload())
