@@ -158,8 +158,9 @@ func (b *bookTrials) run(ctx context.Context, s *site, found *results) error {
 	reaped, booting := reapedCPU(), hostCPU(b.where.host)
 	t, err := s.play(ctx, play{
 		inventory: b.where.inventory, book: files["site.yml"], files: files, args: append(args, b.where.args...), calls: calls, check: b.check,
-		environ: []string{"TURBO_STRICT=0"}, // which would keep more Pythons. The report shows that none ran cold.
-		prepare: func(*site) error { began = time.Now(); return nil },
+		unforked: b.unforked,
+		environ:  []string{"TURBO_STRICT=0"}, // which would keep more Pythons. The report shows that none ran cold.
+		prepare:  func(*site) error { began = time.Now(); return nil },
 	}, false, func(trial) error { onHosts = hostCPU(b.where.host) - booting; return nil })
 	if err != nil {
 		return err

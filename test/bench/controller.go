@@ -12,9 +12,9 @@ const forksOfAFleet = "25"
 func init() {
 	const builtin = "ansible.builtin"
 	for _, b := range []book{
-		{name: "hardening", title: "The hardening role over SSH with sudo", size: 600, start: startHardening},
-		{name: "fleet", title: "100 hosts over SSH with sudo, with 25 forks", size: 100, start: startFleet},
-		{name: "skipped", title: "40 skipped tasks on 30 hosts", size: 40, start: startSkipped, noModules: true},
+		{name: "hardening", title: "The hardening role over SSH with sudo", size: 600, start: startHardening, unforked: true},
+		{name: "fleet", title: "100 hosts over SSH with sudo, with 25 forks", size: 100, start: startFleet, unforked: true},
+		{name: "skipped", title: "40 skipped tasks on 30 hosts", size: 40, start: startSkipped, noModules: true, unforked: true},
 		{name: "hostvars", title: "10 hosts each render 200 hosts' variables", size: 200, start: startHostvars},
 	} {
 		b.collection, b.directory = builtin, b.name

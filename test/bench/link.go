@@ -23,24 +23,25 @@ type remoteKind struct {
 	name, title string
 	task        task // {N} in it stands for its number.
 	calls       int  // The modules that it runs.
-	overMitogen float64
+	// The least speed-up over Mitogen, with no delay and with one.
+	near, far float64
 }
 
 var remoteKinds = func() (kinds []remoteKind) {
 	plain := []remoteKind{
-		{"ping", "ping", task{yaml: "ansible.builtin.ping: {}", want: "pong"}, 1, 1.25},
-		{"command", "command", task{yaml: "ansible.builtin.command: echo word{N}", changed: true, want: `"stdout": "word`}, 1, 1.25},
-		{"file", "file", task{yaml: "ansible.builtin.file: {path: /tmp/KIND{N}, state: directory}", changed: true, want: "directory"}, 1, 1.25},
+		{"ping", "ping", task{yaml: "ansible.builtin.ping: {}", want: "pong"}, 1, 1.5, 1.25},
+		{"command", "command", task{yaml: "ansible.builtin.command: echo word{N}", changed: true, want: `"stdout": "word`}, 1, 1.5, 1.25},
+		{"file", "file", task{yaml: "ansible.builtin.file: {path: /tmp/KIND{N}, state: directory}", changed: true, want: "directory"}, 1, 1.5, 1.25},
 	}
 	kinds = append(kinds, plain...)
 	for _, kind := range plain {
-		kind.name, kind.title, kind.overMitogen = kind.name+"-sudo", kind.title+" with sudo", 1.05
+		kind.name, kind.title, kind.near, kind.far = kind.name+"-sudo", kind.title+" with sudo", 1.25, 1.05
 		kind.task.yaml += ", become: true"
 		kinds = append(kinds, kind)
 	}
 	return append(kinds, remoteKind{"template", "template that changes a file", task{
 		yaml: "ansible.builtin.template: {src: number.j2, dest: /tmp/number}, vars: {number: {N}}", changed: true, want: "checksum",
-	}, 2, 1.1})
+	}, 2, 1.1, 1.1})
 }()
 
 func init() {
@@ -63,7 +64,7 @@ func registerRemoteTasks(name, where string, roundTrip time.Duration) {
 		play: func(_ *stage, size int) play {
 			p := play{
 				hosts: 1, inventory: far.inventory("target"), files: map[string]string{"number.j2": "{{ number }}\n"},
-				prepare: func(*site) error { return far.Restart() },
+				prepare: func(*site) error { return far.Restart() }, unforked: true,
 			}
 			for _, kind := range remoteKinds {
 				for n := range size + 2 { // The first two uses warm up.
@@ -81,7 +82,11 @@ func registerRemoteTasks(name, where string, roundTrip time.Duration) {
 	}
 	register(w)
 	for _, kind := range remoteKinds {
-		expect(speedUp(rowName(kind), runSSH, mitogen, atLeast(kind.overMitogen)))
+		least := kind.near
+		if roundTrip > 0 {
+			least = kind.far
+		}
+		expect(speedUp(rowName(kind), runSSH, mitogen, atLeast(least)))
 	}
 }
 

@@ -23,13 +23,13 @@ func init() {
 		start                              func(string, int) (*setting, error)
 		later, first                       float64 // The least speed-up over Mitogen.
 	}{
-		{"role", "The role, local", builtin, "role", startLocalRole, 2, 1.25},
-		{"role-ssh", "The role over SSH with sudo", builtin, "role", startRemoteRole(0), 1.5, 1.1},
+		{"role", "The role, local", builtin, "role", startLocalRole, 2.5, 1.25},
+		{"role-ssh", "The role over SSH with sudo", builtin, "role", startRemoteRole(0), 1.6, 1.1},
 		{"role-ssh-30ms", "The same, 30 ms away", builtin, "role", startRemoteRole(30 * time.Millisecond), 1.5, 1.1},
 		{"reconcile", "The reconcile", "kubernetes.core", "reconcile", startReconcile, 2, 1.4},
 		{"provision", "The AWS play", "amazon.aws", "aws", startProvisioning, 4, 2.5},
 	} {
-		register(book{name: b.name, title: b.title, collection: b.collection, directory: b.directory, start: b.start}.workload())
+		register(book{name: b.name, title: b.title, collection: b.collection, directory: b.directory, start: b.start, unforked: b.collection == builtin}.workload())
 		expect(
 			speedUp(b.name, laterRun, mitogen, atLeast(b.later)),
 			speedUp(b.name, firstRun, mitogen, atLeast(b.first)),
@@ -46,6 +46,7 @@ type book struct {
 	size                    int    // If start makes a part of it.
 	env                     string // If not the newest core.
 	noModules               bool   // No task reaches a host.
+	unforked                bool   // None of its tasks uses a collection's plugin, or computes so much that forks are quicker.
 }
 
 // A setting is a book's back end.

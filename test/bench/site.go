@@ -16,6 +16,7 @@ import (
 	"strings"
 	"time"
 
+	runreport "turbod/controller/report"
 	"turbod/protocol"
 	"turbod/test/envs"
 )
@@ -230,6 +231,11 @@ func (s *site) checkWay(ctx context.Context, p play, processes tree, stub *stubD
 	if s.contender != floor && turboServer != (s.contender == oldTurbo) {
 		return fmt.Errorf("a server of turbo mode is running: %t", turboServer)
 	}
+	if p.unforked && slices.Contains([]contender{laterRun, firstRun, runSSH}, s.contender) {
+		if err := checkUnforked(s); err != nil {
+			return err
+		}
+	}
 	var calls int
 	count := ways[s.contender].warmCalls
 	switch {
@@ -245,6 +251,19 @@ func (s *site) checkWay(ctx context.Context, p play, processes tree, stub *stubD
 	}
 	if want := p.moduleCalls(); calls != want && (want != someCalls || calls == 0) {
 		return fmt.Errorf("%d warm calls, want %d", calls, want)
+	}
+	return nil
+}
+
+// checkUnforked allows for each SSH host's login, which the builtin plugin makes in a fork, and for one task in 20 more.
+func checkUnforked(s *site) error {
+	const oneIn = 20
+	var counts runreport.Report
+	if err := readJSON(s.path("report.json"), &counts); err != nil {
+		return err
+	}
+	if counts.TasksUnforked == 0 || counts.TasksForked > len(counts.Hosts)+counts.TasksUnforked/oneIn {
+		return fmt.Errorf("%d tasks forked and %d did not: %v", counts.TasksForked, counts.TasksUnforked, counts.Forks)
 	}
 	return nil
 }

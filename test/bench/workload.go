@@ -72,6 +72,8 @@ type play struct {
 	check func(*site, []outcome) error
 	// calls is how many module calls must be warm, if not one for each task, host and item.
 	calls int
+	// unforked says that its tasks need no fork under today's "turbod run --report".
+	unforked bool
 }
 
 // someCalls, as a play's calls, accepts any number but zero.
