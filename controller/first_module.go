@@ -17,10 +17,11 @@ import (
 // valueOptions may have secrets for values, and do not decide which module comes first.
 var valueOptions = []string{"-e", "--extra-vars", "-a", "--args"}
 
-// commandKey tells one Ansible command from another. It is empty for any other program.
+// commandKey tells one Ansible command from another. It is empty for any other program, and under
+// "turbod compare", whose tasks will not have this process's PYTHONPATH.
 func commandKey(program string, args []string) string {
 	cwd, err := os.Getwd()
-	if name := filepath.Base(program); err != nil || (name != "ansible-playbook" && name != "ansible") {
+	if name := filepath.Base(program); err != nil || os.Getenv("TURBO_COMPARE") != "" || (name != "ansible-playbook" && name != "ansible") {
 		return ""
 	}
 	words := []string{cwd, program}

@@ -86,7 +86,7 @@ Exit status: 0 done, 1 failed, 2 bad usage, 3 no such daemon, call or log.`,
 		SilenceUsage:  true,
 	}
 	root.SetVersionTemplate("turbod {{.Version}}\n")
-	root.AddCommand(runCommand(), hostsCommand(), doctorCommand(), cacheCommand(), versionCommand())
+	root.AddCommand(runCommand(), compareCommand(), hostsCommand(), doctorCommand(), cacheCommand(), versionCommand())
 	addDaemonCommands(root, listCommand(), inspectCommand(), logsCommand(), stopCommand(), killCommand(), reloadCommand(), cancelCommand())
 	root.AddCommand(execCommand(), helperCommand(), manCommand())
 	root.InitDefaultCompletionCmd()

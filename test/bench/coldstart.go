@@ -78,6 +78,7 @@ func (b book) workload() workload {
 		delete(w.sizes, mitogen) // Only the newest has it.
 	}
 	w = w.withBaselines()
+	w.book = &b
 	w.measure = func(ctx context.Context, opts options, dir string, found *results) error {
 		sites, err := w.chosenSites(opts, dir)
 		if err != nil || sites == nil {

@@ -28,7 +28,7 @@ type options struct {
 	tasks                 int // Zero leaves each workload its own counts.
 	calls                 int
 	memory, write         bool
-	regressions           bool
+	regressions, compare  bool
 	save, bin, before     string
 	merge                 []string
 }
@@ -54,6 +54,9 @@ func run() error {
 	}
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM, syscall.SIGHUP)
 	defer stop()
+	if opts.compare {
+		return compareBooks(ctx, opts)
+	}
 	began := time.Now()
 	found := newResults()
 	for _, path := range opts.merge {
@@ -102,6 +105,7 @@ func parseOptions(args []string) (options, error) {
 	flags.BoolVar(&opts.write, "write", false, "rewrite the figures in README.md, docs/benchmarks.md and its chart, and test/bench/results.md")
 	flags.StringVar(&opts.before, "before", "", "also run the programs of this `commit`, as the contenders before-*")
 	flags.BoolVar(&opts.regressions, "regressions", false, "only compare whole playbooks with the release and -before, and end each comparison once it is decided")
+	flags.BoolVar(&opts.compare, "compare", false, "time nothing; run \"turbod compare\" on each whole playbook, once a round, and fail on any difference")
 	_ = flags.Parse(args) // It exits on an error.
 	if opts.regressions {
 		opts.onlyRegressions()

@@ -12,18 +12,11 @@ import (
 // measure runs the chosen workloads one after another, so that no back end idles beside another's
 // runs. It saves the results after each, so an interrupt loses only the one under way.
 func measure(ctx context.Context, opts options, found *results) error {
-	if err := adoptOrphans(); err != nil {
-		return err
-	}
-	// Not TMPDIR: turbo mode and ssh put sockets below it, and a socket's path is short.
-	dir, err := os.MkdirTemp("/tmp", "tbench-")
+	dir, err := prepareToRun()
 	if err != nil {
 		return err
 	}
 	defer os.RemoveAll(dir)
-	if err := os.Chmod(dir, 0o755); err != nil {
-		return err
-	}
 	for _, w := range workloads {
 		if !slices.Contains(opts.workloads, w.name) {
 			continue
@@ -136,4 +129,17 @@ func timePlay(ctx context.Context, s *site, w workload, p play, found *results) 
 		found.add(s.cell, firstMillis, first)
 	}
 	return nil
+}
+
+// prepareToRun returns a new directory for the sites.
+func prepareToRun() (string, error) {
+	if err := adoptOrphans(); err != nil {
+		return "", err
+	}
+	// Not TMPDIR: turbo mode and ssh put sockets below it, and a socket's path is short.
+	dir, err := os.MkdirTemp("/tmp", "tbench-")
+	if err != nil {
+		return "", err
+	}
+	return dir, os.Chmod(dir, 0o755)
 }

@@ -34,6 +34,7 @@ type workload struct {
 	after func(ctx context.Context, s *site, t trial, found *results) error
 	// measure, if set, takes all of the figures in its own way, and needs only name and env.
 	measure func(ctx context.Context, opts options, dir string, found *results) error
+	book    *book // Nil unless it is one.
 }
 
 // A row is a line in the tables. A workload is one, and may have more.

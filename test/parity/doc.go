@@ -1,5 +1,5 @@
 // Package parity runs the same playbook stock and warm, and requires the same result and the same
-// effect on disk from every task. harness.Diff lists what it normalises.
+// effect on disk from every task. diff.Normal lists what it normalises.
 //
 // Each file under testdata is a group: a list of tasks that works in its own directory, {{ dir }},
 // and depends on no other group. PARITY_SEED picks the order of the groups, which exposes state

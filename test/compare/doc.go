@@ -1,0 +1,3 @@
+// Package compare tests "turbod compare" with real playbooks. "make bench BENCH='-compare -rounds 5'"
+// runs it on the benchmark's.
+package compare
