@@ -11,11 +11,7 @@ gate = importlib.import_module("plugin_utils.core.gate")
 
 features = {}
 for module in pkgutil.iter_modules(core.__path__):
-<<<<<<< HEAD
-    if module.name == "hosts":  # no playbook uses it
-=======
-    if module.name == "observed":  # turbod compare stops without its names; see test/compare
->>>>>>> 1d2bec8 (Add turbod compare)
+    if module.name in ("hosts", "observed"):  # for turbod hosts and compare, and not for a run
         continue
     for feature in vars(importlib.import_module(f"plugin_utils.core.{module.name}")).values():
         for need in feature.needs if isinstance(feature, gate.Feature) else ():
