@@ -27,6 +27,7 @@ class Task:
         self.has_acted = self.has_ended = self.is_gone = False
         self._when_ready = when_ready
         self._on_signal: OnSignal | None = None
+        self._signal = 0
         self._go, self._back = _thread.allocate_lock(), _thread.allocate_lock()
         self._go.acquire()
         self._back.acquire()
@@ -46,10 +47,14 @@ class Task:
 
     def kill(self, number: int) -> None:
         """Does what that signal does to a fork and its group. The task gets no more turns."""
-        self.is_gone, on_signal = True, self._on_signal
-        if on_signal:
+        self.is_gone, self._signal = True, number
+        self._pass_signal_on()
+
+    def _pass_signal_on(self) -> None:
+        on_signal = self._on_signal
+        if on_signal and self._signal:
             with contextlib.suppress(OSError):
-                on_signal(number)
+                on_signal(self._signal)
 
     def _run(self, work: Callable[[], None]) -> None:
         try:
@@ -70,6 +75,7 @@ class Task:
     @contextlib.contextmanager
     def parked(self, on_signal: OnSignal | None) -> Iterator[None]:
         self._on_signal = on_signal
+        self._pass_signal_on()
         self.check()
         self.has_acted = True
         token = _current.set(None)

@@ -9,6 +9,7 @@ from __future__ import annotations
 
 import contextlib
 import contextvars
+import copy
 import functools
 import sys
 from typing import Any, Callable, Iterable, Iterator
@@ -20,16 +21,21 @@ from .gate import Feature, has, module, uses
 
 _VARIABLES = "ansible.vars.manager:VariableManager"
 _INVENTORY = "ansible.inventory.manager:InventoryManager"
+_LOADER = "ansible.plugins.loader:PluginLoader"
+_LOADER_STATE = "_extra_dirs _paths _plugin_path_cache _searched_paths _plugin_instance_cache"
 STATE = Feature(
     "keeping tasks apart without a fork",
     uses(f"{_VARIABLES}.__init__", "_nonpersistent_fact_cache _vars_cache _fact_cache", since=19),
     uses(f"{_INVENTORY}.__init__", "_inventory _pattern_cache _hosts_patterns_cache", since=19),
     uses("ansible.plugins.cache.memory:CacheModule.__init__", "_cache", since=19),
     uses("ansible.parsing.dataloader:DataLoader.__init__", "_FILE_CACHE _tempfiles", since=19),
-    uses("ansible.config.manager:ConfigManager.__init__", "_errors", since=19),
+    uses("ansible.config.manager:ConfigManager.__init__", "_errors _plugins", since=19),
     uses("ansible.playbook.play:Play.__init__", "_removed_hosts", since=19),
     uses("ansible.playbook.task:Task.__init__", "_parent", since=19),
     uses("ansible.utils.display:Display.set_queue", "_final_q", since=19),
+    uses(f"{_LOADER}.__init__", _LOADER_STATE, since=19),
+    has(f"{_LOADER}._load_module_source", "self python_module_name path", since=19),
+    has(f"{_LOADER}._load_config_defs", "self name module path", since=19),
     has(f"{_INVENTORY}.add_dynamic_group", since=19),
 )
 
@@ -158,6 +164,13 @@ class Snapshot:
         finally:
             self._plugin.update(shared)
 
+    def keep_plugins(self, loader: Any) -> None:
+        """A new directory replaces most of what the loader holds, and adds to one list."""
+        if id(loader) not in self._values:
+            names = [*_LOADER_STATE.split(), "_cached_non_collection_wrappers"]
+            held = {name: copy.copy(vars(loader)[name]) for name in names if name in vars(loader)}
+            self._take(loader, **held)
+
     def keep_inventory(self, twins: dict[int, Any]) -> None:
         data = self._inventory["_inventory"]
         data.hosts = {name: twins[id(host)] for name, host in data.hosts.items()}
@@ -165,6 +178,36 @@ class Snapshot:
         data.localhost = twins.get(id(data.localhost), data.localhost)
         self._inventory.update(_pattern_cache={}, _hosts_patterns_cache={})
         self.shares_inventory = False
+
+
+def lend_plugins() -> None:
+    """Ansible keeps one module for each plugin's name, so a role's plugin cannot replace one that
+    the main process has loaded. It must still replace one that only tasks have."""
+    kind = module("ansible.plugins.loader").PluginLoader
+    real_load, real_define = kind._load_module_source, kind._load_config_defs
+    lent: set[str] = set()
+
+    @functools.wraps(real_load)
+    def _load_module_source(self: Any, *, python_module_name: str, path: str) -> Any:
+        name = python_module_name
+        if name in lent and sys.modules[name].__file__ != path:
+            lent.remove(name)
+            del sys.modules[name]
+            C.config._plugins.get(self.type, {}).pop(name.rpartition(".")[2], None)
+        if name in sys.modules or not _own.get():
+            return real_load(self, python_module_name=name, path=path)
+        earlier = set(sys.modules)
+        loaded = real_load(self, python_module_name=name, path=path)
+        lent.update(each for each in sys.modules.keys() - earlier if each.startswith(self.package))
+        return loaded
+
+    @functools.wraps(real_define)
+    def _load_config_defs(self: Any, name: str, module: Any, path: str) -> None:
+        if not _own.get():
+            lent.discard(module.__name__)
+        real_define(self, name, module, path)
+
+    kind._load_module_source, kind._load_config_defs = _load_module_source, _load_config_defs
 
 
 def _copy_inventory(data: Any) -> dict[int, Any]:
@@ -208,6 +251,11 @@ def copy_on_write(waiting: Callable[[], Iterable[Snapshot]]) -> None:
         for snapshot in sharing:
             snapshot.keep_inventory(twins)
 
+    def keep_plugins(loader: Any, *_: Any, **__: Any) -> None:
+        for snapshot in waiting():
+            snapshot.keep_plugins(loader)
+
+    before(module("ansible.plugins.loader").PluginLoader, "add_directory", keep_plugins)
     variables = module("ansible.vars.manager").VariableManager
     before(variables, "set_host_facts", renew(facts))
     before(variables, "set_host_variable", renew(lambda each: each._vars_cache))

@@ -43,6 +43,7 @@ WORKER = Feature(
         since=19,
     ),
     has("multiprocessing.util:_exit_function", since=19),
+    has("multiprocessing.util:_flush_std_streams", since=19),
     has("atexit:_clear", since=19),
     has("atexit:_run_exitfuncs", since=19),
 )
@@ -120,11 +121,17 @@ def new_process(arguments: dict[str, Any]) -> Any:
     return module(_WORKER).WorkerProcess(**arguments)
 
 
+def flush_streams() -> None:
+    """Ansible leaves that to each fork's start. Without it, a log in a pipe would stand still."""
+    multiprocessing.util._flush_std_streams()  # type: ignore[attr-defined]
+
+
 def fork(arguments: dict[str, Any], pipe: Any) -> tuple[Any, int]:
     """Returns a process that stands for the fork, and what os.fork does."""
     loader = task_state.twin(arguments["loader"])  # the task must keep its temporary files
     process = new_process({**arguments, "final_q": pipe, "loader": loader})
     with Display()._lock:
+        flush_streams()
         return process, os.fork()
 
 

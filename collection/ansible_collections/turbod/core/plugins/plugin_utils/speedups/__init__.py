@@ -27,7 +27,7 @@ from .tasks import UnforkedTasks
 from .templates import FilterSearch, KeptTemplates
 from .terminal_check import TerminalCheck
 from .unit import LocalCall, Services, Speedup
-from .variables import KeptWrappers, QuickFacts
+from .variables import FewWrappers, QuickFacts
 from .warming import Warming
 
 _ALL: tuple[type[Speedup], ...] = (
@@ -38,7 +38,7 @@ _ALL: tuple[type[Speedup], ...] = (
     KeptTemplates,
     FilterSearch,
     QuickFacts,
-    KeptWrappers,
+    FewWrappers,
     QuickCallers,
     EarlyPlugins,
     Warming,

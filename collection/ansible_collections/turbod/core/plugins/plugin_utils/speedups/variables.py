@@ -17,11 +17,12 @@ class QuickFacts(Speedup):
         variables.hasten_tags()
 
 
-class KeptWrappers(Speedup):
+class FewWrappers(Speedup):
     name = "wrappers"
     needs = (variables.WRAPPERS,)
 
     def __init__(self, services: Services) -> None:
         super().__init__(services)
         if TAGGED:
-            variables.keep_wrappers()
+            variables.wrap_on_demand()
+            variables.pass_plain_values()

@@ -32,9 +32,10 @@ class UnforkedTasks(Speedup):
         needs = (worker.WORKER, strategy.STRATEGY, task_state.STATE, listed.DOORS)
         if not all(map(helper.passes, (*needs, kept_variables.KEPT, early_plugins.LOADERS))):
             return "turbod does not know this ansible-core"
-        listed.watch_plugins(_unlisted, _working)
-        listed.watch_effects(_excused)
         kept_variables.install()
+        task_state.lend_plugins()
+        listed.watch_plugins(_unlisted, _working)  # last, so that it is asked first
+        listed.watch_effects(_excused)
         self._scheduler = Scheduler()
         return ""
 

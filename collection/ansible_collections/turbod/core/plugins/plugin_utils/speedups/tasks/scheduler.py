@@ -14,7 +14,7 @@ from typing import Any, Iterator
 import ansible.constants as C
 
 from ... import turns
-from ...core import listed, process, strategy, task_state, worker
+from ...core import kept_variables, listed, process, strategy, task_state, worker
 from .worker import HEAVY, Worker
 
 _PATIENCE = 0.05  # seconds between looks, should anything fail to wake the strategy
@@ -44,7 +44,7 @@ class Scheduler:
         task_state.copy_on_write(self._snapshots)
 
     def play_starts(self) -> None:
-        self._strategy = None
+        self._strategy, kept_variables.is_wanted = None, False
 
     def stir(self) -> None:
         """`free` reads results in one pass, and starts the tasks that follow in the next."""
@@ -56,6 +56,7 @@ class Scheduler:
             self._lessons, self._costly = {}, collections.Counter()
             self.is_crowded = len(strategy.workers(current)) > 1
             if not self._reason:
+                kept_variables.is_wanted = True
                 strategy.wake_with(current, self._has_news)
                 self._own_handler = strategy.signal_handler(current)
                 for number in _ENDINGS:
@@ -92,6 +93,7 @@ class Scheduler:
         self._waiting.append(new)
         listed.watch_warnings()
         if arguments["task"].debugger not in (None, "never"):
+            kept_variables.stop()
             return "the debugger or --step is on"
         if not strategy.is_isolated(arguments["task_vars"]):
             return "workers are not isolated from the terminal"

@@ -46,6 +46,7 @@ class Worker(turns.Task, strategy.Process):
 
     def start(self) -> None:
         self.reason = self._scheduler.reason_to_fork(self, self._arguments)
+        worker.flush_streams()
         if not self.reason:
             self.snapshot = task_state.Snapshot(self._arguments, self._queue)
             with self.snapshot.turn():
