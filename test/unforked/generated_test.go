@@ -38,8 +38,8 @@ func checkGenerated(t *testing.T, env harness.Environment) {
 			keep(t, c, seed)
 			_, warm := c.check(t, 0)
 			t.Logf("%d of %d tasks had no fork", warm.unforked(), len(warm.tasks))
-			if !c.alwaysForks() && warm.counted() {
-				assert.Greater(t, warm.unforked(), len(warm.tasks)/5, "too few tasks ran in the main process")
+			if !c.alwaysForks() {
+				assert.Greater(t, warm.unforked(), len(warm.tasks)/4, "too few tasks ran in the main process")
 			}
 		})
 	}

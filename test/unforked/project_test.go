@@ -22,7 +22,8 @@ import (
 
 var strategies = []string{"linear", "free", "host_pinned"}
 
-const localHosts = "h[1:2] ansible_connection=local\n[spare]\nh[3:4] ansible_connection=local\n"
+// Only an INI inventory can give a tuple.
+const localHosts = "h[1:2] ansible_connection=local pair='([1], {2: [3]})'\n[spare]\nh[3:4] ansible_connection=local\n"
 
 // A scenario is a playbook, and how to run it.
 type scenario struct {
@@ -193,12 +194,20 @@ func (c scenario) alwaysForks() bool {
 
 // misplaced names the tasks that did not end where their tags say.
 func (c scenario) misplaced(warm outcome) (found []string) {
+	heavy := 0 // With several hosts, a slow machine may send any task to a fork.
+	for _, why := range warm.report.Forks {
+		if c.overlaps && strings.Contains(why.Reason, "computes much") {
+			heavy += why.Count
+		}
+	}
 	for _, task := range warm.tasks {
 		mustFork := c.alwaysForks() || slices.Contains(task.Tags, "fork")
 		if mustFork && !task.Forked {
 			found = append(found, task.Task+" had no fork")
-		} else if task.Forked && warm.counted() && !mustFork && !slices.Contains(task.Tags, "either") {
-			found = append(found, task.Task+" had a fork")
+		} else if task.Forked && !mustFork && !slices.Contains(task.Tags, "either") {
+			if heavy--; heavy < 0 {
+				found = append(found, fmt.Sprint(task.Task, " had a fork, for one of these reasons: ", warm.report.Forks))
+			}
 		}
 	}
 	return found
@@ -210,14 +219,12 @@ func (c scenario) checkReport(t *testing.T, warm outcome) {
 	assert.Empty(t, warm.report.Degraded)
 	if c.alwaysForks() {
 		assert.Zero(t, warm.report.TasksUnforked)
-	} else if warm.exit == 0 && warm.counted() {
+		assert.Positive(t, warm.report.TasksForked)
+	} else if warm.exit == 0 {
 		assert.Equal(t, warm.unforked(), warm.report.TasksUnforked, "tasks without a fork")
 		assert.Equal(t, len(warm.tasks)-warm.unforked(), warm.report.TasksForked, "tasks with a fork")
 	}
 }
-
-// counted reports whether this build of turbod counts forks.
-func (o outcome) counted() bool { return o.report.TasksForked+o.report.TasksUnforked > 0 }
 
 func (o outcome) unforked() (count int) {
 	for _, task := range o.tasks {

@@ -25,6 +25,9 @@ const (
 	busy = `- debug: {msg: "{{ range(10000000000) | select('eq', -1) | list }}"}`
 )
 
+// Stock forgets a worker if the signal comes before fork has returned in the main process, and no event marks that.
+const settling = 500 * time.Millisecond
+
 type interruption struct {
 	name   string
 	signal syscall.Signal
@@ -45,6 +48,8 @@ func (i interruption) when(t *testing.T, ready func(*harness.Sandbox) bool) func
 			case <-time.After(25 * time.Millisecond):
 			}
 		}
+		s.WaitFor("the output so far to reach its pipe", func() bool { return strings.Contains(process.Stdout(), "PLAY [") })
+		time.Sleep(settling)
 		target := process.PID
 		if i.toJob {
 			target = -target

@@ -31,7 +31,7 @@ func TestOverTheLinkWithSudo(t *testing.T) {
 			return inventory, []string{regexp.QuoteMeta(host.Dir), fmt.Sprintf(`\b%d\b`, host.Port)}
 		}
 		book := harness.Playbook{
-			Env: harness.Env(t, "new"), Plays: plays(t, "scheduling.yml", "remote.yml"),
+			Env: harness.Env(t, "new"), Plays: plays(t, "remote.yml", "scheduling.yml"),
 			Args:    []string{"--forks", "3", "--become", "-e", "password=" + backend.HostPassword},
 			Environ: []string{"ANSIBLE_REMOTE_TMP", "ANSIBLE_PYTHON_INTERPRETER=" + harness.SystemPython},
 		}

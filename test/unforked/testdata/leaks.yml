@@ -57,7 +57,7 @@
   gather_facts: false
   vars:
     of_play: {list: [1], set: !!set {1}}
-    everything: "{{ [letters, settings, members, of_play, tree, ansible_facts.tree, kept, said, groups, group_names, ansible_play_hosts,
+    everything: "{{ [letters, settings, members, pair, of_play, tree, ansible_facts.tree, kept, said, groups, group_names, ansible_play_hosts,
       hostvars.h1.letters, hostvars.h1.members, hostvars.h1.tree, hostvars.h2.settings, ansible_run_tags, ansible_search_path] | string }}"
   tasks:
     - {own.things.give_facts: {tree: {leaves: [1]}}, tags: fork}
@@ -76,6 +76,7 @@
       tags: either
     - debug: {msg: "{{ [members.add(2), of_play.set.add(2), hostvars.h1.members.add(3)] }} {{ lookup('vars', 'everything') }}"}
       tags: either
+    - {debug: {msg: "{{ [pair[0].append(2), pair[1][2].clear(), (pair | first).append(3), hostvars.h1.pair[0].pop()] }} {{ pair }}"}, tags: either}
     - {debug: {msg: never}, when: "members.clear() or letters.clear() or false", tags: either}
     - {debug: {msg: "{{ vars.letters.append(1) }}{{ vars.pop('settings') }}{{ appender }}{{ item.append(1) }}"}, loop: [[1]], tags: either}
     - debug: {msg: "{% set own = [] %}{% set ns = namespace(n=1) %}{% set ns.n = 2 %}{{ own.append(ns.n) }}{{ own }}"}
@@ -207,7 +208,7 @@
     - assert: {that: job.stdout == 'later'}
     - {ping: {data: crash}, ignore_errors: true, tags: varies}
     - {template: {src: brackets.j2, dest: "{{ data }}/rendered", mode: "0644"}, diff: true}
-    - {ping: , vars: {ansible_python_interpreter: auto_silent}, tags: either}
+    - {gather_facts: {gather_subset: ['!all', '!min', user]}, vars: {ansible_python_interpreter: auto_silent}, tags: either}
     - debug: {msg: "{{ ansible_facts.discovered_interpreter_python }}"}
 
 - name: actions that only linear allows

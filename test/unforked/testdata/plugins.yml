@@ -51,19 +51,33 @@
           template: {src: counted.j2, dest: "{{ data }}/counted", mode: "0644"}
     - debug: {msg: "{{ letters }} {{ members }} {{ sum }}"}
 
+- name: plugins that the main process has already loaded
+  hosts: h1
+  gather_facts: false
+  tags: fork
+  tasks:
+    - {name: "{{ 1 | own.things.count }} {{ 1 is own.things.first }}", debug: {msg: "{{ 2 | own.things.count }}"}}
+    - debug: {msg: "{{ 2 is own.things.first }}"}
+
 - name: a role's plugins, some of which replace core's
   hosts: h1
   gather_facts: false
   tags: either
   tasks:
     - debug: {msg: "{{ '/a' | basename }} {{ ' a' | trim }} {{ '/' is abs }} {{ lookup('env', 'LANG') }}"}
+    - &unknown {debug: {msg: "{{ 1 | count_calls }}"}, ignore_errors: true}
+    - &module {action: "{{ 'slurp' }}", args: {src: "{{ playbook_dir }}/files/table.csv"}}
+    - &action {action: "{{ 'fail' }}", ignore_errors: true}
+    - &template {template: {src: brackets.j2, dest: "{{ data }}/copied", mode: "0644"}}
     - include_role: {name: plugins}
     - debug: {msg: "{{ '/a' | ansible.builtin.basename }} {{ lookup('ansible.builtin.env', 'LANG') }}"}
     - debug: {msg: "{{ 1 | string }} {{ 1 is defined }}"}
     - debug: {msg: "{{ '/a' | basename }} {{ ' a' | trim }} {{ '/' is abs }} {{ lookup('env', 'LANG') }}"}
     - {debug: {msg: "{{ 1 | count_calls }}"}, loop: [1, 2], tags: fork}
-    - {action: "{{ 'fail' }}", ignore_errors: true}
-    - {template: {src: brackets.j2, dest: "{{ data }}/by_the_roles_copy", mode: "0644"}}
+- {name: "one that was unknown", hosts: h1, gather_facts: false, tags: fork, tasks: [*unknown]}
+- {name: "a module", hosts: h1, gather_facts: false, tags: either, tasks: [*module]}
+- {name: "an action", hosts: h1, gather_facts: false, tags: either, tasks: [*action]}
+- {name: "an action that another calls", hosts: h1, gather_facts: false, tags: fork, tasks: [*template]}
 
 - name: a role's vars plugin
   hosts: h1

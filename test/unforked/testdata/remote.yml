@@ -1,3 +1,5 @@
+# The builtin plugin makes each login, in a fork.
+- {name: logins, hosts: spare, gather_facts: false, tags: either, tasks: [ping: ]}
 - name: hosts that overlap keep their own users, passwords and files
   hosts: h1,h2,h3
   gather_facts: false
@@ -6,10 +8,10 @@
     ansible_become_user: "{{ 'app' if inventory_hostname == 'h2' else 'root' }}"
     ansible_become_password: "{{ password if inventory_hostname == 'h3' else omit }}"
   tasks:
+    - {command: id -un, become: false, tags: either}
     - shell: echo $(id -un) $SUDO_USER $FOR_ONE_TASK
       environment: {FOR_ONE_TASK: "{{ title }}"}
-    - {command: id -un, become: false}
-    - {fetch: {src: /etc/debian_version, dest: fetched}, when: inventory_hostname != 'h2'}
+    - {fetch: {src: /etc/debian_version, dest: fetched}, when: inventory_hostname != 'h2', tags: either}
 - name: a connection fails or is reset
   hosts: h1
   gather_facts: false

@@ -100,3 +100,14 @@
   tasks:
     - assert: {that: "not query('lines', 'grep -rls plain.text.of.the.[v]ault ~/.ansible/tmp/ansible-local-*; true')"}
       tags: either
+
+- name: another host includes a role with plugins meanwhile
+  hosts: h1,h2
+  gather_facts: false
+  tags: either
+  tasks:
+    - command: "{{ playbook_dir }}/files/await.sh {{ playbook_dir }}/included.h2.ended"
+      when: inventory_hostname == 'h1' and not in_step
+      changed_when: ('/a/b' | dirname) != '/a'
+    - {include_role: {name: late}, when: inventory_hostname == 'h2'}
+    - {name: included, debug: {msg: included}, tags: announced}

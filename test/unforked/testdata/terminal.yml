@@ -14,6 +14,7 @@
     - assert: {that: "wanted == 1", fail_msg: "{{ colour }}"}
       vars: {wanted: 0}
       debugger: on_failed
+      tags: either
 - name: pause, which only linear allows
   hosts: h1
   strategy: linear

@@ -1,0 +1,3 @@
+class FilterModule:
+    def filters(self):
+        return {"dirname": lambda value: "not core's"}
