@@ -15,13 +15,10 @@ func TestNothingOutlivesATask(t *testing.T) {
 	checkLeaks(t, harness.Env(t, "new"))
 }
 
-func leaks(t *testing.T, env harness.Environment, strategy string) scenario {
-	t.Helper()
-	return scenario{Playbook: harness.Playbook{Env: env, Plays: plays(t, "leaks.yml")}, strategy: strategy}
-}
-
 func checkLeaks(t *testing.T, env harness.Environment) {
-	under(t, strategies, func(t *testing.T, strategy string) { leaks(t, env, strategy).check(t, 0) })
+	under(t, strategies, func(t *testing.T, strategy string) {
+		scenario{Playbook: harness.Playbook{Env: env, Plays: plays(t, "leaks.yml", "settings.yml")}, strategy: strategy}.check(t, 0)
+	})
 }
 
 func TestTheUsersPluginsRunOnceAndInAFork(t *testing.T) {
