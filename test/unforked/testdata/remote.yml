@@ -20,7 +20,6 @@
     - {ping: , vars: {ansible_user: app}, ignore_errors: true, tags: either}
     - {meta: reset_connection}
     - {command: "id -un", delegate_to: "{{ item }}", loop: [h2, localhost, h1], become: false, tags: either}
-    - {command: sleep 5, timeout: 1, ignore_errors: true, tags: either}
     - name: the link goes with a task that forks where it stands
       shell: echo over the link {{ item }} {{ lookup('vars', 'counted') if item == 2 else 0 }} >>{{ playbook_dir }}/calls.log
       loop: [1, 2, 3]

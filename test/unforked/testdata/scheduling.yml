@@ -18,6 +18,20 @@
     - {set_fact: {batch: "{{ ansible_play_batch }}"}, run_once: true, throttle: 1}
     - debug: {msg: "{{ batch }}"}
 
+# The text of an error depends on where the alarm finds the task, so these are not in a playbook whose output counts.
+- name: timeout
+  hosts: h1
+  gather_facts: false
+  tasks:
+    - timeout: 1
+      ignore_errors: true
+      tags: [either, varies]
+      block:
+        - {command: sleep 5, register: slept}
+        - {assert: {that: "range(10000000000) | select('eq', -1) | list == []"}, register: computed}
+    - {debug: {msg: in time}, timeout: 60, tags: either}
+    - assert: {that: "slept.timedout.period == computed.timedout.period == 1"}
+
 - name: a module's task sees the other hosts as they were when it started
   hosts: h1,h2
   gather_facts: false

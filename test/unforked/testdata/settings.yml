@@ -110,9 +110,6 @@
     - {debug: {msg: "{{ 1 | no_such }}"}, ignore_errors: true, tags: either}
     - {debug: {msg: "{{ 1 + }}"}, ignore_errors: true}
     - {include_tasks: "{{ nowhere }}", when: false}
-    - {command: sleep 5, timeout: 1, ignore_errors: true, tags: either}
-    - {assert: {that: "range(10000000000) | select('eq', -1) | list == []"}, timeout: 1, ignore_errors: true, tags: [either, varies]}
-    - {debug: {msg: in time}, timeout: 3, tags: either}
     - {command: echo later, async: 60, poll: 1, register: job, tags: [either, varies]}
     - assert: {that: job.stdout == 'later'}
     - {ping: {data: crash}, ignore_errors: true, tags: varies}
