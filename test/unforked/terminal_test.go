@@ -16,7 +16,7 @@ import (
 // The debugger shows the task and the variables that the main process kept, and runs them again.
 var debuggerSession = []string{
 	"p task.args, task.connection, sorted(task_vars), task_vars['members'], host.vars, host.groups", "task_vars['wanted'] = 1", "redo",
-	"p task.args, sorted(task_vars)", "task.args['that'] = True", "redo",
+	"p task.args, sorted(task_vars)", "task.args['that'] = True", "task_vars['ansible_facts']['tree']['leaves'].append(2)", "redo",
 }
 
 func TestPromptsAndTheDebugger(t *testing.T) {

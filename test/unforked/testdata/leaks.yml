@@ -80,7 +80,7 @@
     - {debug: {msg: never}, when: "members.clear() or letters.clear() or false", tags: either}
     - {debug: {msg: "{{ vars.letters.append(1) }}{{ vars.pop('settings') }}{{ appender }}{{ item.append(1) }}"}, loop: [[1]], tags: either}
     - debug: {msg: "{% set own = [] %}{% set ns = namespace(n=1) %}{% set ns.n = 2 %}{{ own.append(ns.n) }}{{ own }}"}
-    - {debug: {msg: "{{ meddler }}"}, tags: fork}
+    - {debug: {msg: "{{ meddler }} {{ lookup('vars', 'everything') }}"}, loop: [1, 2], tags: fork}
     - {debug: {msg: "{{ letters }}"}, tags: spoiled}
     - {debug: {msg: [a constant]}, tags: spoiled, register: spoiled}
     - assert: {that: everything == before}

@@ -4,6 +4,7 @@
   vars_prompt: [{name: colour, prompt: Colour, private: false}]
   tasks:
     - debug: {msg: "{{ colour }}"}
+    - {own.things.give_facts: {tree: {leaves: [1]}}, tags: fork}
     - name: a module has no terminal
       shell: "! (: </dev/tty) 2>/dev/null"
     - assert: {that: "wanted == item", fail_msg: "{{ colour }} {{ members.add(2) }}"}
@@ -15,6 +16,7 @@
       vars: {wanted: 0}
       debugger: on_failed
       tags: either
+    - debug: {msg: "{{ ansible_facts.tree }}"}
 - name: pause, which only linear allows
   hosts: h1
   strategy: linear

@@ -14,4 +14,7 @@ class LookupModule(LookupBase):
         os.umask(0o077)
         variables["letters"].append("meddled")
         variables["groups"]["all"].append("meddled")
+        for facts in variables, variables["ansible_facts"]:
+            if "tree" in facts:
+                facts["tree"]["leaves"].append("meddled")
         return [note("lookup", str(terms))]
