@@ -18,6 +18,7 @@ from . import store
 from .background import Background, Mailbox
 from .bytecode import KeptBytecode
 from .callers import QuickCallers
+from .keywords import QuickKeywords
 from .libraries import Libraries
 from .payloads import KeptPayloads
 from .plugin_docs import PluginDocs
@@ -39,6 +40,7 @@ _ALL: tuple[type[Speedup], ...] = (
     FilterSearch,
     QuickFacts,
     FewWrappers,
+    QuickKeywords,
     QuickCallers,
     EarlyPlugins,
     Warming,

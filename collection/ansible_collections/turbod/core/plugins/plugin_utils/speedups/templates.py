@@ -18,7 +18,7 @@ from ..core import process, templates
 from .background import Mailbox
 from .unit import Services, Speedup
 
-_MAX_BYTES = 16 << 20
+_MAX_BYTES = 4 << 20
 
 
 def _convention(plugin: Any) -> str:
