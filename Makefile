@@ -9,7 +9,7 @@ tagged_files = $(shell grep -rl '^//go:build $(1)$$' test)
 tagged = -tags $(1) -run "^($$(sed -n 's/^func \(Test[A-Za-z0-9_]*\)(t .*/\1/p' $(tagged_files) | paste -sd'|'))$$" \
 	$(addprefix ./,$(call slowest_first,$(sort $(dir $(tagged_files)))))
 # So that no core idles while the last package runs.
-SLOWEST = test/remote/ test/parity/ test/sessions/ test/inherit/
+SLOWEST = test/remote/ test/parity/ test/containers/ test/sessions/ test/inherit/
 slowest_first = $(filter $(1),$(SLOWEST)) $(filter-out $(SLOWEST),$(1))
 ENSURE = test/envs/ensure
 LINT = .cache/envs/lint/bin
@@ -36,7 +36,7 @@ test:
 	$(GOTEST) ./...
 
 backend-envs:
-	$(ENSURE) old new moto core-2.20 kube py3.7 py3.8 sdks keystone awscli launchers $(addprefix bare-,$(shell $(ENSURE) --cores))
+	$(ENSURE) old new moto core-2.20 kube py3.7 py3.8 sdks keystone awscli launchers docker $(addprefix bare-,$(shell $(ENSURE) --cores))
 
 # The tests that only the "backends" tag builds. They need root, git history, micromamba and the packages in .ci/run.
 test-backends: backend-envs
@@ -63,10 +63,10 @@ test-scale:
 	$(ENSURE) old new kube
 	$(GOTEST) $(call tagged,scale)
 
-# "turbod run --ssh" at full size: the whole parity suite, 5,000 calls of chaos, 200 hosts. It needs root.
+# "turbod run --ssh" and --containers at full size: the whole parity suite, 5,000 calls of chaos, 200 hosts. It needs root.
 test-remote:
 	$(ENSURE) old new moto kube py3.7
-	REMOTE_FULL=1 go test -vet=off -count=1 -timeout 120m -tags backends,matrix -run EveryWayOverTheLink ./test/parity
+	REMOTE_FULL=1 go test -vet=off -count=1 -timeout 120m -tags backends,matrix -run 'EveryWayOverTheLink|EveryGroupInContainers' ./test/parity
 	REMOTE_FULL=1 $(GOTEST) -tags backends ./test/remote ./test/inherit
 	REMOTE_FULL=1 $(GOTEST) -tags backends -run OverTheLink ./test/unforked
 

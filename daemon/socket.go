@@ -7,6 +7,7 @@ import (
 	"net"
 	"os"
 	"path/filepath"
+	"strings"
 	"time"
 
 	"golang.org/x/sys/unix"
@@ -130,7 +131,8 @@ func isFileAt(path string, file os.FileInfo) bool {
 func watchBinary() (replaced func() bool) {
 	path, _ := os.Executable()
 	file, err := os.Stat("/proc/self/exe")
-	return func() bool { return err == nil && !isFileAt(path, file) }
+	inMemory := strings.HasPrefix(path, "/memfd:") // see package transient
+	return func() bool { return err == nil && !inMemory && !isFileAt(path, file) }
 }
 
 // checkPlace drains a daemon that clients, or ops commands, can no longer find.

@@ -17,6 +17,7 @@ func (t *task) stepAside(frame protocol.Frame) error {
 	}
 	m, h := t.manager, t.manager.host(want.Key)
 	m.endLoggedOut(want.Host)
+	m.endOtherLinks(h, want.Container)
 	inTheWay, err := t.askAgent(h, want, frame.Data)
 	if err != nil {
 		return err
@@ -58,7 +59,7 @@ func (t *task) askAgent(h *host, want wire.Aside, work []byte) (inTheWay bool, e
 	open := t.manager.linksWhere(func(l *link) bool { return l.config.host == h && l.takesRequests() })
 	if len(open) > 0 {
 		t.link = open[0]
-	} else if !conflict.MayUnmount(work) || t.take(wire.Attach{Key: want.Key, Host: want.Host}) != nil {
+	} else if !conflict.MayUnmount(work) || t.take(wire.Attach{Key: want.Key, Host: want.Host, Container: want.Container}) != nil {
 		return false, nil // only for a mount is it worth a new link, to find the daemons of an earlier one
 	}
 	result, err := t.exchange(&wire.Request{MakeWay: string(work), Warm: want.Warm})
@@ -71,6 +72,6 @@ func (t *task) askAgent(h *host, want wire.Aside, work []byte) (inTheWay bool, e
 // clearHost ends all that turbod runs on h's machine, for whichever login.
 func (m *Manager) clearHost(h *host, name string) {
 	endNow(m.linksWhere(func(l *link) bool {
-		return l.config.host == h || l.config.name == name || (h.carrier != nil && l.config.carrier.route().machine == h.carrier.route().machine)
+		return l.config.host == h || l.config.name == name || (h.carrier != nil && l.config.route.machine == h.carrier.route().machine)
 	}), wire.EndEverything)
 }

@@ -28,13 +28,17 @@ type carrier interface {
 
 // A route is where a carrier leads.
 type route struct {
-	address string // for "turbod list"
-	machine string // the same for all users of one machine
-	closing string // see wire.Ready
+	address     string // for "turbod list"
+	machine     string // the same for all users of one machine
+	closing     string // see wire.Ready
+	isContainer bool
 }
 
 // findCarrier asks the task for the plugin's command line, if it has not sent that.
 func (m *Manager) findCarrier(want wire.Attach) (carrier, error) {
+	if want.Exec != nil && len(want.Exec.Argv) > 0 {
+		return m.newContainer(want.Container, *want.Exec), nil
+	}
 	if want.SSH == nil || len(want.SSH.Argv) == 0 {
 		return nil, errNeedCommand
 	}

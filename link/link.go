@@ -29,9 +29,10 @@ type link struct {
 	heard  atomic.Int64 // when a byte last arrived, as time since opened
 	opened time.Time
 	// ctx ends with the link, and its cause says why.
-	ctx  context.Context
-	end  context.CancelCauseFunc
-	gone chan struct{} // closed when its session has ended too
+	ctx        context.Context
+	end        context.CancelCauseFunc
+	gone       chan struct{} // closed when its session has ended too
+	exitStatus int           // of that session; set before gone is closed
 
 	writing sync.Mutex // keeps packing and sending in one order; taken before mu
 	packer  wire.Packer
@@ -54,7 +55,7 @@ type linkConfig struct {
 	name        string // the first inventory name that used it
 	stream      io.ReadWriteCloser
 	idleTimeout time.Duration
-	closing     string
+	route       route
 	// hostAnswers reports whether the host runs a command in another session.
 	hostAnswers func(context.Context) bool
 	note        func(protocol.Note)
@@ -101,7 +102,10 @@ func openLink(ctx context.Context, config linkConfig) (*link, error) {
 		l.end(err)
 		return nil, context.Cause(l.ctx)
 	}
-	l.ready.Closing = config.closing
+	l.ready.Closing = config.route.closing
+	if config.route.isContainer {
+		l.ending = wire.EndLogin
+	}
 	return l, nil
 }
 

@@ -1,10 +1,10 @@
-// Package link is the helper's end of "turbod run --ssh". It keeps one long-lived session, a
+// Package link is the helper's end of "turbod run --ssh" and "--containers". It keeps one long-lived session, a
 // link, to each host of a run, with an agent at its far end, and carries tasks' commands and files
 // over it. Package agent is that far end, and package wire has the messages.
 //
-// A Manager has a host for each set of connection options. A host has a carrier (carrier.go), such as
-// the master that Ansible's own ssh left running (ssh.go), and a link that is one session on it
-// (start.go, link.go). Each of Ansible's forks connects to the Manager as a task (task.go).
+// A Manager has a host for each set of connection options. A host has a carrier (carrier.go), which is
+// the master that Ansible's own ssh left running (ssh.go) or a container's tool (container.go), and a
+// link that is one session on it (start.go, link.go). Each of Ansible's forks connects to the Manager as a task (task.go).
 //
 // A request is committed when it is written to the link. Before that, any trouble is a Decline, and
 // the task takes the builtin plugin's path. After it, the host is unreachable, and nothing is sent
@@ -48,6 +48,7 @@ type Manager struct {
 	sentinel sentinel
 	// How many tasks are connected, and how many of them wait for an answer.
 	tasks, requests atomic.Int64
+	vacated         atomic.Int64 // how often all containers have been left
 
 	mu     sync.Mutex // never held while taking host.mu
 	closed bool
@@ -131,10 +132,11 @@ func (m *Manager) linksWhere(chosen func(*link) bool) (links []*link) {
 func (m *Manager) attach(want wire.Attach) (*link, error) {
 	m.endLoggedOut(want.Host)
 	h := m.host(want.Key)
+	m.endOtherLinks(h, want.Container)
 	h.mu.Lock()
 	defer h.mu.Unlock()
 	if h.linkBlockers > 0 {
-		return nil, protocol.Coded(protocol.CodeMadeWay, errors.New("a task unmounts a file system that turbod would keep busy"))
+		return nil, protocol.Coded(protocol.CodeMadeWay, errors.New("a task needs a file system or an account that turbod would keep busy"))
 	}
 	if l := h.link; l != nil {
 		m.retireIfOutdated(l)
@@ -234,7 +236,7 @@ func (m *Manager) start(h *host, name string) (*link, error) {
 	}
 	l, err := openLink(m.ctx, linkConfig{
 		host: h, carrier: via, name: name,
-		stream: session, idleTimeout: m.config.IdleTimeout, closing: via.route().closing,
+		stream: session, idleTimeout: m.config.IdleTimeout, route: via.route(),
 		hostAnswers: func(ctx context.Context) bool { return answers(ctx, via) },
 		note: func(note protocol.Note) {
 			if note.Kind == protocol.NoteCold { // the report then gives this host's reason
@@ -256,7 +258,7 @@ func (m *Manager) start(h *host, name string) (*link, error) {
 	m.mu.Unlock()
 	m.running.Go(func() {
 		_ = l.run() // its tasks and its host get the cause from its context
-		session.end()
+		l.exitStatus = session.end()
 		m.mu.Lock()
 		defer m.mu.Unlock()
 		delete(m.links, l)

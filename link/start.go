@@ -105,6 +105,7 @@ func startSession(cmd *exec.Cmd, stderr *os.File) (*session, error) {
 var refusalCodes = map[string]string{
 	"host": protocol.CodeUnsupportedSystem, "build": protocol.CodeNotInstalled, "install": protocol.CodeAgentInstall,
 	protocol.CodeLowDisk: protocol.CodeAgentInstall, protocol.CodeLowMemory: protocol.CodeLowMemory,
+	"container": protocol.CodeContainerUnfit,
 }
 
 // Refusal reads the words that follow start.sh's "refuse".
@@ -120,8 +121,17 @@ func scriptFor(builds map[string]*build) string {
 
 // runScript talks to start.sh until the agent has taken over.
 func (s *session) runScript(builds map[string]*build, agentDir string) error {
-	mark := "turbod-link-" + rand.Text()
-	script := fmt.Sprintf("mark=%s check= named='%s' %s", mark, strings.ReplaceAll(agentDir, "'", `'\''`), scriptFor(builds))
+	mark := newMark()
+	script := fmt.Sprintf("mark=%s check= named=%s %s", mark, quote(agentDir), scriptFor(builds))
+	return s.talk(mark, script, builds)
+}
+
+func quote(word string) string { return "'" + strings.ReplaceAll(word, "'", `'\''`) + "'" }
+
+func newMark() string { return "turbod-link-" + rand.Text() }
+
+// talk sends a script, and then whichever build it asks for.
+func (s *session) talk(mark, script string, builds map[string]*build) error {
 	if err := s.send([]byte(script)); err != nil {
 		return err
 	}

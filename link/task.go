@@ -73,6 +73,10 @@ func (t *task) serve(frame protocol.Frame) error {
 		defer t.sendHeartbeats(nil)()
 		t.manager.endLoggedOut("")
 		return t.Write(wire.KindResult, wire.Result{}, nil)
+	case wire.KindVacate:
+		defer t.sendHeartbeats(nil)()
+		t.manager.vacate()
+		return t.Write(wire.KindResult, wire.Result{}, nil)
 	}
 	return nil
 }
@@ -176,6 +180,8 @@ func (t *task) request(frame protocol.Frame) error {
 		return err
 	case errors.Is(err, errUnsent) || (err == nil && result.Stale):
 		return t.Write(protocol.KindDecline, protocol.Decline{Code: protocol.CodeLinkLost, Reason: errUnsent.Error(), Retry: true}, nil)
+	case err != nil && request.Command != "" && l.diedWithContainer():
+		result = &wire.Result{Status: l.exitStatus}
 	case err != nil:
 		return t.Write(protocol.KindExit, protocol.Exit{Error: err.Error()}, nil)
 	}
@@ -197,8 +203,9 @@ func (t *task) removeWithoutLink(chores []wire.Chore) {
 var errTaskGone = errors.New("the task has gone")
 
 // commit sends a request and relays its answers, after a ping if the link has long been silent.
+// A container may have been restarted at any moment.
 func (t *task) commit(request *wire.Request) (*wire.Result, error) {
-	if t.link.silence() > pingAfter {
+	if t.link.silence() > pingAfter || t.link.config.route.isContainer {
 		if _, err := t.exchange(new(wire.Request)); errors.Is(err, errTaskGone) {
 			return nil, err
 		} else if err != nil {

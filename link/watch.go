@@ -47,7 +47,7 @@ func (l *link) expire() (idle, waited time.Duration) {
 			return 0, 0
 		}
 		if idle = time.Since(l.lastUsed); idle >= l.config.idleTimeout {
-			l.end(errUnsent)
+			l.retireLocked(wire.EndLink)
 		}
 	}
 	return idle, waited

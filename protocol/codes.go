@@ -53,12 +53,14 @@ const CodeForked = "forked"
 
 // The codes of why a host has no link.
 const (
-	CodeHostOff      = "host_off"
-	CodeSSHOptions   = "ssh_options"
-	CodeAgentInstall = "agent_install"
-	CodeAgentStart   = "agent_start"
-	CodeAgentBroken  = "agent_broken"
-	CodeLinkLost     = "link_lost"
+	CodeHostOff          = "host_off"
+	CodeSSHOptions       = "ssh_options"
+	CodeContainerOptions = "container_options"
+	CodeContainerUnfit   = "container_unfit"
+	CodeAgentInstall     = "agent_install"
+	CodeAgentStart       = "agent_start"
+	CodeAgentBroken      = "agent_broken"
+	CodeLinkLost         = "link_lost"
 )
 
 // The codes of speed that was lost although the call ran warm.

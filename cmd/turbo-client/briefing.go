@@ -13,6 +13,7 @@ import (
 	"turbod/protocol/inherit"
 	"turbod/protocol/notes"
 	"turbod/protocol/settings"
+	"turbod/protocol/transient"
 )
 
 const unblockVariable = "TURBO_RUN_UNBLOCK"
@@ -28,7 +29,8 @@ type briefing struct {
 	sudo     bool   // and by a command that has a shortcut
 	compiled string // see protocol.Call
 	era      string // the same
-	unblock  bool   // the shell that the hook left out would have unblocked every signal
+	link     transient.Link
+	unblock  bool // the shell that the hook left out would have unblocked every signal
 }
 
 // takeBriefing also returns env without the briefing, which no module should see.
@@ -37,6 +39,7 @@ func takeBriefing(env []string) (briefing, []string) {
 	b := briefing{
 		python: told("PYTHON"), run: told("NAME"), owner: told("OWNER"), become: told("BECOME") != "", sudo: told("SUDO") != "",
 		compiled: told("COMPILED"), era: told("ERA"), unblock: settings.Lookup(env, unblockVariable) != "", real: told("REAL") != "",
+		link: transient.Link(told("LINK")),
 	}
 	return b, slices.DeleteFunc(env, func(entry string) bool {
 		return strings.HasPrefix(entry, "TURBO_RUN_") || entry == stubMark
@@ -48,6 +51,9 @@ func (b briefing) apply(env []string) []string {
 	var first []string
 	if b.python != "" {
 		first = append(first, "TURBO_PYTHON="+b.python)
+	}
+	if b.link != "" {
+		first = append(first, "TURBO_RUNTIME_DIR="+b.link.RuntimeDir())
 	}
 	if b.owner != "" && b.owner != strconv.Itoa(os.Geteuid()) {
 		first = append(first, "TURBO_RUNTIME_DIR=") // a become user has a directory of their own

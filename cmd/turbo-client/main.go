@@ -78,7 +78,8 @@ func run() int {
 			Build: protocol.Build(), Python: python, Env: env, Run: brief.run, Umask: umask(),
 			Ignored: ignoredForBase(), Blocked: signals.Blocked, Compiled: brief.compiled, Era: brief.era,
 		}
-		how := dial.Start{TTL: set.TTL, Eager: set.Strict, Guest: brief.become && os.Geteuid() != 0}
+		how := dial.Start{TTL: set.TTL, Eager: set.Strict, Guest: brief.become && os.Geteuid() != 0, Link: brief.link}
+		how.Eager = how.Eager || brief.link.TidiesItself() // no record of a first call could stay
 		var exit protocol.Exit
 		vouch := vouchForSudo(brief)
 		if exit, whyCold = runWarm(place, how, call, script.text, brief); whyCold == nil {
@@ -92,6 +93,9 @@ func run() int {
 	if !errors.Is(whyCold, errNoDescriptors) {
 		logCold(place, payload.Module(), whyCold)
 		brief.count(whyCold)
+	}
+	if brief.link.TidiesItself() {
+		rundir.RemoveUnused(place.Dir)
 	}
 	if set.Strict {
 		return failTask(strictError(whyCold))

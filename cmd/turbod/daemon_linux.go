@@ -12,7 +12,7 @@ import (
 
 // addDaemonCommands adds those that start a daemon or an agent, and those that operate daemons.
 func addDaemonCommands(root *cobra.Command, operating ...*cobra.Command) {
-	root.AddCommand(serveCommand(), agentCommand())
+	root.AddCommand(serveCommand(), agentCommand(), containerKeeperCommand(), containerAgentCommand())
 	root.AddCommand(operating...)
 }
 

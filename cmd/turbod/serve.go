@@ -14,6 +14,7 @@ import (
 	"turbod/daemon/systemd"
 	"turbod/protocol/rundir"
 	"turbod/protocol/settings"
+	"turbod/protocol/transient"
 )
 
 func serveCommand() *cobra.Command {
@@ -80,6 +81,7 @@ func serve(config daemon.Config, ttl string) error {
 		return config.Ignored
 	}
 	config.Spawned = config.Place.Session != ""
+	defer transient.Hold(config.Place.Dir)()
 	return daemon.Serve(config)
 }
 

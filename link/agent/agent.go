@@ -1,5 +1,6 @@
 // Package agent is the host's end of a link. It stands in for sshd: each command runs as a new
-// session would run it, through the login shell, in the environment that sshd gave the link.
+// session would run it, through the login shell, in the environment that sshd gave the link. In a
+// container it stands in for the tool that started it (container_linux.go).
 //
 // It ends when it is told to, or when its standard input does.
 package agent
@@ -8,12 +9,14 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"os"
 	"sync"
 	"sync/atomic"
 	"time"
 
 	"turbod/link/wire"
 	"turbod/protocol"
+	"turbod/protocol/conflict"
 	"turbod/protocol/inbox"
 	"turbod/protocol/room"
 )
@@ -21,8 +24,28 @@ import (
 // tidyTimeout bounds the wait, at the end, for temporary directories to be removed and commands let go.
 const tidyTimeout = 5 * time.Second
 
+// An origin starts commands as a new session of the link's carrier would.
+type origin interface {
+	start(command string, s stdio, term string, extra []*os.File) (*os.Process, error)
+	// changed reports whether the link must make way for a new session.
+	changed() bool
+	// home is wire.Hello's Home.
+	home() string
+	// holds reports whether the agent itself keeps busy what a task needs.
+	holds(conflict.Needs) bool
+}
+
+// manners are how a carrier treats a command. The zero value is sshd's.
+type manners struct {
+	inContainer     bool // its input ends at once, and its death by a signal is told
+	nullStdin       bool // without input, it gets /dev/null
+	dropsLateOutput bool // nobody waits for a child that holds its output
+	sharesSignals   bool // it would be Ansible's own child
+}
+
 type agent struct {
-	login    *login
+	manners
+	login    origin
 	out      *outbox
 	inbox    *inbox.Inbox // nil without a socket
 	in       io.Reader
@@ -56,23 +79,28 @@ func Serve(in io.Reader, out io.Writer, mark string) error {
 	if err != nil {
 		return err
 	}
-	a := &agent{login: login, in: in, out: newOutbox(out), background: make(chan struct{}), requests: map[uint64]*request{}, standbys: map[string]*standby{}}
+	hello := wire.Hello{Client: build.client(), User: login.user, Once: !exact || login.hasRC()}
+	defer func() { _ = build.giveBack() }()
+	return serve(in, out, mark, login, manners{}, hello, func() { build.pruneOthers(time.Now(), keptBuilds) })
+}
+
+// serve completes hello, and calls greeted once that is sent.
+func serve(in io.Reader, out io.Writer, mark string, login origin, how manners, hello wire.Hello, greeted func()) error {
+	a := &agent{manners: how, login: login, in: in, out: newOutbox(out), background: make(chan struct{}), requests: map[uint64]*request{}, standbys: map[string]*standby{}}
 	close(a.background)
-	var run string
-	run, a.inbox = a.relayNotes()
+	hello.Run, a.inbox = a.relayNotes()
 	if _, err := fmt.Fprintf(out, "\n%s hello\n", mark); err != nil {
 		return err
 	}
-	hello := wire.Hello{Client: build.client(), Run: run, User: login.user, Home: login.home(), Once: !exact || login.hasRC()}
+	hello.Home = login.home()
 	a.out.send(wire.KindHello, hello, nil)
-	build.pruneOthers(time.Now(), keptBuilds)
+	greeted()
 
 	go a.sendHeartbeats()
 	var ending wire.Ending
-	err = a.serve(&ending)
+	err := a.serve(&ending)
 	a.end(ending)
 	a.out.flush()
-	_ = build.giveBack()
 	if errors.Is(err, io.EOF) {
 		return nil
 	}

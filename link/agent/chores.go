@@ -1,12 +1,14 @@
 package agent
 
 import (
+	"errors"
 	"fmt"
 	"io/fs"
 	"os"
 	"path/filepath"
 	"slices"
 	"syscall"
+	"time"
 
 	"golang.org/x/sys/unix"
 
@@ -23,7 +25,11 @@ func doChore(chore wire.Chore) error {
 		}
 		return os.Mkdir(path, 0o700)
 	case wire.OpWrite:
-		return writeFile(path, chore.Content.Bytes, fs.FileMode(chore.Mode).Perm())
+		mode := fs.FileMode(chore.Mode).Perm()
+		if err := writeFile(path, chore.Content.Bytes, mode); err != nil || chore.Modified == 0 {
+			return err
+		}
+		return errors.Join(os.Chmod(path, mode), os.Chtimes(path, time.Time{}, time.Unix(0, chore.Modified)))
 	case wire.OpPermit:
 		var stat unix.Stat_t
 		if err := unix.Stat(path, &stat); err != nil {

@@ -33,6 +33,14 @@ func openPipes() (s stdio, err error) {
 	return s, err
 }
 
+func openWithoutInput() (s stdio, err error) {
+	if s, err = openPipes(); err == nil {
+		_ = s.theirs[0].Close()
+		s.theirs[0], err = os.Open(os.DevNull)
+	}
+	return s, err
+}
+
 func closeAll(files [3]*os.File) {
 	for _, file := range files {
 		_ = file.Close() // it may be nil, or closed
@@ -40,27 +48,30 @@ func closeAll(files [3]*os.File) {
 }
 
 // runCommand returns an error only if nothing has run.
-func (r *request) runCommand() (status int, err error) {
+func (r *request) runCommand(result *wire.Result) (err error) {
 	started, running := r.takeShortcut()
 	if !running {
 		if started, err = r.begin(r.Command); err != nil {
-			return 0, err
+			return err
 		}
 	}
 	s, shell := started.stdio, started.shell
 
 	escalated, ended := make(chan struct{}), make(chan struct{})
 	escalate := sync.OnceFunc(func() { close(escalated) })
-	if r.After == "" {
-		escalate()
-	} else {
+	if r.After != "" {
 		r.emit(nil, false) // the time for a prompt starts
+	} else if !r.AwaitInput {
+		escalate()
 	}
 	var readers, others sync.WaitGroup
-	others.Go(func() { r.feed(s.ours[0], escalated, ended) })
+	others.Go(func() { r.feed(s.ours[0], escalate, escalated, ended) })
 	others.Go(func() {
 		select {
 		case <-r.gone:
+			if r.sharesSignals && !r.runsOn {
+				_ = syscall.Kill(-shell.Pid, syscall.SIGTERM)
+			}
 			r.letGo(s)
 			r.release()
 		case <-ended:
@@ -76,27 +87,41 @@ func (r *request) runCommand() (status int, err error) {
 	// As sshd does, wait for the end of pipes, but not for whatever else has the terminal open.
 	if r.Terminal {
 		_ = s.ours[1].SetReadDeadline(time.Now())
+	} else if r.dropsLateOutput {
+		_, _ = s.ours[1].SetReadDeadline(time.Now()), s.ours[2].SetReadDeadline(time.Now())
 	}
 	readers.Wait()
 	close(ended)
 	closeAll(s.ours)
 	others.Wait()
-	if err != nil || !state.Exited() {
-		return statusLost, nil
+	switch {
+	case err == nil && state.Exited():
+		result.Status = state.ExitCode()
+	case err != nil || !r.inContainer:
+		result.Status = statusLost
+	case r.sharesSignals:
+		result.Status, result.Signal = int(state.Sys().(syscall.WaitStatus).Signal()), true
+	default:
+		result.Status = 128 + int(state.Sys().(syscall.WaitStatus).Signal())
 	}
-	return state.ExitCode(), nil
+	return nil
 }
 
-// feed leaves stdin open if there is nothing to send, as Ansible does.
-func (r *request) feed(stdin *os.File, escalated, ended <-chan struct{}) {
+// feed leaves stdin open if there is nothing to send, as Ansible's ssh plugin does.
+func (r *request) feed(stdin *os.File, escalate func(), escalated, ended <-chan struct{}) {
 	for {
 		select {
 		case password := <-r.password:
 			_, _ = stdin.Write(password)
+			if r.AwaitInput {
+				escalate()
+			}
 		case <-escalated:
 			if len(r.Stdin.Bytes) > 0 {
 				growPipe(stdin, len(r.Stdin.Bytes))
 				_, _ = stdin.Write(r.Stdin.Bytes) // the command need not read it
+			}
+			if len(r.Stdin.Bytes) > 0 || r.inContainer {
 				_ = stdin.Close()
 			}
 			return

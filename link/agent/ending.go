@@ -19,8 +19,7 @@ import (
 // makeWay reports whether the agent itself must go before the request's work runs.
 func (r *request) makeWay() (inTheWay bool) {
 	needs := conflict.Of([]byte(r.MakeWay))
-	held := slices.Concat([]string{r.login.client}, rundir.Candidates(os.Geteuid()), rundir.Candidates(0))
-	if slices.ContainsFunc(held, needs.Unmounts) {
+	if r.login.holds(needs) {
 		return true
 	}
 	if r.inbox != nil && !r.Warm { // the daemon that runs it knows better who must go
@@ -29,8 +28,15 @@ func (r *request) makeWay() (inTheWay bool) {
 	return false
 }
 
+func (l *login) holds(needs conflict.Needs) bool {
+	return slices.ContainsFunc(slices.Concat([]string{l.client}, rundir.Candidates(os.Geteuid()), rundir.Candidates(0)), needs.Unmounts)
+}
+
 // end returns when the agent may exit.
 func (a *agent) end(ending wire.Ending) {
+	if a.inContainer { // every daemon goes with its link, so there are no strays
+		ending = wire.EndLogin
+	}
 	var tidying sync.WaitGroup
 	tidying.Go(func() { <-a.background })
 	a.mu.Lock()

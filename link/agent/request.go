@@ -86,7 +86,7 @@ func (r *request) perform(result *wire.Result) (err error) {
 	}
 	switch {
 	case r.Command != "":
-		result.Status, err = r.runCommand()
+		err = r.runCommand(result)
 	case r.Standby != nil:
 		r.standBy()
 	case r.Fetch != "":

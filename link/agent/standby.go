@@ -23,14 +23,19 @@ type session struct {
 // A standby is a session that was started ahead of its command; see wire.Standby.
 type standby struct {
 	session
-	socket *os.File // its descriptor 3
-	expiry *time.Timer
+	socket    *os.File // its descriptor 3
+	expiry    *time.Timer
+	readsNull bool
 }
+
+func (r *request) readsNull() bool { return r.nullStdin && len(r.Stdin.Bytes) == 0 }
 
 func (r *request) startSession(command string, extra ...*os.File) (s session, err error) {
 	open := openPipes
 	if r.Terminal {
 		open = openTerminal
+	} else if r.readsNull() {
+		open = openWithoutInput
 	}
 	if s.stdio, err = open(); err == nil {
 		s.shell, err = r.login.start(command, s.stdio, r.Term, extra)
@@ -55,7 +60,7 @@ func (r *request) startStandby() *standby {
 		_ = ours.Close()
 		return nil
 	}
-	return &standby{session: started, socket: ours}
+	return &standby{session: started, socket: ours, readsNull: r.readsNull()}
 }
 
 // standBy starts the session that the request announces. If that fails, its command gets a new one.
@@ -101,6 +106,11 @@ func (r *request) handOver(want *wire.Standby) (_ session, running bool) {
 		return session{}, false
 	}
 	s := r.takeStandby(want.Token)
+	if s != nil && s.readsNull != r.readsNull() { // the module is pipelined after all
+		_ = s.socket.Close()
+		go s.dismiss()
+		s = nil
+	}
 	if s == nil && want.Command != "" {
 		s = r.startStandby()
 	}

@@ -29,6 +29,7 @@ const (
 	KindAside    protocol.Kind = 76 // task: an Aside, with the command or payload as data; answered by KindResult
 	KindReset    protocol.Kind = 77 // task: a master has been stopped; answered by KindResult when its links have gone
 	KindSentinel protocol.Kind = 78 // controller: from here on, its sentinel echoes on this connection
+	KindVacate   protocol.Kind = 79 // task: a command is about to run on the controller; answered by KindResult when no container has a link
 )
 
 // Limits on what an agent sends. docs/security.md lists them for users.
@@ -56,8 +57,11 @@ const SessionCommand = "/bin/sh -s turbod-link; exit"
 type Attach struct {
 	Key  string `json:"key"`  // stands for the host and all its connection options
 	Host string `json:"host"` // its name in the inventory
-	// SSH is sent only after a Decline with CodeNeedCommand.
-	SSH *SSH `json:"ssh"`
+	// Container names the container or chroot that the host is, if it is one.
+	Container string `json:"container"`
+	// One of these is sent, and only after a Decline with CodeNeedCommand.
+	SSH  *SSH  `json:"ssh"`
+	Exec *Exec `json:"exec"`
 	// Connected says that the task has just run a command there, by the builtin plugin.
 	Connected bool `json:"connected"`
 }
@@ -73,6 +77,16 @@ type SSH struct {
 	AgentDir string `json:"agent_dir"`
 }
 
+// Exec is how a plugin would run a command in a container.
+type Exec struct {
+	Tool string   `json:"tool"` // podman, docker or chroot
+	Argv []string `json:"argv"` // up to the command, whose input it passes on
+	// Shell is given each command, after -c. Without one, the command is split into words.
+	Shell string   `json:"shell"`
+	Env   []string `json:"env"`
+	Cwd   string   `json:"cwd"`
+}
+
 // Codes of a Decline that are steps of attaching, and no failure.
 const (
 	CodeNeedCommand    = "need_command"
@@ -82,8 +96,9 @@ const (
 // An Aside asks the links to step aside for what a task is about to do by the builtin plugin. It holds
 // until its connection closes.
 type Aside struct {
-	Key  string `json:"key"` // as in Attach
-	Host string `json:"host"`
+	Key       string `json:"key"` // as in Attach
+	Host      string `json:"host"`
+	Container string `json:"container"`
 	// Warm marks a module that will use the link after all, unless the Result says InTheWay.
 	Warm bool `json:"warm"`
 	// Async says that the work may go on after its task, so a link that is in its way stays away.
@@ -109,6 +124,8 @@ type Hello struct {
 	Home   string `json:"home"` // what "~" and "~User" expand to; empty if only a shell can tell
 	// Once says that the link may run only one command, since a second would differ from a new session's.
 	Once bool `json:"once"`
+	// Link is a transient.Link in a container.
+	Link string `json:"link"`
 }
 
 // A Ready is a link's Hello, brought up to date, and what the helper knows besides.
@@ -133,6 +150,8 @@ type Request struct {
 	// After is become's mark of success. Stdin is held back until the output has shown it.
 	// An empty Output then tells when the command starts.
 	After string `json:"after,omitempty"`
+	// AwaitInput holds Stdin back until a KindInput, which may be empty, has gone before it.
+	AwaitInput bool `json:"await_input,omitempty"`
 	// Scratch is the task's temporary directory, about which the Result tells.
 	Scratch string `json:"scratch,omitempty"`
 
@@ -179,6 +198,8 @@ type Chore struct {
 	Path    string  `json:"path"`
 	Mode    uint32  `json:"mode,omitempty"`
 	Content Content `json:"content,omitempty"`
+	// Modified, in nanoseconds, has OpWrite give the file that time, and Mode whatever the umask.
+	Modified int64 `json:"modified,omitempty"`
 }
 
 // What a Chore does to its Path.
@@ -204,7 +225,8 @@ type Output struct {
 // A Result is how a request ended.
 type Result struct {
 	ID     uint64 `json:"id"`
-	Status int    `json:"status,omitempty"` // as ssh would give it
+	Status int    `json:"status,omitempty"` // as ssh or the container's tool would give it
+	Signal bool   `json:"signal,omitempty"` // Status is the signal that ended a chroot's command
 	Mode   uint32 `json:"mode,omitempty"`   // of a fetched file
 	// Error says why the command or fetch did not start. Done chores came before it.
 	Error string `json:"error,omitempty"`

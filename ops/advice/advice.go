@@ -33,7 +33,7 @@ var byCode = map[string]string{
 	protocol.CodeLowMemory:         "turbod keeps Pythons only while memory is ample. Give the machine or its cgroup more, or accept the lost speed.",
 	protocol.CodeLowDisk:           "Make room on that file system, or set TURBO_RUNTIME_DIR to a directory on another.",
 	protocol.CodeFirstCall:         "This saves memory, and needs no action. With TURBO_STRICT=1, every first call starts a daemon.",
-	protocol.CodeMadeWay:           "turbod left the host so that the task could unmount a file system. This needs no action.",
+	protocol.CodeMadeWay:           "turbod left the host so that the task could unmount a file system or change an account. This needs no action.",
 	protocol.CodeCopiedPython:      "Make the virtualenv without --copies.",
 	protocol.CodeNoTerminal:        "Mount /dev/pts, or raise kernel.pty.max.",
 	protocol.CodeTraced:            "sudo's log_subcmds and intercept, and any other tracer, must see the module itself. This needs no action.",
@@ -49,7 +49,7 @@ var byCode = map[string]string{
 	protocol.CodeSSHOff:        "Add --ssh to turbod run, or set TURBO_SSH=1.",
 	protocol.CodeContainersOff: "Add --containers to turbod run, or set TURBO_CONTAINERS=1.",
 	protocol.CodeMitogen:       "Remove Mitogen's strategy from ansible.cfg, ANSIBLE_STRATEGY and the play.",
-	protocol.CodeOtherConnection: "turbod serves Ansible's own local and ssh connections, and with --containers those named podman and docker. " +
+	protocol.CodeOtherConnection: "turbod serves Ansible's own local and ssh connections, and with --containers those named podman, docker and chroot. " +
 		"On another, install turbod on the host and set ansible_python_interpreter to turbo-client.",
 
 	protocol.CodeForked: "Such a task gets a process of its own, as without turbod. This needs no action.",
@@ -67,6 +67,9 @@ var byCode = map[string]string{
 	protocol.CodeAgentStart:   "If the host's policy or shell does not allow turbod's agent, set turbod_ssh: false for the host.",
 	protocol.CodeAgentBroken:  "Look for a login script that prints in the background. If there is none, do not trust the host.",
 	protocol.CodeLinkLost:     "Find out what ends \"turbod agent\" on the host, or what keeps changing its login scripts.",
+
+	protocol.CodeContainerOptions: "Only the connection plugin itself can honour that option. Remove it, or set turbod_containers: false for the host.",
+	protocol.CodeContainerUnfit:   "turbod needs Python 3.8 or later, /proc and /dev/null there. For a chroot, mount /proc and /dev in it.",
 
 	protocol.CodeHookStep:   "Upgrade turbod, which may not know this release of ansible-core.",
 	protocol.CodeHelperLost: "Find out what ended the process \"turbod helper\". Calls after that are missing from the counts.",

@@ -18,6 +18,7 @@ import (
 	"turbod/protocol"
 	"turbod/protocol/room"
 	"turbod/protocol/rundir"
+	"turbod/protocol/transient"
 )
 
 const (
@@ -37,6 +38,8 @@ type Start struct {
 	Eager bool
 	// Guest means that the caller is one of the many users whom a play may become.
 	Guest bool
+	// Link, in a container, lends the program.
+	Link transient.Link
 }
 
 // ErrRetry means that the daemon went away under us and another try may work.
@@ -124,12 +127,13 @@ func retryIfMissing(err error) error {
 
 // start spawns the daemon, unless that failed a moment ago or would not pay.
 func start(place rundir.Place, how Start, lock *os.File) (*os.File, error) {
-	turbod, err := findDaemon()
+	turbod, err := findDaemon(how.Link)
 	if err != nil {
 		return nil, protocol.Coded(protocol.CodeNotInstalled, err)
 	}
+	defer turbod.close()
 	earlier, now := readHistory(lock), attempt{Session: place.Session, At: time.Now()}
-	if err := earlier.recentFailure(place.Session, turbod); err != nil {
+	if err := earlier.recentFailure(place.Session, turbod.name); err != nil {
 		return nil, err
 	}
 	earlier.note(lock, now)
@@ -146,7 +150,7 @@ func start(place rundir.Place, how Start, lock *os.File) (*os.File, error) {
 		return starter, err
 	}
 	err = fmt.Errorf("the daemon did not start: %w", err)
-	now.At, now.Daemon, now.Failure = time.Now(), turbod, err.Error()
+	now.At, now.Daemon, now.Failure = time.Now(), turbod.name, err.Error()
 	earlier.note(lock, now)
 	return nil, err
 }

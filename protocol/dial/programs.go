@@ -11,9 +11,6 @@ import (
 // FindClient prefers the turbo-client that was installed with this turbod.
 func FindClient() (string, error) { return find("turbo-client", "turbod") }
 
-// findDaemon prefers the turbod that was installed with this client.
-func findDaemon() (string, error) { return find("turbod", "turbo-client") }
-
 func find(name, beside string) (string, error) {
 	if path, err := BesideSelf(name); err == nil {
 		return path, nil

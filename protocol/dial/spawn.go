@@ -14,6 +14,7 @@ import (
 	"golang.org/x/sys/unix"
 
 	"turbod/protocol/rundir"
+	"turbod/protocol/transient"
 )
 
 // The handshake between a starting client and `turbod serve --spawned`.
@@ -32,7 +33,7 @@ var errSilent = errors.New("it exited without a word")
 
 // spawn starts turbod, detached, and waits until it listens. The daemon
 // outlives the task, so it gets none of the task's descriptors or environment.
-func spawn(turbod string, place rundir.Place, ttl *time.Duration, lock *os.File) (*os.File, error) {
+func spawn(turbod program, place rundir.Place, ttl *time.Duration, lock *os.File) (*os.File, error) {
 	null, err := os.OpenFile(os.DevNull, os.O_RDWR, 0)
 	if err != nil {
 		return nil, err
@@ -44,12 +45,12 @@ func spawn(turbod string, place rundir.Place, ttl *time.Duration, lock *os.File)
 	}
 	ours := os.NewFile(uintptr(pair[0]), "readiness")
 
-	argv := []string{turbod, "serve", "--collection", place.Collection}
+	argv := []string{turbod.name, "serve", "--collection", place.Collection}
 	if ttl != nil {
 		argv = append(argv, "--ttl", ttl.String())
 	}
 	restore := HideDescriptors()
-	pid, err := syscall.ForkExec(turbod, append(argv, "--spawned", place.Session),
+	pid, err := syscall.ForkExec(turbod.path(), append(argv, "--spawned", place.Session),
 		&syscall.ProcAttr{
 			Dir:   "/",
 			Env:   []string{"TURBO_RUNTIME_DIR=" + place.Dir},
@@ -59,7 +60,7 @@ func spawn(turbod string, place rundir.Place, ttl *time.Duration, lock *os.File)
 	restore()
 	_ = unix.Close(pair[1])
 	if err != nil {
-		err = fmt.Errorf("run %s: %w", turbod, err)
+		err = fmt.Errorf("run %s: %w", turbod.name, err)
 	} else if err = awaitReady(ours); err != nil {
 		// Still our unreaped child, so the pid is safe. If we go cold, the
 		// module must not find a child that it never started.
@@ -95,4 +96,30 @@ func awaitReady(f *os.File) error {
 		return errSilent
 	}
 	return errors.New(line)
+}
+
+// A program is run by its path, or else through an open file.
+type program struct {
+	name string
+	file *os.File
+}
+
+func (p program) path() string {
+	if p.file == nil {
+		return p.name
+	}
+	return fmt.Sprintf("/proc/%d/fd/%d", os.Getpid(), p.file.Fd()) // not self: the child moves its descriptors first
+}
+
+func (p program) close() { _ = p.file.Close() } // it may be nil
+
+// findDaemon prefers the turbod that was installed with this client.
+func findDaemon(link transient.Link) (p program, err error) {
+	if link == "" {
+		p.name, err = find("turbod", "turbo-client")
+	} else {
+		p.name = "turbod"
+		p.file, err = link.BorrowDaemon()
+	}
+	return p, err
 }

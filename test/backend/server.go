@@ -20,6 +20,7 @@ import (
 	"path/filepath"
 	"runtime"
 	"strconv"
+	"strings"
 	"sync"
 	"syscall"
 	"time"
@@ -133,6 +134,16 @@ func (s *server) Stop() {
 		<-s.exited
 		s.process = nil
 	}
+}
+
+// InitPID returns our number for process 1 of a server that has a PID namespace, or 0 if it is down.
+func (s *server) InitPID() int {
+	if s.process == nil {
+		return 0
+	}
+	children, _ := os.ReadFile(fmt.Sprintf("/proc/%d/task/%[1]d/children", s.process.Pid))
+	pid, _ := strconv.Atoi(strings.TrimSpace(string(children)))
+	return pid
 }
 
 // Close stops the server and removes its files.

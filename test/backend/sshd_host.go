@@ -111,16 +111,6 @@ func (h *Host) InventoryLine(name, user string, port int) string {
 		" ansible_ssh_common_args='-F %s'\n", name, port, user, h.ClientConfig)
 }
 
-// InitPID returns our number for the host's process 1, or 0 if the host is down.
-func (h *Host) InitPID() int {
-	if h.process == nil {
-		return 0
-	}
-	children, _ := os.ReadFile(fmt.Sprintf("/proc/%d/task/%[1]d/children", h.process.Pid))
-	pid, _ := strconv.Atoi(strings.TrimSpace(string(children)))
-	return pid
-}
-
 // Path returns a path by which we reach one of the host's files.
 func (h *Host) Path(path string) string { return fmt.Sprintf("/proc/%d/root%s", h.InitPID(), path) }
 

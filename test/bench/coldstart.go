@@ -71,7 +71,7 @@ func readJSON(path string, value any) error {
 
 func (b book) workload() workload {
 	w := workload{
-		name: b.name, title: b.title, env: cmp.Or(b.env, "new"), collection: b.collection, whole: true,
+		name: b.name, title: b.title, env: cmp.Or(b.env, "new"), collection: b.collection, moreCollections: b.moreCollections, whole: true,
 		sizes: map[contender]int{stock: 1, mitogen: 1, laterRun: 1, firstRun: 1}, once: []contender{stock},
 	}
 	if b.env != "" {
@@ -154,14 +154,18 @@ func (b *bookTrials) run(ctx context.Context, s *site, found *results) error {
 	if b.noModules {
 		calls = 0
 	}
+	var enter []string
+	if b.where.engine != nil {
+		enter = b.where.engine.Enter(s.dir)
+	}
 	var began time.Time
 	var onHosts time.Duration
 	reaped, booting := reapedCPU(), hostCPU(b.where.host)
 	t, err := s.play(ctx, play{
 		inventory: b.where.inventory, book: files["site.yml"], files: files, args: append(args, b.where.args...), calls: calls, check: b.check,
-		unforked: b.unforked,
-		environ:  []string{"TURBO_STRICT=0"}, // which would keep more Pythons. The report shows that none ran cold.
-		prepare:  func(*site) error { began = time.Now(); return nil },
+		unforked: b.unforked, enter: enter,
+		environ: []string{"TURBO_STRICT=0"}, // which would keep more Pythons. The report shows that none ran cold.
+		prepare: func(*site) error { began = time.Now(); return nil },
 	}, false, func(trial) error { onHosts = hostCPU(b.where.host) - booting; return nil })
 	if err != nil {
 		return err

@@ -41,6 +41,7 @@ func init() {
 // A book is a realistic playbook, timed as a whole command.
 type book struct {
 	name, title, collection string
+	moreCollections         []string
 	directory               string // Below playbooks.
 	start                   func(dir string, size int) (*setting, error)
 	size                    int    // If start makes a part of it.
@@ -52,9 +53,10 @@ type book struct {
 // A setting is a book's back end.
 type setting struct {
 	stage
-	host  *backend.Host     // Nil unless it is reached over SSH.
-	files map[string]string // More than the book's own.
-	args  []string
+	host   *backend.Host     // Nil unless it is reached over SSH.
+	files  map[string]string // More than the book's own.
+	args   []string
+	engine *backend.Engine // Set if Ansible must run on its machine.
 	// reset undoes the last run, and returns the next one's arguments.
 	reset func(*site) ([]string, error)
 }

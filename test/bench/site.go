@@ -174,7 +174,7 @@ func (s *site) playCommand(ctx context.Context, p play) (*exec.Cmd, error) {
 			return nil, err
 		}
 	}
-	cmd := s.command(ctx, l.argv...)
+	cmd := s.command(ctx, slices.Concat(p.enter, l.argv)...)
 	cmd.Env = append(cmd.Env, l.environ...)
 	return cmd, os.RemoveAll(s.path("results.json"))
 }

@@ -63,6 +63,7 @@ type play struct {
 	// sharesFiles says that the SSH host is this machine, so its daemons can use the site's files.
 	sharesFiles bool
 
+	enter         []string          // Goes before the whole command.
 	args, environ []string          // More of each for ansible-playbook.
 	files         map[string]string // Written beside the playbook.
 	prepare       func(*site) error // Runs before the clock starts.

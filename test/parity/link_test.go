@@ -3,6 +3,7 @@
 package parity
 
 import (
+	"cmp"
 	"fmt"
 	"maps"
 	"math/rand/v2"
@@ -24,10 +25,13 @@ import (
 type remoteWay struct {
 	pipelining string // "yes", "no", or empty for every other group
 	become     bool
+	tool       string // podman or chroot; empty for ssh
+	// guest has the tasks run as a user who is not root.
+	guest bool
 }
 
 func (w remoteWay) String() string {
-	return fmt.Sprintf("pipelining=%s,become=%t", w.pipelining, w.become)
+	return fmt.Sprintf("%s,pipelining=%s,become=%t,guest=%t", cmp.Or(w.tool, "ssh"), w.pipelining, w.become, w.guest)
 }
 
 // "make test-remote" runs them in every way, and on the old core too.
@@ -49,12 +53,12 @@ func compareAllOverTheLink(t *testing.T, kube *backend.Kube, env harness.Environ
 		t.Run(strings.Join(s.only, ","), func(t *testing.T) { s.compareOverTheLink(t, way) })
 	}
 	t.Run("kubernetes", func(t *testing.T) {
-		kubernetesSuite(kube, env, fmt.Sprintf("link-%s-%s-%t", env.Name, way.pipelining, way.become)).compareOverTheLink(t, way)
+		kubernetesSuite(kube, env, fmt.Sprintf("link%s-%s-%s-%t", way.tool, env.Name, way.pipelining, way.become)).compareOverTheLink(t, way)
 	})
 	t.Run("become", func(t *testing.T) { becomeSuite(t, env).compareOverTheLink(t, way) })
 }
 
-// compareOverTheLink runs the suite over SSH, stock and under "turbod run --ssh", on a new host
+// compareOverTheLink runs the suite stock and under "turbod run", on a new host or container
 // each. The host sees the sandbox, so that what tasks do to their files is compared too.
 func (s suite) compareOverTheLink(t *testing.T, way remoteWay) {
 	plays := strings.ReplaceAll(s.plays(t, rand.New(rand.NewPCG(1, uint64(s.env.Core)))),
@@ -75,9 +79,6 @@ func (s suite) playRemotely(t *testing.T, plays string, way remoteWay, how harne
 	sandbox := harness.NewSandbox(t)
 	require.NoError(t, os.CopyFS(sandbox.Work, os.DirFS(filepath.Join(harness.Root(t), "test/parity/testdata/work"))))
 	s.prepare(t, sandbox)
-	host, err := backend.StartHostSharing(sandbox.Dir, s.env.Dir)
-	require.NoError(t, err)
-	defer host.Close()
 
 	// Modules report their environment, in which these differ from one session to the next.
 	remote := map[string]string{"SSH_CLIENT": "", "SSH_CONNECTION": "", "SSH_TTY": "", "SUDO_COMMAND": "", "TURBO_STRICT": "1"}
@@ -92,9 +93,16 @@ func (s suite) playRemotely(t *testing.T, plays string, way remoteWay, how harne
 	}
 	maps.Copy(vars, s.vars)
 	book := harness.Playbook{
-		Env: s.env, Python: s.python, Way: how, Plays: plays, Vars: vars, Inventory: host.InventoryLine("localhost", "root", host.Port),
+		Env: s.env, Python: s.python, Way: how, Plays: plays, Vars: vars,
 		Environ: append([]string{"ANSIBLE_REMOTE_TMP", "ANSIBLE_ASYNC_DIR", "TURBO_SSH=1", "TURBO_REPORT=" + sandbox.Path("report.json")}, s.environ...),
 	}
+	if way.tool != "" {
+		return playInContainer(t, sandbox, book, way), sandbox
+	}
+	host, err := backend.StartHostSharing(sandbox.Dir, s.env.Dir)
+	require.NoError(t, err)
+	defer host.Close()
+	book.Inventory = host.InventoryLine("localhost", "root", host.Port)
 	if way.become {
 		book.Inventory, book.Args = host.InventoryLine("localhost", "deploy", host.Port), []string{"--become"}
 	}

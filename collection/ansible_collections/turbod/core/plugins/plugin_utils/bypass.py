@@ -18,12 +18,7 @@ from .command import executor
 from .core import bypass as core
 from .core import events
 from .local import connection as local
-from .remote import ssh
-
-_CONTAINER_PLUGINS = (
-    "ansible_collections.community.docker.plugins.connection.docker",
-    "ansible_collections.containers.podman.plugins.connection.podman",
-)
+from .remote import container, host, ssh, tools
 
 _blind = False
 
@@ -52,8 +47,8 @@ def _check(action: Any, task_vars: dict[str, Any]) -> None:
     module = events.describe_module_run(action, task_vars)
     if local.serves(module.connection):
         helper.note("route", host=module.host, route="local")
-    elif ssh.serves(module.connection):
-        ssh.expect_module(module.connection)  # it tells the route itself, once it knows
+    elif ssh.serves(module.connection) or container.serves(module.connection):
+        host.expect_module(module.connection)  # it tells the route itself, once it knows
     else:
         try:
             _judge(action, task_vars, module)
@@ -90,7 +85,7 @@ def _switch(connection: Any) -> str:
     kind = type(connection).__module__
     if kind == "ansible.plugins.connection.local":
         return ""
-    return "turbod_containers" if kind in _CONTAINER_PLUGINS else "turbod_ssh"
+    return "turbod_containers" if kind in tools.BY_MODULE else "turbod_ssh"
 
 
 def _left_out_by(action: Any, task_vars: dict[str, Any], connection: Any, strict: bool) -> str:
@@ -125,12 +120,17 @@ def _why(connection: Any) -> _Bypass:
         return _Bypass("mitogen", "Mitogen's strategy runs the task")
     if ssh.is_wrapped(connection):
         return _Bypass("unsupported_system", "the host runs Windows")
+    refusal = container.refusal(connection) if container.is_wrapped(connection) else None
+    if refusal:
+        return _Bypass(refusal.code, refusal.reason)
     if kind in helper.REFUSED_PLUGINS:
         return _Bypass("hook_step", "turbod does not know this ansible-core")
     if kind.__module__ == "ansible.plugins.connection.ssh" and not run.SSH:
         return _Bypass("ssh_off", "the host is reached by SSH, and --ssh is not set")
-    if kind.__module__ in _CONTAINER_PLUGINS and not run.CONTAINERS:
-        return _Bypass("containers_off", "the host is a container, and --containers is not set")
+    if kind.__module__ in tools.BY_MODULE and not run.CONTAINERS:
+        return _Bypass(
+            "containers_off", "the host is a container or a chroot, and --containers is not set"
+        )
     name = (getattr(connection, "ansible_name", None) or connection.transport).lstrip(".")
     return _Bypass("other_connection", f"the connection is {name}")
 

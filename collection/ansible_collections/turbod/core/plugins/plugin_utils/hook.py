@@ -18,7 +18,7 @@ from .command import eras
 from .core import collection_paths, connections, events, plugin_paths, process
 from .core.ssh import TASKS_SHARE_GROUP
 from .local import connection as local
-from .remote import hang_up, ssh
+from .remote import container, hang_up, ssh, tools
 
 FIRST_SCAN_IS_REPEATED = plugin_paths.FIRST_SCAN_IS_REPEATED
 complete_first_scan = plugin_paths.complete_first_scan
@@ -46,11 +46,14 @@ def install(found_in: str) -> None:
     connections.when_builtin_loads("local", local.wrap)
     if run.SSH:
         connections.when_builtin_loads("ssh", ssh.wrap)
+    if run.CONTAINERS:
+        connections.when_collections_load(tools.BY_MODULE, container.wrap)
+        connections.when_builtin_loads("local", container.vacate_before_commands)
     bypass.install()
     events.before_each_lookup(eras.on_lookup)
     if not is_main:
         return
-    if run.SSH and TASKS_SHARE_GROUP and helper.run_name():
+    if (run.SSH or run.CONTAINERS) and TASKS_SHARE_GROUP and helper.run_name():
         hang_up.post_sentinel()
     if run.WRAPPED and helper.passes(collection_paths.PATHS):
         own_collections.add()

@@ -54,6 +54,12 @@ def is_reported() -> bool:
     return not settings.lookup("TURBO_SUMMARY") and os.isatty(2)
 
 
+def child_environment() -> list[bytes]:
+    """Returns what a program that Ansible starts would inherit."""
+    hidden = b"TURBO_CLIENT" if WRAPPED and HANDOVER["added_client"] else b""
+    return [name + b"=" + value for name, value in os.environb.items() if name != hidden]
+
+
 def hide_from_tasks() -> None:
     """Tasks must see the user's own environment."""
     if WRAPPED:

@@ -26,6 +26,12 @@ def may_unmount(work: bytes) -> bool:
     return b"mount" in work
 
 
+def may_change_account(payload: bytes) -> bool:
+    """Returns whether a module may need its own user to have no other process."""
+    module = ansiballz.names_of(payload)[1].rpartition(".")[2]
+    return module == "user" or any(word in payload for word in (b"usermod", b"userdel", b"deluser"))
+
+
 def as_script(content: bytes) -> bytes:
     """Returns what is worth reading of a file that a command may run."""
     return b"" if b"\0" in content[:512] else content[:_MAX_SCRIPT]

@@ -51,10 +51,29 @@ def _turbod_hand_over(payload, client, told):
     else:
         _turbod_refill_stdin(payload.encode("utf-8"))
     try:
-        os.execve(client, [client] + arguments, env)
+        link = told.get(b"TURBO_RUN_LINK")
+        os.execve(_turbod_borrow(link) if link else client, [client] + arguments, env)
     finally:
         while piped and os.read(0, 1 << 20):
             pass
+
+
+def _turbod_borrow(link):
+    # type: (bytes) -> int
+    """Returns the client's descriptor in a container; see package transient."""
+    import _socket
+
+    name = os.path.basename(link)
+    agent = _socket.socket(_socket.AF_UNIX)
+    try:
+        agent.connect(b"\0" + name)
+        peer = agent.getsockopt(_socket.SOL_SOCKET, _socket.SO_PEERCRED)  # its pid comes first
+        if peer != int(name.split(b"-")[3]):
+            raise OSError
+        rights = agent.recvmsg(1, _socket.CMSG_SPACE(8), _socket.MSG_CMSG_CLOEXEC)[1][0][2]
+    finally:
+        agent.close()
+    return memoryview(rights).cast("i")[1]
 
 
 def _turbod_refill_stdin(text):

@@ -1,10 +1,10 @@
-"""Ansible's builtin connection plugins: when they load, and what the local transport reads of one."""
+"""Connection plugins: when they load, and what the local transport reads of one."""
 
 from __future__ import annotations
 
 import os
 import sys
-from typing import Any, Callable
+from typing import Any, Callable, Container
 
 import ansible.plugins.connection
 from ansible.plugins.connection import ConnectionBase
@@ -24,9 +24,16 @@ def when_builtin_loads(name: str, use: Callable[[type], None]) -> None:
     """Importing the plugin ourselves would hide a user's own plugin of that name."""
     path = os.path.join(os.path.dirname(ansible.plugins.connection.__file__), name + ".py")
 
+    _when_loads(lambda module: getattr(sys.modules.get(module), "__file__", None) == path, use)
+
+
+def when_collections_load(modules: Container[str], use: Callable[[type], None]) -> None:
+    _when_loads(modules.__contains__, use)
+
+
+def _when_loads(is_chosen: Callable[[str], bool], use: Callable[[type], None]) -> None:
     def consider(kind: type) -> None:
-        module = sys.modules.get(kind.__module__)
-        if kind.__name__ == "Connection" and getattr(module, "__file__", None) == path:
+        if kind.__name__ == "Connection" and is_chosen(kind.__module__):
             use(kind)
 
     earlier = vars(ConnectionBase).get("__init_subclass__")

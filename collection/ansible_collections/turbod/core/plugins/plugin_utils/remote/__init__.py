@@ -1,5 +1,5 @@
-"""The transport for `--ssh`, inside Ansible's builtin `ssh` connection.
+"""The transport for `--ssh` and `--containers`, inside the connection plugins that they serve.
 
-ssh.py wraps the plugin, and hands its commands to commands.py and its files to files.py. Both use
+ssh.py and container.py wrap those, and hand their commands to commands.py and their files to files.py. Both use
 host.py, which holds small requests back until they can travel with a module, over link.py.
 """

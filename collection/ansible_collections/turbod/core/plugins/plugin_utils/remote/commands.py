@@ -1,7 +1,8 @@
-"""The transport for `--ssh`: module calls and Ansible's own shell commands, over the link."""
+"""Module calls and Ansible's own shell commands, over the link."""
 
 from __future__ import annotations
 
+import abc
 import contextlib
 import functools
 import os
@@ -11,26 +12,23 @@ from typing import Any, Callable
 from ansible.errors import AnsibleConnectionFailure, AnsibleError
 from ansible.utils.display import Display
 
-from ..client import settings
+from ..client import helper, settings
 from ..client.errors import Cold
-from ..command import briefing, executor, make_way, stub
+from ..command import ansiballz, briefing, executor, make_way, stub
 from ..command.chores import Chore
 from ..command.classify import ModuleCall, OddCall, Work, classify
 from ..command.shell_line import Result, ShellLine
-from ..core import ssh as core_ssh
 from . import link
-from .escalation import Escalation, Output
+from .escalation import Output
 from .host import Remote
 from .standby import Standby, shortcut
 
 display = Display()
 
-_SSH_FAILED = 255
 
-
-class RemoteCommand:
+class RemoteCommand(abc.ABC):
     """One command for a remote host. Its module runs there as stock's would, through the login
-    shell and become, until turbo-client takes over from Python."""
+    shell and become, until turbo-client takes over from Python. Each carrier has a subclass."""
 
     def __init__(
         self,
@@ -41,8 +39,8 @@ class RemoteCommand:
         stdin: Any,
         sudoable: bool,
     ) -> None:
-        self._connection, self._remote = connection, remote
-        self._text, self._stdin, self._sudoable = text, stdin, sudoable
+        self.connection, self.remote = connection, remote
+        self._text, self.stdin, self.sudoable = text, stdin, sudoable
         self._by_builtin = functools.partial(
             builtin, connection, text, in_data=stdin, sudoable=sudoable
         )
@@ -50,25 +48,58 @@ class RemoteCommand:
         self._work: Work = None
         remote.has_input = bool(stdin)
 
+    @abc.abstractmethod
+    def _expected_terminal(self) -> bool | None:
+        """Returns whether the task's module will have a terminal, or None if it is too soon to tell."""
+
+    @abc.abstractmethod
+    def _has_terminal(self) -> bool: ...
+
+    @abc.abstractmethod
+    def _listen(self, marker: str) -> tuple[dict[str, Any], Output]:
+        """Returns the request's fields for become, whose mark of success may be empty, and what takes its output."""
+
+    @abc.abstractmethod
+    def _result(self, ended: dict[str, Any], output: Output) -> Result:
+        """ended is a wire.Result."""
+
     def execute(self) -> Result:
-        text, stdin = self._text, self._stdin
+        try:
+            payload = self._payload()
+            if payload:
+                self.remote.foresee(payload, is_async="/async_wrapper.py " in self._text)
+            return self._execute()
+        except link.InTheWay as why:
+            if self.sudoable:
+                helper.note("cold", code=why.code, reason=why.reason)
+            self.remote.flush()
+            return self._by_builtin()
+
+    def _payload(self) -> bytes:
+        if not self.sudoable or not isinstance(self._text, str):
+            return b""
+        if isinstance(self.stdin, bytes) and ansiballz.is_payload(self.stdin):
+            return self.stdin
+        uploaded = self.remote.payloads.items()
+        return next((payload for path, payload in uploaded if path in self._text), b"")
+
+    def _execute(self) -> Result:
+        text, stdin = self._text, self.stdin
         if isinstance(stdin, str):
             return self.run_stock()
-        work = classify(text, stdin, self._sudoable, self._marker, self._remote.payloads.get)
-        if work is None and not self._sudoable and isinstance(text, str) and ShellLine.parse(text):
+        work = classify(text, stdin, self.sudoable, self._marker, self.remote.payloads.get)
+        if work is None and not self.sudoable and isinstance(text, str) and ShellLine.parse(text):
             work = Chore("other", ())  # such as setfacl
         self._work = work
         return executor.execute(work, self)
 
     def run_stock(self) -> Result:
-        self._remote.flush()
-        self._remote.make_way(
-            make_way.subject(self._work, self._text, self._sudoable, self._marker)
-        )
+        self.remote.flush()
+        self.remote.make_way(make_way.subject(self._work, self._text, self.sudoable, self._marker))
         return self._by_builtin()
 
     def run_chore(self, chore: Chore) -> Result | None:
-        if not self._remote.has_link():
+        if not self.remote.has_link():
             return None
         output = self._without_waiting(chore)
         if output is not None:
@@ -81,17 +112,17 @@ class RemoteCommand:
         return None
 
     def _stand_by(self) -> None:
-        connection, line = self._connection, ShellLine.parse(self._text)
-        if self._remote.standby is None and line and not connection.get_option("pipelining"):
-            terminal = bool(connection.get_option("use_tty"))
-            self._remote.standby = Standby(
+        connection, line = self.connection, ShellLine.parse(self._text)
+        terminal = self._expected_terminal()
+        if self.remote.standby is None and line and terminal is not None:
+            self.remote.standby = Standby(
                 line._replace(script=""), bool(connection.become), terminal
             )
-        self._remote.stand_by()
+        self.remote.stand_by()
 
     def _without_waiting(self, chore: Chore) -> str | None:
         """Returns the chore's output, if that needs no shell."""
-        remote = self._remote
+        remote = self.remote
         ready = remote.ready()
         if chore.kind == "home" and chore.parts[0] in ("", ready["user"]) and ready["home"]:
             return f"{ready['home']}\n"
@@ -110,7 +141,7 @@ class RemoteCommand:
 
     def _make_directory(self, path: str) -> bool:
         """The first in each parent is made at once, so that Ansible itself explains a failure."""
-        remote = self._remote
+        remote = self.remote
         if remote.directory:
             remote.flush()
         mkdir = link.Chore("mkdir", path, by_builtin=self._make_directory_by_builtin)
@@ -140,14 +171,17 @@ class RemoteCommand:
             )
 
     def run_warm(self, call: ModuleCall, chosen: settings.Settings) -> Result:
-        remote = self._remote
+        remote = self.remote
         standby = Standby(call.line._replace(script=""), call.become, self._has_terminal())
 
         def request(ready: dict[str, Any]) -> link.Request:
             told = briefing.of(call, ready["run"], briefing.forwarded_settings())
             fields: dict[str, Any] = {"command": self._text}
+            if ready["link"]:
+                told["TURBO_RUN_LINK"] = ready["link"]
             shorter = shortcut(call, told, ready["client"])
-            if shorter:
+            # In a container, root cannot reach the client of another user's agent by its path.
+            if shorter and (not ready["link"] or ready["user"] == "root"):
                 fields["shortcut"], told["TURBO_RUN_SUDO"] = shorter, "yes"
             script = stub.wrap(call.payload, ready["client"], told, chosen.strict)
             handover = standby.handover(call, told, self._text)
@@ -164,28 +198,19 @@ class RemoteCommand:
     def log_cold(self, call: ModuleCall | OddCall, why: Cold) -> None:
         self._announce(f"without the link, because {why.reason}")
 
-    def _has_terminal(self) -> bool:
-        return bool(self._sudoable and not self._stdin and self._connection.get_option("use_tty"))
-
     def _run(self, command: Callable[[dict[str, Any]], link.Request]) -> Result:
-        connection, terminal = self._connection, self._has_terminal()
-        marker = self._marker if self._marker in self._text else ""
-        how = {"terminal": terminal, "term": os.environ.get("TERM", ""), "after": marker}
+        how, output = self._listen(self._marker if self._marker in self._text else "")
+        how.update(terminal=self._has_terminal(), term=os.environ.get("TERM", ""))
 
         def request(ready: dict[str, Any]) -> link.Request:
             given = command(ready)
             return link.Request(
-                {**given.fields, **how}, given.stdin or self._stdin or b"", given.chores
+                {**given.fields, **how}, given.stdin or self.stdin or b"", given.chores
             )
 
         self._announce(self._text)
-        output = Escalation(connection) if marker else Output()
-        status = self._remote.run(request, output).get("status", 0)
-        closing = self._remote.ready()["closing"].encode() if terminal else b""
-        result = status, output.text(0), output.text(1) + closing
-        if status == _SSH_FAILED:
-            core_ssh.judge_failure(connection, result, had_input=bool(self._stdin))
-        return result
+        return self._result(self.remote.run(request, output), output)
 
     def _announce(self, text: str) -> None:
-        display.vvv(f"SSH: EXEC (turbod) {text}", host=core_ssh.host_of(self._connection))
+        target = self.remote.target
+        display.vvv(f"{target.carrier.upper()}: EXEC (turbod) {text}", host=target.address)

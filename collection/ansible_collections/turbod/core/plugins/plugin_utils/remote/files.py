@@ -6,6 +6,7 @@ So is an upload to anywhere but the task's private directory, where sftp's umask
 from __future__ import annotations
 
 import contextlib
+import enum
 import os
 import stat
 import tempfile
@@ -17,7 +18,6 @@ from ansible.utils.display import Display
 
 from ..client.errors import Cold
 from ..command import ansiballz, make_way
-from ..core import ssh as core_ssh
 from . import link
 from .escalation import Output
 from .host import Remote
@@ -25,11 +25,19 @@ from .host import Remote
 display = Display()
 
 
+class Attributes(enum.Enum):
+    """What a plugin gives the file that it uploads."""
+
+    NEW_FILES = enum.auto()  # mode 666, less the umask
+    SOURCES = enum.auto()  # the source's mode, less the umask
+    SOURCES_WITH_TIME = enum.auto()  # the source's mode and time
+
+
 def put(
-    connection: Any, builtin: Callable[..., Any], remote: Remote, source: str, path: str
+    builtin: Callable[..., Any], remote: Remote, source: str, path: str, attributes: Attributes
 ) -> bool:
     """Returns False to leave the file to the builtin plugin."""
-    content, mode = _read_small(source)
+    content, mode, modified = _read_small(source)
     payload = content if content is not None else ansiballz.read(source)
     if payload and "/AnsiballZ_" in path and ansiballz.is_payload(payload):
         remote.payloads = {path: payload}
@@ -38,28 +46,32 @@ def put(
     if content is None or not _is_plain(path) or not remote.owns(path) or not remote.has_link():
         remote.flush()
         return False
-    if connection.get_option("ssh_transfer_method") == "piped":
+    if attributes is Attributes.NEW_FILES:
         mode = 0o666
+    modified = max(modified, 1) if attributes is Attributes.SOURCES_WITH_TIME else 0
 
     def by_builtin() -> None:
         with tempfile.NamedTemporaryFile(dir=C.DEFAULT_LOCAL_TMP) as copy:
             copy.write(content)
             copy.flush()
             os.fchmod(copy.fileno(), mode | stat.S_IRUSR)
-            builtin(connection, copy.name, path)
+            if modified:
+                os.utime(copy.name, ns=(modified, modified))
+            builtin(copy.name, path)
 
-    display.vvv(f"PUT {source} TO {path}", host=core_ssh.host_of(connection))
-    remote.hold(link.Chore("write", path, mode, content, by_builtin))
+    display.vvv(f"PUT {source} TO {path}", host=remote.target.address)
+    remote.hold(link.Chore("write", path, mode, content, by_builtin, modified))
     return True
 
 
-def _read_small(path: str) -> tuple[bytes | None, int]:
+def _read_small(path: str) -> tuple[bytes | None, int, int]:
+    """Returns its content, mode and time."""
     with contextlib.suppress(OSError):
         info = os.stat(path)
         if stat.S_ISREG(info.st_mode) and info.st_size <= link.MAX_FILE:
             with open(path, "rb", buffering=0) as file:
-                return file.read(), info.st_mode & 0o777
-    return None, 0
+                return file.read(), info.st_mode & 0o777, info.st_mtime_ns
+    return None, 0, 0
 
 
 def _is_plain(path: str) -> bool:
@@ -100,5 +112,5 @@ def fetch(connection: Any, remote: Remote, source: str, path: str) -> bool:
             raise
         remote.recover()
         return False
-    display.vvv(f"FETCH {source} TO {path}", host=core_ssh.host_of(connection))
+    display.vvv(f"FETCH {source} TO {path}", host=remote.target.address)
     return True

@@ -23,6 +23,7 @@ from .standby import Standby
 
 _MAX_ATTEMPTS = 5  # each finds that the link has just closed
 _MAX_HELD = 2 * link.MAX_FILE
+_REMOTE = "_turbod_remote"  # a connection's attribute
 
 
 class Remote:
@@ -176,8 +177,8 @@ class Remote:
                 self._unsure, self._held = self._held, []
             if isinstance(error, link.Lost):
                 raise AnsibleConnectionFailure(
-                    f"Failed to connect to the host via ssh: turbod lost its link: {error}."
-                    " The outcome is unknown, and the command was not run again."
+                    f"Failed to connect to the host via {self.target.carrier}: turbod lost its link:"
+                    f" {error}. The outcome is unknown, and the command was not run again."
                 ) from None
             raise
 
@@ -213,7 +214,8 @@ class Remote:
 
     def foresee(self, payload: bytes, is_async: bool) -> None:
         """Raises InTheWay if a module must run without the link."""
-        if make_way.may_unmount(payload) and self.has_link():
+        needs_account = self.target.container and make_way.may_change_account(payload)
+        if (needs_account or make_way.may_unmount(payload)) and self.has_link():
             with contextlib.ExitStack() as question:
                 self._step_aside(payload, question, warm=True, is_async=is_async)
         if isinstance(self._refusal, link.InTheWay):
@@ -248,3 +250,38 @@ class Remote:
         if self._link is not None:
             self._link.close()
             self._link = None
+
+
+def remote_of(connection: Any) -> Remote | None:
+    return vars(connection).get(_REMOTE)
+
+
+def remote_for(connection: Any, target: link.Target) -> Remote:
+    """A loop keeps its connection object, and may give it other options for each item."""
+    remote = remote_of(connection)
+    if remote is None or remote.target.fields() != target.fields():
+        leave(connection)
+        remote = vars(connection)[_REMOTE] = Remote(target)
+    return remote
+
+
+def leave(connection: Any) -> None:
+    remote = vars(connection).pop(_REMOTE, None)
+    if remote is not None:
+        remote.leave()
+
+
+def expect_module(connection: Any) -> None:
+    remote = remote_of(connection)
+    if remote is not None:
+        remote.stand_by()
+
+
+def in_turn(remote: Remote | None, operation: Callable[..., Any]) -> Callable[..., Any]:
+    """Wraps an operation of the builtin plugin."""
+
+    def wrapper(*args: Any, **kwargs: Any) -> Any:
+        with remote.builtin_turn() if remote else contextlib.nullcontext():
+            return operation(*args, **kwargs)
+
+    return wrapper

@@ -3,12 +3,10 @@
 from __future__ import annotations
 
 import contextlib
-import os
 import socket
 from typing import Any, Callable, NamedTuple, Sequence
 
 from ansible.errors import AnsibleError
-from ansible.utils.path import unfrackpath
 
 from .. import turns
 from ..client import helper, wire
@@ -17,6 +15,7 @@ from . import hang_up
 from .escalation import Output
 
 ATTACH, READY, _, REQUEST, INPUT, HANG_UP, LEAVE, _, _, RESULT, _, _, ASIDE, RESET = range(64, 78)
+VACATE = 79
 MAX_FILE = 8 << 20
 # The helper speaks every second, however slow the host is. This much silence means that it is stuck.
 _HELPER_TIMEOUT = 30
@@ -34,7 +33,7 @@ class InTheWay(Exception):
     """Nothing was done, and the host must be left to the builtin plugin. That is no failure."""
 
     code = "made_way"
-    reason = "a task unmounts a file system that turbod would keep busy"
+    reason = "a task needs a file system or an account that turbod would keep busy"
 
 
 class Chore(NamedTuple):
@@ -45,10 +44,15 @@ class Chore(NamedTuple):
     mode: int = 0
     content: bytes = b""
     by_builtin: Callable[[], object] | None = None
+    modified: int = 0
 
     def fields(self) -> dict[str, Any]:
-        content = {"size": len(self.content)}
-        return {"op": self.op, "path": self.path, "mode": self.mode, "content": content}
+        file = {
+            "mode": self.mode,
+            "modified": self.modified,
+            "content": {"size": len(self.content)},
+        }
+        return {"op": self.op, "path": self.path, **file}
 
 
 class Request(NamedTuple):
@@ -64,12 +68,16 @@ class Target(NamedTuple):
 
     key: bytes  # stands for all the connection options
     name: str  # in the inventory
-    ssh_command: Callable[[], list[bytes]]
-    control_dir: str
+    address: str  # for -vvv
+    carrier: str  # ssh, or a container's tool
+    command: Callable[[], dict[str, Any]]  # returns wire.Attach's SSH or Exec, under its name
     # Runs a command that does nothing. Passwords, host keys, retries and their errors are then the
     # builtin plugin's, which words a failure differently for a command that has input.
-    connect: Callable[[bool], None]
-    agent_dir: str = ""
+    connect: Callable[[bool], None] | None = None
+    container: str = ""
+
+    def fields(self) -> dict[str, Any]:
+        return {"key": self.key, "host": self.name, "container": self.container}
 
 
 class _Peer:
@@ -126,19 +134,16 @@ class Link(_Peer):
             raise
 
     def _attach(self, target: Target, has_input: bool) -> dict[str, Any]:
-        want: dict[str, Any] = {"key": target.key, "host": target.name}
+        want, has_command = target.fields(), False
         while True:
             kind, answer = self.ask(wire.frame(ATTACH, wire.pack(want)))
             if kind == READY:
                 return answer
             code = answer.get("code", "other")
-            if code == "need_command" and "ssh" not in want:
+            if code == "need_command" and not has_command:
                 turns.need_fork(turns.OWN_CONNECTION)
-                env = list(map(b"=".join, os.environb.items()))
-                want["ssh"] = {"argv": target.ssh_command(), "env": env, "cwd": os.getcwd()}
-                want["ssh"]["control_dir"] = unfrackpath(target.control_dir)
-                want["ssh"]["agent_dir"] = target.agent_dir
-            elif code == "need_connection" and "connected" not in want:
+                want, has_command = {**want, **target.command()}, True
+            elif code == "need_connection" and target.connect and "connected" not in want:
                 target.connect(has_input)
                 want["connected"] = True
             elif code == InTheWay.code:
@@ -172,7 +177,7 @@ class Link(_Peer):
             kind, body, data = wire.read(self.stream)
             if kind in (wire.STDOUT, wire.STDERR):
                 reply = output.take(kind - wire.STDOUT, data)
-                if reply:
+                if reply is not None:
                     self.send(wire.frame(INPUT, b"", len(reply)) + reply)
             elif kind == wire.WAIT:
                 output.tick()
@@ -188,7 +193,7 @@ def step_aside(
     target: Target, work: bytes, until: contextlib.ExitStack, warm: bool, is_async: bool = False
 ) -> bool:
     """Clears the way for work; see wire.Aside. Returns whether the host must be without a link."""
-    want = {"key": target.key, "host": target.name, "warm": warm, "async": is_async}
+    want = {**target.fields(), "warm": warm, "async": is_async}
     with contextlib.suppress(Cold):  # without the helper, no link is left
         peer = until.enter_context(contextlib.closing(_Peer()))
         _, answer = peer.ask(wire.frame(ASIDE, wire.pack(want), len(work)) + work)
@@ -200,6 +205,12 @@ def end_stopped_logins() -> None:
     """Returns when nothing of turbod's is left of the logins whose masters have been stopped."""
     with contextlib.suppress(Cold), contextlib.closing(_Peer()) as peer:
         peer.ask(wire.frame(RESET))
+
+
+def vacate_containers() -> None:
+    """Returns when no container has anything of turbod's in it, unless a command runs there."""
+    with contextlib.suppress(Cold), contextlib.closing(_Peer()) as peer:
+        peer.ask(wire.frame(VACATE))
 
 
 def _is_timeout(error: BaseException) -> bool:

@@ -6,19 +6,20 @@ such as `raw`, `script` and `reboot`, is the builtin plugin's.
 
 from __future__ import annotations
 
-import contextlib
 import functools
 import hashlib
+import os
 from typing import Any, Callable
 
 from ansible.errors import AnsibleConnectionFailure
+from ansible.utils.path import unfrackpath
 
-from ..client import helper
-from ..command import ansiballz
+from ..client import helper, run
 from ..command.shell_line import Result
 from ..core import ssh as core_ssh
-from . import files, host_variables, link
+from . import files, host, host_variables, link
 from .commands import RemoteCommand
+from .escalation import Escalation, Output
 from .host import Remote
 
 # Options that we add to the plugin, so that Ansible resolves them as it does its own: by host variable.
@@ -45,7 +46,7 @@ _KEY_OPTIONS = (
     "ssh_extra_args",
 )
 _RETRIES = "reconnection_retries"
-_REMOTE = "_turbod_remote"  # a connection's attribute
+_SSH_FAILED = 255
 
 _wrapped: list[type] = []
 
@@ -66,28 +67,31 @@ def wrap(kind: Any) -> None:
         remote = _remote_of(self, stock_exec)
         if remote is None:
             return stock_exec(self, cmd, in_data=in_data, sudoable=sudoable)
-        return _execute(self, _in_turn(remote, stock_exec), remote, cmd, in_data, sudoable)
+        return _execute(self, host.in_turn(remote, stock_exec), remote, cmd, in_data, sudoable)
 
     def put_file(self: Any, in_path: str, out_path: str) -> Any:
         remote = _remote_of(self, stock_exec)
-        builtin = _in_turn(remote, stock_put)
-        if remote is not None and files.put(self, builtin, remote, in_path, out_path):
-            return 0, b"", b""
-        return builtin(self, in_path, out_path)
+        builtin = functools.partial(host.in_turn(remote, stock_put), self)
+        if remote is not None:
+            is_piped = self.get_option("ssh_transfer_method") == "piped"
+            attributes = files.Attributes.NEW_FILES if is_piped else files.Attributes.SOURCES
+            if files.put(builtin, remote, in_path, out_path, attributes):
+                return 0, b"", b""
+        return builtin(in_path, out_path)
 
     def fetch_file(self: Any, in_path: str, out_path: str) -> Any:
         remote = _remote_of(self, stock_exec)
         if remote is not None and files.fetch(self, remote, in_path, out_path):
             return 0, b"", b""
-        return _in_turn(remote, stock_fetch)(self, in_path, out_path)
+        return host.in_turn(remote, stock_fetch)(self, in_path, out_path)
 
     def reset(self: Any) -> None:
-        _leave(self)  # what it has put off belongs to the old login
+        host.leave(self)  # what it has put off belongs to the old login
         stock_reset(self)
         link.end_stopped_logins()
 
     def close(self: Any) -> None:
-        _leave(self)
+        host.leave(self)
         stock_close(self)
 
     for wrapper in (__init__, exec_command, put_file, fetch_file, reset, close):
@@ -107,23 +111,9 @@ def serves(connection: Any) -> bool:
     )
 
 
-def expect_module(connection: Any) -> None:
-    remote = vars(connection).get(_REMOTE)
-    if remote is not None:
-        remote.stand_by()
-
-
 def is_turned_off(connection: Any) -> bool:
     """Returns whether the host has `turbod_ssh: false`."""
     return host_variables.is_off("turbod_ssh", core_ssh.options(connection).get("turbod_ssh"))
-
-
-def _in_turn(remote: Remote | None, operation: Callable[..., Any]) -> Callable[..., Any]:
-    def in_turn(*args: Any, **kwargs: Any) -> Any:
-        with remote.builtin_turn() if remote else contextlib.nullcontext():
-            return operation(*args, **kwargs)
-
-    return in_turn
 
 
 def _execute(
@@ -135,19 +125,11 @@ def _execute(
     sudoable: bool,
 ) -> Result:
     command, turns = (
-        RemoteCommand(connection, builtin, remote, text, stdin, sudoable),
+        _Command(connection, builtin, remote, text, stdin, sudoable),
         remote.builtin_turns,
     )
     try:
-        payload = _payload_of(remote, text, stdin) if sudoable else b""
-        if payload:
-            remote.foresee(payload, is_async="/async_wrapper.py " in text)
         return command.execute()
-    except link.InTheWay as why:
-        if sudoable:
-            helper.note("cold", code=why.code, reason=why.reason)
-        remote.flush()
-        return builtin(connection, text, in_data=stdin, sudoable=sudoable)
     except AnsibleConnectionFailure:
         if not remote.may_retry or remote.builtin_turns != turns:  # that has made its own retries
             raise
@@ -161,43 +143,50 @@ def _execute(
         connection.set_option(_RETRIES, retries)
 
 
-def _payload_of(remote: Remote, text: Any, stdin: Any) -> bytes:
-    if not isinstance(text, str):
-        return b""
-    if isinstance(stdin, bytes) and ansiballz.is_payload(stdin):
-        return stdin
-    return next((payload for path, payload in remote.payloads.items() if path in text), b"")
-
-
 def _remote_of(connection: Any, stock_exec: Callable[..., Result]) -> Remote | None:
     """A loop keeps its connection object, and may give it other options for each item."""
     if not serves(connection):
-        _leave(connection)
+        host.leave(connection)
         return None
-    options, host = (
+    options, address = (
         core_ssh.options(connection),
         core_ssh.host_of(connection),
     )
     agent_dir = host_variables.agent_dir(options.get("turbod_agent_dir"))
-    chosen = repr([host, agent_dir, *(str(options.get(name)) for name in _KEY_OPTIONS)])
-    key, name = hashlib.sha256(chosen.encode()).digest(), str(options.get("turbod_host") or host)
-    remote: Remote | None = vars(connection).get(_REMOTE)
-    if remote is None or (remote.target.key, remote.target.name) != (key, name):
-        _leave(connection)
+    chosen = repr([address, agent_dir, *(str(options.get(name)) for name in _KEY_OPTIONS)])
+    key, name = hashlib.sha256(chosen.encode()).digest(), str(options.get("turbod_host") or address)
 
-        def connect(with_input: bool) -> None:
-            vars(connection)[_REMOTE].builtin_turns += 1
-            stock_exec(connection, "exit", in_data=b"\n" if with_input else None, sudoable=False)
+    def connect(with_input: bool) -> None:
+        remote.builtin_turns += 1
+        stock_exec(connection, "exit", in_data=b"\n" if with_input else None, sudoable=False)
 
-        command = functools.partial(core_ssh.command, connection)
-        control_dir = options.get("control_path_dir") or ""
-        target = link.Target(key, name, command, control_dir, connect, agent_dir)
-        remote = vars(connection)[_REMOTE] = Remote(target)
+    def command() -> dict[str, Any]:
+        argv, env = core_ssh.command(connection), run.child_environment()
+        control_dir = unfrackpath(options.get("control_path_dir") or "")
+        places = {"cwd": os.getcwd(), "control_dir": control_dir, "agent_dir": agent_dir}
+        return {"ssh": {"argv": argv, "env": env, **places}}
+
+    remote = host.remote_for(connection, link.Target(key, name, address, "ssh", command, connect))
     remote.may_retry = bool(options.get(_RETRIES))
     return remote
 
 
-def _leave(connection: Any) -> None:
-    remote = vars(connection).pop(_REMOTE, None)
-    if remote is not None:
-        remote.leave()
+class _Command(RemoteCommand):
+    def _expected_terminal(self) -> bool | None:
+        connection = self.connection
+        return (
+            None if connection.get_option("pipelining") else bool(connection.get_option("use_tty"))
+        )
+
+    def _has_terminal(self) -> bool:
+        return bool(self.sudoable and not self.stdin and self.connection.get_option("use_tty"))
+
+    def _listen(self, marker: str) -> tuple[dict[str, Any], Output]:
+        return {"after": marker}, Escalation(self.connection) if marker else Output()
+
+    def _result(self, ended: dict[str, Any], output: Output) -> Result:
+        closing = self.remote.ready()["closing"].encode() if self._has_terminal() else b""
+        result = ended.get("status", 0), output.text(0), output.text(1) + closing
+        if result[0] == _SSH_FAILED:
+            core_ssh.judge_failure(self.connection, result, had_input=bool(self.stdin))
+        return result
