@@ -11,6 +11,7 @@
     - ansible.builtin.command: cat {{ home }}/node.conf
       register: written
       changed_when: false
+      check_mode: false
     - ansible.builtin.command: migrate {{ home }}
       when: ansible_facts['os_family'] == 'Nowhere'
     - ansible.builtin.file: {path: "{{ home }}/legacy", state: absent}

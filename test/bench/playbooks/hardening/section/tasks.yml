@@ -21,6 +21,7 @@
       ansible.builtin.shell: grep -c . {{ hard_file_{N} }}
       register: hard_count_{N}
       changed_when: false
+      check_mode: false
       failed_when: hard_count_{N}.rc not in [0, 1]
     - name: "{N}.1 | Warn of an empty file"
       ansible.builtin.debug: {msg: "{{ hard_file_{N} }} is empty"}
@@ -81,6 +82,7 @@
       ansible.builtin.command: cat {{ hard_policy_{N} }}
       register: hard_audit_{N}
       changed_when: false
+      check_mode: false
     - name: "{N}.5 | Check it"
       ansible.builtin.assert:
         that: hard_audit_{N}.stdout_lines | select('match', 'TRIES') | list | length == 1
