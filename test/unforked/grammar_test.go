@@ -41,7 +41,7 @@ var grammar = map[string][]string{
 	},
 	"template": {
 		"{{ <text> }}", "{{ <list> }}", "{{ <int> }} {{ <text> }}", "{% for x in (<list>) %}{{ x }}{{ <text> }}{% endfor %}",
-		"{% set mine = <list> %}{{ mine.append(<int>) }}{{ mine }}{{ letters }}", "{{ <change> }}{{ [letters, settings, members] | string }}",
+		"{% set mine = <list> %}{{ mine.append(<int>) }}{{ mine }}{{ letters }}", "{{ <change> }}{{ [letters, settings, members | sort] | string }}",
 		"#jinja2:variable_start_string:'[%', variable_end_string:'%]'\n[% <text> %] {{ kept }}", "{{ <text> + }}",
 	},
 	// Each host has files of its own, and a twin that is in no play.

@@ -115,6 +115,9 @@ func (c scenario) run(t *testing.T, way harness.Way) outcome {
 	if way == harness.Run {
 		require.NoError(t, json.Unmarshal([]byte(s.Read("report.json")), &o.report), out)
 	}
+	if c.Env.Core < 19 { // There the main process too imports filters, as often as it looks for one.
+		o.calls = slices.DeleteFunc(o.calls, func(line string) bool { return strings.Contains(line, "import of") })
+	}
 	for _, line := range lines(s.Read("events.jsonl"), false) {
 		var event struct{ Play, Host string }
 		require.NoError(t, json.Unmarshal([]byte(line), &event), line)
