@@ -1,6 +1,5 @@
 include packaging/version.mk
 
-GOBUILD = CGO_ENABLED=0 go build -trimpath -ldflags '-s -w -E turbod_entry -X turbod/protocol.build=$(VERSION)'
 # "make lint" runs vet.
 GOTEST = go test -vet=off -race -count=1 -timeout 60m
 FUZZ = go test -vet=off -run '^$$' -fuzztime $(FUZZTIME) -fuzz
@@ -17,14 +16,14 @@ FUZZTIME ?= 10s
 # A cache that checkouts share would report files of the other one.
 export GOLANGCI_LINT_CACHE = $(CURDIR)/.cache/golangci-lint
 
-.PHONY: build programs demo test backend-envs test-backends test-packages test-matrix test-generated test-chaos test-scale test-remote test-sweep test-minimal fuzz bench lint clean
+.PHONY: build programs demo test backend-envs test-backends test-packages test-macos test-matrix test-generated test-chaos test-scale test-remote test-sweep test-minimal fuzz bench lint clean
 
 build: programs
 	packaging/build-agents '$(VERSION)' bin/agents
 
-# Without the agents for hosts of the other architecture.
+# Without the agents for other kinds of host.
 programs:
-	$(GOBUILD) -o bin/ ./cmd/...
+	packaging/build-programs '$(VERSION)' bin
 
 demo: programs
 	$(ENSURE) new moto
@@ -48,6 +47,14 @@ test-packages:
 	$(ENSURE) old
 	$(GOTEST) $(call tagged,packages)
 
+# Vets the programs for macOS, with all that they import, and builds their wheels and tarballs.
+test-macos: export CGO_ENABLED = 0
+test-macos:
+	for arch in $(ARCHES); do \
+		GOOS=darwin GOARCH=$$arch sh -c 'go vet -trimpath $$(go list -deps ./cmd/... | grep ^turbod/)' || exit; \
+	done
+	go test -vet=off -count=1 -timeout 30m -tags packages -run TestPackagesForMacOS ./test/install
+
 test-matrix:
 	MATRIX="$(MATRIX)" $(GOTEST) -p 1 -tags matrix -run Matrix -v ./test/parity ./test/cache ./test/templates ./test/unforked
 
@@ -66,7 +73,7 @@ test-scale:
 # "turbod run --ssh" and --containers at full size: the whole parity suite, 5,000 calls of chaos, 200 hosts. It needs root.
 test-remote:
 	$(ENSURE) old new moto kube py3.7
-	REMOTE_FULL=1 go test -vet=off -count=1 -timeout 120m -tags backends,matrix -run 'EveryWayOverTheLink|EveryGroupInContainers' ./test/parity
+	REMOTE_FULL=1 go test -vet=off -count=1 -timeout 120m -tags backends,matrix -run 'EveryWayOverTheLink|EveryGroupInContainers|PortableBuild' ./test/parity
 	REMOTE_FULL=1 $(GOTEST) -tags backends ./test/remote ./test/inherit
 	REMOTE_FULL=1 $(GOTEST) -tags backends -run OverTheLink ./test/unforked
 

@@ -12,6 +12,7 @@ import (
 	"path/filepath"
 	"regexp"
 	"runtime"
+	"slices"
 	"sync"
 
 	"turbod/protocol/system"
@@ -39,6 +40,12 @@ func (b *build) String() string {
 		return ""
 	}
 	return fmt.Sprintf("%s %d %d %s %s", b.digest, b.sizes[0], b.sizes[1], b.ids[0], b.ids[1])
+}
+
+// MissingAgents returns the architectures for whose hosts this install has no programs.
+func MissingAgents(turbod, client string) []string {
+	builds := findBuilds(turbod, client)
+	return slices.DeleteFunc(slices.Clone(architectures), func(arch string) bool { return builds[arch] != nil })
 }
 
 // findBuilds leaves out an architecture whose files it cannot read.

@@ -11,29 +11,40 @@ STAGE = build/dist
 # Other collections require a release of cloud.common, so the stand-in keeps that in front of ours.
 STAND_IN_VERSION = $(shell sed -n 's/^version: *//p' collection/ansible_collections/cloud/common/galaxy.yml)+turbod.$(subst +,.,$(VERSION))
 
-.PHONY: install dist dist-start dist-collections $(ARCHES:%=dist-%)
+.PHONY: install dist dist-start dist-collections dist-macos $(ARCHES:%=dist-%) $(ARCHES:%=macos-%)
 
 # sudo often has no go on its PATH; "make build && sudo make install" then installs what was built.
 install: $(if $(shell command -v go),build)
 	packaging/install-tree bin '$(DESTDIR)' '$(PREFIX)'
 
-dist: $(ARCHES:%=dist-%) dist-collections
+dist: $(ARCHES:%=dist-%) dist-macos dist-collections
 	cd dist && sha256sum -- *.deb *.rpm *.tar.gz *.whl >SHA256SUMS
 
-dist-start: programs $(NFPM) $(PYTOOLS)/hatchling
+dist-start: programs $(PYTOOLS)/hatchling
 	rm -rf dist $(STAGE)
 	mkdir -p dist
 
-$(ARCHES:%=dist-%): export TURBOD = bin/turbod
-$(ARCHES:%=dist-%): export TURBOD_VERSION = $(VERSION)
-$(ARCHES:%=dist-%): export AGENTS = $(STAGE)/agents-$*
-$(ARCHES:%=dist-%): dist-%: dist-start
-	GOARCH=$* packaging/build-agents '$(VERSION)' $(AGENTS)
-	GOARCH=$* $(GOBUILD) -o $(STAGE)/bin/linux-$*/ ./cmd/...
-	GOARCH=$* $(PYTOOLS)/hatchling build --target wheel --directory dist
-	packaging/install-tree $(STAGE)/bin/linux-$* $(STAGE)/tar-$* /usr/local
-	tar -czf dist/turbod-$(VERSION)-linux-$*.tar.gz --sort=name --owner=0 --group=0 --numeric-owner \
-		-C $(STAGE)/tar-$*/usr --transform 's/^local/turbod-$(VERSION)-linux-$*/' local
+# $(call wheel_and_tarball,SYSTEM,DIRECTORY) leaves the programs in DIRECTORY. The stem is the architecture.
+define wheel_and_tarball
+	GOOS=$(1) GOARCH=$* packaging/build-agents '$(VERSION)' $(AGENTS)
+	GOOS=$(1) GOARCH=$* packaging/build-programs '$(VERSION)' $(2)
+	GOOS=$(1) GOARCH=$* $(PYTOOLS)/hatchling build --target wheel --directory dist
+	GOOS=$(1) packaging/install-tree $(2) $(STAGE)/tar-$@ /usr/local
+	tar -czf dist/turbod-$(VERSION)-$(1)-$*.tar.gz --sort=name --owner=0 --group=0 --numeric-owner \
+		-C $(STAGE)/tar-$@/usr --transform 's/^local/turbod-$(VERSION)-$(1)-$*/' local
+endef
+
+$(ARCHES:%=dist-%) $(ARCHES:%=macos-%): export TURBOD = bin/turbod
+$(ARCHES:%=dist-%) $(ARCHES:%=macos-%): export TURBOD_VERSION = $(VERSION)
+$(ARCHES:%=dist-%) $(ARCHES:%=macos-%): export AGENTS = $(STAGE)/agents-$@
+
+dist-macos: $(ARCHES:%=macos-%)
+
+$(ARCHES:%=macos-%): macos-%: dist-start
+	$(call wheel_and_tarball,darwin,$(STAGE)/darwin-$*)
+
+$(ARCHES:%=dist-%): dist-%: dist-start $(NFPM)
+	$(call wheel_and_tarball,linux,$(STAGE)/bin/linux-$*)
 	packaging/install-tree $(STAGE)/bin/linux-$* $(STAGE)/package-$* /usr
 	cd $(STAGE)/package-$* && for format in deb rpm; do \
 		GOARCH=$* MAINTAINER='$(MAINTAINER)' '$(NFPM)' package --packager $$format \

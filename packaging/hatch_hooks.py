@@ -1,7 +1,7 @@
-"""Build the wheel: both static binaries as scripts, the other architecture's as data, and the
+"""Build the wheel: both programs as scripts, the agents for other kinds of host as data, and the
 collection in site-packages.
 
-GOARCH selects another architecture, and TURBOD_VERSION another version.
+GOOS and GOARCH select another target, and TURBOD_VERSION another version.
 """
 
 from __future__ import annotations
@@ -17,9 +17,14 @@ from typing import Any
 from hatchling.builders.hooks.plugin.interface import BuildHookInterface
 from hatchling.metadata.plugin.interface import MetadataHookInterface
 
-MACHINES = {"amd64": "x86_64", "arm64": "aarch64"}
 # Static binaries need no C library, so one wheel serves glibc and musl.
-PLATFORMS = ("manylinux_2_17", "manylinux2014", "musllinux_1_1")
+LINUX = ("manylinux_2_17", "manylinux2014", "musllinux_1_1")
+PLATFORMS = {
+    "linux/amd64": ".".join(f"{name}_x86_64" for name in LINUX),
+    "linux/arm64": ".".join(f"{name}_aarch64" for name in LINUX),
+    "darwin/amd64": "macosx_12_0_x86_64",  # the oldest that Go supports
+    "darwin/arm64": "macosx_12_0_arm64",
+}
 
 
 def output(root: str, *argv: str) -> str:
@@ -34,17 +39,11 @@ class Version(MetadataHookInterface):
 
 class Contents(BuildHookInterface):
     def initialize(self, version: str, build_data: dict[str, Any]) -> None:
-        machine = self.machine()
+        platform = self.platform()
         self.scratch = tempfile.TemporaryDirectory()
         programs, collection = Path(self.scratch.name, "bin"), Path(self.scratch.name, "core")
         release = self.metadata.version
-        flags = f"-s -w -E turbod_entry -X turbod/protocol.build={release}"
-        subprocess.run(
-            ["go", "build", "-trimpath", "-ldflags", flags, "-o", f"{programs}/", "./cmd/..."],
-            cwd=self.root,
-            env={**os.environ, "CGO_ENABLED": "0"},
-            check=True,
-        )
+        output(self.root, "sh", "packaging/build-programs", release, str(programs))
         agents = Path(self.scratch.name, "agents")
         output(self.root, "sh", "packaging/build-agents", release, str(agents))
         # Not the cloud.common stand-in, which would overwrite the files of an installed one.
@@ -53,7 +52,7 @@ class Contents(BuildHookInterface):
             self.root, "sh", "packaging/stage-collection", "turbod/core", release, str(collection)
         )
 
-        build_data["tag"] = "py3-none-" + ".".join(f"{name}_{machine}" for name in PLATFORMS)
+        build_data["tag"] = f"py3-none-{platform}"
         build_data["pure_python"] = False
         build_data["shared_scripts"] = {str(path): path.name for path in programs.iterdir()}
         build_data["shared_data"] = {
@@ -65,10 +64,10 @@ class Contents(BuildHookInterface):
     def finalize(self, version: str, build_data: dict[str, Any], artifact_path: str) -> None:
         self.scratch.cleanup()
 
-    def machine(self) -> str:
+    def platform(self) -> str:
         if not shutil.which("go"):
             sys.exit("turbod is written in Go: put go on PATH, or install a wheel from make dist")
-        system, arch = output(self.root, "go", "env", "GOOS", "GOARCH").split()
-        if system != "linux" or arch not in MACHINES:
-            sys.exit(f"turbod runs on Linux, on amd64 and arm64, not on {system}/{arch}")
-        return MACHINES[arch]
+        target = "/".join(output(self.root, "go", "env", "GOOS", "GOARCH").split())
+        if target not in PLATFORMS:
+            sys.exit(f"turbod runs on Linux and macOS, on amd64 and arm64, not on {target}")
+        return PLATFORMS[target]

@@ -10,7 +10,9 @@ import (
 	"github.com/spf13/cobra"
 
 	"turbod/controller"
+	"turbod/link"
 	"turbod/ops/doctor"
+	"turbod/protocol/system"
 )
 
 func doctorCommand() *cobra.Command {
@@ -47,6 +49,9 @@ The exit status is 1 if a check fails. A warning leaves it 0.`,
 			report := doctor.Examine(ansible, os.Environ(), func(pid int) bool {
 				return kill && (!cmd.Flags().Changed("pid") || slices.Contains(pids, pid))
 			})
+			if self, err := system.Executable(); err == nil && system.Portable {
+				report.CheckAgents(link.MissingAgents(self, ""))
+			}
 			err = show(asJSON, report, diagnosis(report))
 			if report.Failed() {
 				err = errors.Join(err, statusFailed)

@@ -3,6 +3,7 @@ package doctor
 import (
 	"os"
 	"slices"
+	"strings"
 
 	"turbod/protocol"
 )
@@ -24,4 +25,14 @@ func (r *Report) checkController(env []string, ansible Ansible) {
 	} else {
 		r.add("hook", Fail, err.Error(), "Run turbod run --summary ansible localhost -m ping to see more.")
 	}
+}
+
+// CheckAgents is for the portable build, which cannot send a host its own programs.
+func (r *Report) CheckAgents(missing []string) {
+	if len(missing) == 0 {
+		r.add("agents", OK, "for Linux hosts on amd64 and arm64", "")
+		return
+	}
+	r.add("agents", Warn, "there is none for Linux hosts on "+strings.Join(missing, " or ")+", so their tasks run as in stock",
+		"Install turbod with pip, with make install, or from its tarball.")
 }

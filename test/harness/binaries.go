@@ -90,7 +90,11 @@ var otherBinaries = sync.OnceValues(func() (string, error) {
 // copyShared copies programs from the checkout's own build, so that only the first package of a
 // test run links them: go build leaves a program alone if it is up to date.
 func copyShared(root, version, dir string, programs ...string) error {
-	shared := filepath.Join(root, "build/test"+version)
+	return copyBuild(root, "test"+version, []string{"-ldflags", "-w -E turbod_entry -X turbod/protocol.build=" + version}, dir, programs...)
+}
+
+func copyBuild(root, name string, flags []string, dir string, programs ...string) error {
+	shared := filepath.Join(root, "build", name)
 	if err := os.MkdirAll(shared, 0o755); err != nil {
 		return err
 	}
@@ -99,7 +103,7 @@ func copyShared(root, version, dir string, programs ...string) error {
 		return err
 	}
 	defer lock.Close()
-	if err := goBuild(root, shared, "CGO_ENABLED=0", "-ldflags", "-w -E turbod_entry -X turbod/protocol.build="+version, "./cmd/..."); err != nil {
+	if err := goBuild(root, shared, "CGO_ENABLED=0", append(flags, "./cmd/...")...); err != nil {
 		return err
 	}
 	install := exec.Command("install", append([]string{"-m", "755", "-t", dir}, programs...)...)

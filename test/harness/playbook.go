@@ -38,6 +38,8 @@ type Playbook struct {
 	Env        Environment
 	Way        Way
 	Pipelining bool
+	// Portable has Run use the build that macOS gets, in a Python that is like one there. TURBOD_PORTABLE=1 sets it for all.
+	Portable bool
 
 	// Tasks is a YAML list of tasks, for one play without facts on the inventory's hosts, or
 	// on implicit localhost if there are none.
@@ -102,6 +104,11 @@ func (s *Sandbox) PlayCommand(book Playbook) (cmd *exec.Cmd, results string) {
 	plugin := s.Write("callback_plugins/."+name, recordPlugin)
 	must(s.t, os.Rename(plugin, s.Path("callback_plugins/record.py")))
 
+	turbod := Turbod
+	if book.Way == Run && (book.Portable || allPortable) {
+		turbod = func(t T) string { return PortableBin(t) + "/turbod" }
+		book.Environ = append([]string{s.likeMacOS()}, book.Environ...)
+	}
 	environ := s.playEnviron(book)
 	vars, err := json.Marshal(s.playVars(book, environ))
 	must(s.t, err)
@@ -114,7 +121,7 @@ func (s *Sandbox) PlayCommand(book Playbook) (cmd *exec.Cmd, results string) {
 		argv = append(argv, "-i", s.Write(name+".hosts", inventory))
 	}
 	if book.Way == Run {
-		argv = append([]string{Turbod(s.t), "run"}, argv...)
+		argv = append([]string{turbod(s.t), "run"}, argv...)
 	}
 	cmd = s.Command(argv[0], append(argv[1:], book.Args...)...)
 	cmd.Env = environ

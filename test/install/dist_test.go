@@ -21,13 +21,19 @@ type release struct {
 	source, version string
 }
 
-func TestPackages(t *testing.T) {
-	t.Parallel()
+func newRelease(t *testing.T, target string) release {
 	r := release{source: repository(t, ".gitignore", "Makefile", "go.mod", "go.sum", "pyproject.toml",
 		"cmd", "collection", "controller", "daemon", "link", "packaging", "ops", "protocol", "reaper")}
 	r.version = "0.0.0+20260131120000.g" + tool(t, r.source, "git", "rev-parse", "HEAD")[:12]
-	tool(t, r.source, "make", "dist", "TOOLS="+harness.Root(t)+"/.cache/tools")
+	tool(t, r.source, "make", target, "TOOLS="+harness.Root(t)+"/.cache/tools")
 	assert.Empty(t, tool(t, r.source, "git", "status", "--porcelain"))
+	return r
+}
+
+func TestPackages(t *testing.T) {
+	t.Parallel()
+	r := newRelease(t, "dist")
+	r.file(t, "turbod-VERSION-*macosx*arm64.whl") // TestPackagesForMacOS looks inside
 
 	for name, test := range map[string]func(*testing.T){
 		"contents":     r.testContents,

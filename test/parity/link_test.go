@@ -28,6 +28,8 @@ type remoteWay struct {
 	tool       string // podman or chroot; empty for ssh
 	// guest has the tasks run as a user who is not root.
 	guest bool
+	// portable gives the controller the build that macOS gets.
+	portable bool
 }
 
 func (w remoteWay) String() string {
@@ -53,7 +55,7 @@ func compareAllOverTheLink(t *testing.T, kube *backend.Kube, env harness.Environ
 		t.Run(strings.Join(s.only, ","), func(t *testing.T) { s.compareOverTheLink(t, way) })
 	}
 	t.Run("kubernetes", func(t *testing.T) {
-		kubernetesSuite(kube, env, fmt.Sprintf("link%s-%s-%s-%t", way.tool, env.Name, way.pipelining, way.become)).compareOverTheLink(t, way)
+		kubernetesSuite(kube, env, fmt.Sprintf("link%s-%s-%s-%t-%t", way.tool, env.Name, way.pipelining, way.become, way.portable)).compareOverTheLink(t, way)
 	})
 	t.Run("become", func(t *testing.T) { becomeSuite(t, env).compareOverTheLink(t, way) })
 }
@@ -93,7 +95,7 @@ func (s suite) playRemotely(t *testing.T, plays string, way remoteWay, how harne
 	}
 	maps.Copy(vars, s.vars)
 	book := harness.Playbook{
-		Env: s.env, Python: s.python, Way: how, Plays: plays, Vars: vars,
+		Env: s.env, Python: s.python, Way: how, Portable: way.portable, Plays: plays, Vars: vars,
 		Environ: append([]string{"ANSIBLE_REMOTE_TMP", "ANSIBLE_ASYNC_DIR", "TURBO_SSH=1", "TURBO_REPORT=" + sandbox.Path("report.json")}, s.environ...),
 	}
 	if way.tool != "" {
