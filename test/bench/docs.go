@@ -25,6 +25,7 @@ const (
 var headlines = []struct{ name, title string }{
 	{"role", "A configuration role of about 50 tasks, local"},
 	{"role-ssh-30ms", "The same with `--ssh` and sudo, 30 ms away"},
+	{"role-podman", "The same with `--containers`, in podman"},
 	{"hardening", "A hardening role of 600 tasks, with `--ssh` and sudo"},
 	{"reconcile", "A Kubernetes operator's reconcile"},
 }
