@@ -36,10 +36,16 @@ class Task:
         """Returns only in the fork."""
         raise NotImplementedError
 
-    def begin(self, work: Callable[[], None]) -> None:
-        """Runs in the main thread, as do the next two. It returns when the task waits or ends."""
-        _thread.start_new_thread(contextvars.copy_context().run, (self._run, work))
-        self._back.acquire()
+    def begin(self, work: Callable[[], None]) -> bool:
+        """Runs in the main thread, as do the next two. It returns when the task waits or ends.
+
+        Returns False if a limit, such as `ulimit -v`, leaves no room for a thread.
+        """
+        try:
+            _thread.start_new_thread(contextvars.copy_context().run, (self._run, work))
+        except RuntimeError:
+            return False
+        return self._back.acquire()
 
     def resume(self) -> None:
         self._go.release()

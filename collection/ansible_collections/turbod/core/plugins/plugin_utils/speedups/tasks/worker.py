@@ -50,7 +50,8 @@ class Worker(turns.Task, strategy.Process):
         if not self.reason:
             self.snapshot = task_state.Snapshot(self._arguments, self._queue)
             with self.snapshot.turn():
-                self.begin(self._work)
+                if not self.begin(self._work):
+                    self.reason = "a limit leaves no room for a thread"
         if self.reason and not self.has_acted:
             self.snapshot, self.process = None, worker.new_process(self._arguments)
             kept_variables.in_task(self.process.start)
