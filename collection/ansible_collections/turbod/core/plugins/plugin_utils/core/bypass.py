@@ -21,8 +21,7 @@ def host_variable(action: Any, task_vars: dict[str, Any], name: str) -> Any:
     value = variables.get(name)
     if not isinstance(value, str):
         return value
-    with action._templar.set_temporary_context(available_variables=variables):
-        return action._templar.template(value)
+    return action._templar.copy_with_new_env(available_variables=variables).template(value)
 
 
 def interpreter(action: Any, task_vars: dict[str, Any]) -> str:
