@@ -12,6 +12,18 @@
     - shell: echo $(id -un) $SUDO_USER $FOR_ONE_TASK
       environment: {FOR_ONE_TASK: "{{ title }}"}
     - {fetch: {src: /etc/debian_version, dest: fetched}, when: inventory_hostname != 'h2', tags: either}
+- name: a loop drops a connection for each item, and none stays open
+  hosts: h1
+  gather_facts: false
+  tasks:
+    - {ping: , loop: "{{ range(20) | list }}"}
+    - shell: ls -l /proc/{{ lookup('pipe', 'ps -o ppid= -p $PPID') | trim }}/fd | awk '/socket:/ { n++ } END { print (n < 8) }'
+      delegate_to: localhost
+      become: false
+      register: few
+      failed_when: few.stdout != "1"
+      no_log: true
+      tags: fork
 - name: a connection fails or is reset
   hosts: h1
   gather_facts: false

@@ -9,7 +9,8 @@ from __future__ import annotations
 import _thread
 import contextlib
 import contextvars
-from typing import Callable, Iterator
+import weakref
+from typing import Any, Callable, Iterator
 
 OWN_CONNECTION = "the connection plugin runs a command itself"
 
@@ -25,6 +26,7 @@ class Task:
 
     def __init__(self, when_ready: Callable[[Task], None]) -> None:
         self.has_acted = self.has_ended = self.is_gone = False
+        self.opened: weakref.WeakSet[Any] = weakref.WeakSet()
         self._when_ready = when_ready
         self._on_signal: OnSignal | None = None
         self._signal = 0
@@ -53,8 +55,9 @@ class Task:
 
     def kill(self, number: int) -> None:
         """Does what that signal does to a fork and its group. The task gets no more turns."""
-        self.is_gone, self._signal = True, number
-        self._pass_signal_on()
+        if not self._signal:  # or the fork would have died of that one
+            self.is_gone, self._signal = True, number
+            self._pass_signal_on()
 
     def _pass_signal_on(self) -> None:
         on_signal = self._on_signal
@@ -67,6 +70,8 @@ class Task:
             _current.set(self)
             work()
         finally:
+            for each in list(self.opened):
+                each.close()
             self.has_ended = True
             self._back.release()
 
@@ -119,6 +124,13 @@ def act() -> None:
     if task:
         task.check()
         task.has_acted = True
+
+
+def close_at_end(opened: Any) -> None:
+    """Does what the exit of a fork would, unless the collector comes first."""
+    task = current()
+    if task:
+        task.opened.add(opened)
 
 
 def parked(on_signal: OnSignal | None = None) -> contextlib.AbstractContextManager[None]:

@@ -8,6 +8,7 @@ plugin, which then succeeds or reports the error in its own words.
 from __future__ import annotations
 
 import contextlib
+import contextvars
 import os
 from typing import Any, Callable, Iterator
 
@@ -24,6 +25,8 @@ from .standby import Standby
 _MAX_ATTEMPTS = 5  # each finds that the link has just closed
 _MAX_HELD = 2 * link.MAX_FILE
 _REMOTE = "_turbod_remote"  # a connection's attribute
+
+_latest: contextvars.ContextVar[Remote | None] = contextvars.ContextVar("remote", default=None)
 
 
 class Remote:
@@ -257,11 +260,15 @@ def remote_of(connection: Any) -> Remote | None:
 
 
 def remote_for(connection: Any, target: link.Target) -> Remote:
-    """A loop keeps its connection object, and may give it other options for each item."""
+    """For each item, a loop may give its connection other options, or drop it without closing it."""
     remote = remote_of(connection)
     if remote is None or remote.target.fields() != target.fields():
         leave(connection)
+        earlier = _latest.get()
+        if earlier is not None and not earlier.directory:
+            earlier.detach()  # it attaches again if it is still in use
         remote = vars(connection)[_REMOTE] = Remote(target)
+        _latest.set(remote)
     return remote
 
 

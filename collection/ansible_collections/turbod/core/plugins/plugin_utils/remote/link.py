@@ -90,6 +90,7 @@ class _Peer:
         except OSError:
             raise _no_helper() from None
         self.stream = self._socket.makefile("rb")
+        turns.close_at_end(self)
 
     def send(self, frames: bytes) -> None:
         turns.check()
