@@ -21,6 +21,13 @@
     - debug: {msg: "{{ hostvars.h2.appender }} {{ hostvars.h2.appender }} {{ hostvars.h2.letters }}"}
     - debug: {msg: "{{ hostvars.nobody is defined }} {{ hostvars.localhost.letters }} {{ hostvars.h1.title }} {{ hostvars.h1.broken }}"}
     - debug: {msg: "{{ hostvars.h1.tree }} {{ hostvars.h1.meddler }} {{ hostvars.h1.meddler }} {{ hostvars.h1.tree }}"}
+    - debug: {msg: "{% set a, b = hostvars.h1, hostvars.h1 %}{{ a.meddler }} {{ b.tree }} {{ a.tree }} {{ b.meddler }} {{ tree }}"}
+    - name: the same in a task that cannot start again
+      command: echo {{ hostvars.h1.tree | string }} {{ hostvars.h1.meddler if item == 2 else 0 }} {{ hostvars.h1.tree }}
+      loop: [1, 2]
+      register: echoed
+      no_log: true
+    - debug: {msg: "{{ echoed.results | map(attribute='stdout') }}"}
     - debug: {msg: "{{ (hostvars.h1.half_broken + hostvars.h1.letters)[0] }}"}
     - debug: {msg: "{{ [hostvars.h1.settings, hostvars.h1.settings, hostvars.h1.tree, hostvars.h1.tree] | to_yaml }}"}
     - set_fact: {total: "{{ hostvars[inventory_hostname].total | default(0) | int + total | default(0) | int + item }}"}

@@ -14,11 +14,14 @@ from . import variables
 from .gate import Feature, has, module, uses
 
 _WARNINGS, _MANAGER = "ansible._internal._display_utils", "ansible.vars.manager"
+_TEMPLATING = "ansible._internal._templating._utils"
 KEPT = Feature(
     "keeping hosts' variables",
     has("ansible.vars.hostvars:HostVars.raw_get", "self host_name", since=19),
     has(f"{_WARNINGS}:DeferredWarningContext.current", since=19),
+    has(f"{_TEMPLATING}:TemplateContext.current", since=19),
     has(f"{_MANAGER}:VariableManager.get_vars", "self play host task", since=19),
+    has("ansible.vars.clean:module_response_deepcopy", "v", since=19),
     has(f"{_MANAGER}:clean_facts", "facts", since=19),
     has(f"{_MANAGER}:namespace_facts", "facts", since=19),
     uses("ansible.plugins.strategy:StrategyBase._execute_meta", "get_vars _hosts_cache", since=19),
@@ -29,11 +32,11 @@ is_wanted = False  # in this play
 
 
 class _Task:
-    def __init__(self, borrowed: list[dict[str, Any]], has_started: bool) -> None:
+    def __init__(self, borrowed: list[dict[str, Any]], shares: bool) -> None:
         self.borrowed = borrowed  # dictionaries of facts that share their values with another
-        self.shares = has_started
+        self.shares = shares
         self.warnings: object = None
-        self.hosts: dict[str, Any] = {}
+        self.hosts: dict[str, tuple[dict[str, Any], Callable[[], Any]]] = {}  # and their makers
 
 
 _task: contextvars.ContextVar[_Task | None] = contextvars.ContextVar("kept", default=None)
@@ -43,10 +46,10 @@ _lending: contextvars.ContextVar[tuple[str, list[dict[str, Any]]] | None] = cont
 )
 
 
-def in_task(work: Callable[[], None]) -> None:
+def in_task(work: Callable[[], None], shares: bool = True) -> None:
     """Surrounds the task whose variables the strategy has just made, or the start of its fork."""
     made = _task.get()
-    token = _task.set(_Task(made.borrowed if made else [], has_started=True))
+    token = _task.set(_Task(made.borrowed if made else [], shares))
     try:
         work()
     finally:
@@ -61,6 +64,18 @@ def stop() -> None:
         while task.borrowed:
             facts = task.borrowed.pop()
             facts.update({name: copy(fact) for name, fact in facts.items() if _is_shared(fact)})
+        if task.hosts:
+            _renew_hostvars(task)
+
+
+def _renew_hostvars(task: _Task) -> None:
+    """A lookup in another host's variable gets that host's variables. Most tasks start again instead."""
+    context = module(_TEMPLATING).TemplateContext.current(optional=True)
+    given = context.templar.available_variables if context else {}
+    for kept, make in task.hosts.values():
+        if isinstance(given, dict) and given.get("ansible_facts") is kept["ansible_facts"]:
+            shared = {name for name, value in given.items() if kept.get(name) is value}
+            given.update(item for item in make().items() if item[0] in shared)
 
 
 def _is_shared(fact: Any) -> bool:
@@ -124,9 +139,9 @@ def _share_facts() -> None:
         task = _task.get()
         shares = bool(task and task.shares)
         if is_wanted and _FROM_STRATEGY in kwargs and not shares:
-            task, shares = _Task([], has_started=False), True
+            task, shares = _Task([], shares=False), True
             _task.set(task)
-        borrowed = task.borrowed if task and play else []  # hostvars is read only by templates
+        borrowed = task.borrowed if task and play else []  # see _renew_hostvars
         token = _lending.set((host.name, borrowed) if host and shares else None)
         try:
             return real_get(self, play, host, *args, **kwargs)
@@ -167,11 +182,11 @@ def _keep_hostvars() -> None:
         current = warnings.DeferredWarningContext.current(optional=True)
         if current is not task.warnings:
             task.warnings, task.hosts = current, {}
-        found = task.hosts.get(host_name)
-        if found is None:
+        if host_name not in task.hosts:
             found = real(self, host_name)
-            if isinstance(found, dict):
-                task.hosts[host_name] = found
-        return found
+            if not isinstance(found, dict) or "ansible_facts" not in found:
+                return found
+            task.hosts[host_name] = found, functools.partial(real, self, host_name)
+        return task.hosts[host_name][0].copy()
 
     kind.raw_get = raw_get

@@ -53,8 +53,9 @@ class Worker(turns.Task, strategy.Process):
                 if not self.begin(self._work):
                     self.reason = "a limit leaves no room for a thread"
         if self.reason and not self.has_acted:
+            is_second_try = self.snapshot is not None
             self.snapshot, self.process = None, worker.new_process(self._arguments)
-            kept_variables.in_task(self.process.start)
+            kept_variables.in_task(self.process.start, shares=not is_second_try)
         self._scheduler.has_started(self)
 
     def is_alive(self) -> bool:
