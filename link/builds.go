@@ -30,8 +30,9 @@ type build struct {
 	sizes  [2]int64
 	// ids are the linker's, by which a host tells that it has these very programs installed.
 	ids [2]string
-	// upload returns both as one gzip stream.
-	upload func() ([]byte, error)
+	// These return both as one gzip stream: the first for a network, the second for a pipe, which
+	// carries them in less time than compressing them would take.
+	packed, stored func() ([]byte, error)
 }
 
 // String is the form in which start.sh takes a build.
@@ -88,19 +89,23 @@ func readBuild(paths [2]string, compressed bool) (*build, error) {
 		}
 	}
 	b.digest = fmt.Sprintf("%x", digest.Sum(nil)[:16])
-	b.upload = sync.OnceValues(func() ([]byte, error) {
-		both := io.MultiReader(files[0], files[1])
-		if compressed {
-			return io.ReadAll(both)
-		}
-		var packed bytes.Buffer
-		packer, _ := gzip.NewWriterLevel(&packed, 2) // more gains a twentieth, in three times as long
-		if _, err := io.Copy(packer, both); err != nil {
-			return nil, err
-		}
-		err := packer.Close()
-		return packed.Bytes(), err
-	})
+	atLevel := func(level int) func() ([]byte, error) {
+		return sync.OnceValues(func() ([]byte, error) {
+			both := io.MultiReader(io.NewSectionReader(files[0], 0, files[0].Size()), io.NewSectionReader(files[1], 0, files[1].Size()))
+			if compressed {
+				return io.ReadAll(both)
+			}
+			var packed bytes.Buffer
+			packer, _ := gzip.NewWriterLevel(&packed, level)
+			if _, err := io.Copy(packer, both); err != nil {
+				return nil, err
+			}
+			err := packer.Close()
+			return packed.Bytes(), err
+		})
+	}
+	b.packed = atLevel(2) // more gains a twentieth, in three times as long
+	b.stored = atLevel(gzip.NoCompression)
 	return b, nil
 }
 

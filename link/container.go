@@ -89,6 +89,7 @@ func (c *container) startAgent(ctx context.Context, builds map[string]*build) (*
 	cmd := c.command(context.WithoutCancel(ctx), "/bin/sh", "-s", "turbod-link")
 	s, err := startAgent(ctx, cmd, func(s *session) error {
 		mark := newMark()
+		s.isPipe = true
 		script := fmt.Sprintf("mark=%s sizes_amd64='%s' sizes_arm64='%s' tool=%s shell=%s loader=%s\n%s",
 			mark, sizesOf(builds["amd64"]), sizesOf(builds["arm64"]), quote(c.Tool), quote(c.Shell), quote(containerLoader), containerScript)
 		return s.talk(mark, script, builds)

@@ -31,6 +31,7 @@ var errBrokenOff = errors.New("the session ended")
 type session struct {
 	net.Conn
 	reader *bufio.Reader
+	isPipe bool // It leads to a container.
 	// end kills the program if it still runs, and returns its exit status.
 	end func() int
 }
@@ -146,7 +147,11 @@ func (s *session) talk(mark, script string, builds map[string]*build) error {
 		case word == "refuse":
 			return Refusal(rest)
 		case word == "upload" && builds[rest] != nil && !uploaded:
-			packed, err := builds[rest].upload()
+			upload := builds[rest].packed
+			if s.isPipe {
+				upload = builds[rest].stored
+			}
+			packed, err := upload()
 			if err != nil {
 				return protocol.Coded(protocol.CodeNotInstalled, err)
 			}
