@@ -15,6 +15,7 @@ PLAYS = Feature(
     "reading plays ahead",
     uses("ansible.playbook.base:FieldAttributeBase.__init__", "_uuid _loader _variable_manager"),
     uses("ansible.playbook.task:Task.__init__", "_parent"),
+    has("ansible.playbook.task:Task.get_path", "self"),
     uses("ansible.vars.manager:VariableManager.__init__", "_inventory"),
     uses("ansible.playbook.task_include:TaskInclude.check_options", "_raw_params"),
     has("ansible.playbook.handler:Handler._valid_attrs", until=13),

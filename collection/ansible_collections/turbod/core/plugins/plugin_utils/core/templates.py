@@ -22,6 +22,7 @@ COMPILER = Feature(
     has(f"{_BITS}:JinjaPluginIntercept"),
     has(f"{_BITS}:AnsibleEnvironment._debuggable_template_source", since=19),
     has(f"{_BITS}:_TemplateCompileContext.escape_backslashes", since=19),
+    has(f"{_BITS}:_TemplateCompileContext.current", since=19),
     has(f"{_BITS}:_TemplateConfig.allow_embedded_templates", since=19),
 )
 SEARCH = Feature(
