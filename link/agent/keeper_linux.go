@@ -42,7 +42,8 @@ func Keep(programs [2]*os.File, argv []string) error {
 	agentEnded, allEnded := make(chan struct{}), make(chan struct{})
 	go func() {
 		defer close(allEnded)
-		for pid, err := 0, error(nil); !errors.Is(err, unix.ECHILD); {
+		for err := error(nil); !errors.Is(err, unix.ECHILD); {
+			var pid int
 			if pid, err = unix.Wait4(-1, nil, 0, nil); pid == agent {
 				agent = 0
 				close(agentEnded)

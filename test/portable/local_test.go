@@ -91,7 +91,7 @@ func TestTheClientBecomesPython(t *testing.T) {
 func TestTheDaemonsCommandsSayThatThereIsNone(t *testing.T) {
 	t.Parallel()
 	s := harness.NewSandbox(t)
-	for _, line := range []string{"list", "list --json", "list --links", "stop --all", "kill --all", "reload --all", "stop a.b", "inspect a.b", "logs a.b", "cancel a.b --all"} {
+	for _, line := range []string{"list", "list --json", "list --links", "stop --all", "kill --all", "reload --all", "stop a.b", "inspect a.b", "logs a.b", "cancel a.b 1"} {
 		linux, out := s.Turbod(strings.Fields(line)...), s.Run(s.Command(turbod(t), strings.Fields(line)...))
 		assert.Equal(t, linux.Exit, out.Exit, line)
 		assert.Equal(t, linux.Stdout, out.Stdout, line)

@@ -210,6 +210,7 @@ func TestAUsersOwnLocalPluginStillWins(t *testing.T) {
 	harness.OnBothCores(t, func(t *testing.T, env harness.Environment) {
 		s := newProject(t, "")
 		s.Write("links/local.py", s.Read("links/far.py"))
+		s.Setenv("TURBO_STRICT", "no")
 		out := s.Turbod("run", env.Program("ansible"), "localhost", "-m", "ping")
 		assert.Contains(t, out.Stdout, "from afar", out)
 	})
