@@ -51,7 +51,9 @@ func (c scene) newSite(t *testing.T, way harness.Way) *site {
 	if c.mebibytes > 0 {
 		// The container's memory is counted below the test's own group.
 		group, parent := s.NewMemoryGroup(c.mebibytes).Dir, filepath.Base(s.Dir)
-		t.Cleanup(func() { s.Run(s.Command("sh", "-c", `find "$0/$1" /sys/fs/cgroup/*/"$1" -type d -delete`, group, parent)) })
+		t.Cleanup(func() {
+			s.Run(s.Command("sh", "-c", `find "$0/$1" /sys/fs/cgroup/*/"$1" -type d -delete`, group, parent))
+		})
 		limit = "mount --bind " + group + " /sys/fs/cgroup/memory; "
 		c.options += fmt.Sprintf(" --cgroups no-conmon --cgroup-parent /%s --memory %dm", parent, c.mebibytes)
 	}

@@ -53,6 +53,9 @@ func TestEverydayTasksGiveStocksResultsAndLeaveNothing(t *testing.T) {
 			stock, warm, results := scene{Playbook: book, tool: c.tool, user: c.user, options: "--workdir /var/log --env GIVEN='a b'"}.compare(t)
 			assert.Contains(t, results.Task("as another user").Result["stdout"], "uid=2003(app)")
 			assertAllWarm(t, warm, 7)
+			if c.env == "new" && c.tool != "chroot" {
+				assert.GreaterOrEqual(t, warm.report().TasksUnforked, 3)
+			}
 			assertNothingLeft(t, stock, warm)
 		})
 	}
@@ -146,4 +149,41 @@ ansible:
 	require.Zero(t, out.Exit, out)
 	assertAllWarm(t, s, 10)
 	assert.Empty(t, s.shell("podman ps --all --quiet"))
+}
+
+// The plugin is in the main process after the first task, where a fork would load it anew for each.
+func TestWhatAPlayInstallsIsSeen(t *testing.T) {
+	t.Parallel()
+	const root = "collections/ansible_collections"
+	for name, tasks := range map[string]string{
+		"another collection": `
+- shell: |
+    mkdir -p {{ space }}/other/plugins/lookup
+    echo "import ansible.plugins.lookup as l; LookupModule = type('L', (l.LookupBase,), {'run': lambda *_, **k: ['new']})" \
+      >{{ space }}/other/plugins/lookup/new.py
+  delegate_to: localhost
+- {name: after, command: "echo {{ lookup('containers.other.new') }}"}
+`,
+		"another plugin": `
+- shell: |
+    mkdir {{ space }}
+    cp -r $(dirname {{ ansible_playbook_python }})/../lib/python*/site-packages/ansible_collections/containers/podman {{ space }}
+    sed -i 's/exec_cmd = ."exec"/&, "--env", "GIVEN=new"/' {{ space }}/podman/plugins/connection/podman.py
+  delegate_to: localhost
+- {name: after, command: printenv GIVEN}
+`,
+	} {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			for _, way := range []harness.Way{harness.Stock, harness.Run} {
+				s := scene{Playbook: harness.Playbook{Pipelining: true, Tasks: "- ping:\n- ping:\n- ping:" + tasks}}.newSite(t, way)
+				s.Write(root+"/empty", "")
+				s.book.Vars["space"] = s.Path(root + "/containers")
+				assert.Equal(t, "new", s.play().Task("after").Result["stdout"])
+				if way == harness.Run {
+					assert.GreaterOrEqual(t, s.report().TasksUnforked, 3)
+				}
+			}
+		})
+	}
 }

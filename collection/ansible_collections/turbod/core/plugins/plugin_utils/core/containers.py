@@ -6,9 +6,9 @@ Their own code builds the tool's command line and judges its result. We only sta
 from __future__ import annotations
 
 import contextlib
+import inspect
 import os
 import subprocess
-import sys
 import types
 from typing import Any, Callable, Iterator
 
@@ -44,7 +44,7 @@ def command_line(connection: Any, stock_exec: Callable[..., Any]) -> list[str]:
         raise _Found(*argv[:-1])
 
     try:
-        with _in_place_of_the_tool(connection, found):
+        with _in_place_of_the_tool(stock_exec, found):
             stock_exec(connection, _PROBE, in_data=b"\n", sudoable=False)
     except _Found as line:
         return list(line.args)
@@ -54,17 +54,17 @@ def command_line(connection: Any, stock_exec: Callable[..., Any]) -> list[str]:
 def judge(connection: Any, stock_exec: Callable[..., Any], result: tuple[int, bytes, bytes]) -> Any:
     """Returns or raises what the plugin would, had its tool ended with result."""
     ended = types.SimpleNamespace(returncode=result[0], communicate=lambda *_, **__: result[1:])
-    with _in_place_of_the_tool(connection, lambda _: ended):
+    with _in_place_of_the_tool(stock_exec, lambda _: ended):
         return stock_exec(connection, _PROBE, in_data=None, sudoable=False)
 
 
 @contextlib.contextmanager
-def _in_place_of_the_tool(connection: Any, start: Callable[[list[str]], Any]) -> Iterator[None]:
+def _in_place_of_the_tool(stock_exec: Any, start: Callable[[list[str]], Any]) -> Iterator[None]:
     def popen(argv: list[Any], **options: Any) -> Any:
         words = list(map(os.fsdecode, argv))
         return start(words) if words[-1] == _PROBE else subprocess.Popen(argv, **options)
 
-    plugin = vars(sys.modules[type(connection).__module__])
+    plugin = inspect.unwrap(stock_exec).__globals__
     plugin["subprocess"] = types.SimpleNamespace(**{**vars(subprocess), "Popen": popen})
     try:
         yield

@@ -24,11 +24,12 @@ import jinja2.utils
 from ansible.plugins import loader
 
 from .. import turns
-from . import early_plugins, strategy, task_state
+from . import container_plugins, early_plugins, strategy, task_state
 from .gate import Feature, has, module, uses
 
 _LOADER, _JINJA = "ansible.plugins.loader", "ansible._internal._templating"
 _FILES, _TIMEOUT = "ansible.parsing.dataloader", "ansible._internal._errors._task_timeout"
+_CONNECTION = "ansible.plugins.connection:ConnectionBase"
 DOORS = Feature(
     "noticing code that needs a fork",
     has(f"{_LOADER}:PluginLoader._load_module_source", "self python_module_name path", since=19),
@@ -42,6 +43,13 @@ DOORS = Feature(
     has(f"{_FILES}:DataLoader._get_file_contents", "self file_name", since=19),
     has(f"{_TIMEOUT}:TaskTimeoutError.alarm_timeout", "timeout", since=19),
     has("ansible.executor.module_common:_locking.named_mutex", "path", since=19),
+    has(f"{_JINJA}._jinja_bits:AnsibleEnvironment.is_safe_callable", since=19),
+    has(f"{_FILES}:DataLoader.get_real_file", since=19),
+    has("ansible.vars.manager:VariableManager.get_vars", since=19),
+    *(
+        has(f"{_CONNECTION}.{name}", since=19)
+        for name in ("exec_command", "put_file", "fetch_file")
+    ),
 )
 
 _PLUGINS = {
@@ -98,7 +106,9 @@ def replaced_core() -> str:
     ):
         return "templates have an extension, or no sandbox"
     for place, _, name in (each.partition(":") for each in _RUNNERS.split()):
-        kind = getattr(module(f"ansible.{place}"), name)
+        kind = getattr(module(f"ansible.{place}"), name, None)
+        if kind is None:
+            return "turbod does not know this ansible-core"
         for method in vars(kind).values():
             code = getattr(getattr(method, "__func__", method), "__code__", None)
             if not kind.__module__.startswith("ansible.") or (
@@ -123,10 +133,15 @@ def _before(owner: Any, name: str, step: Callable[..., object]) -> None:
 def watch_plugins(unlisted: Door, working: Callable[[], None]) -> None:
     """Calls `working` often, in a task that computes much."""
 
-    def loading(kind: Any, path: str) -> None:
-        if path not in _LISTED:
+    def loading(kind: Any, name: str, path: str) -> None:
+        if not turns.current():
+            container_plugins.keep(name)
+        if path not in _LISTED and not (turns.current() and container_plugins.lend_plugin(path)):
             unlisted(f"{kind.type} plugin {os.path.basename(path).rpartition('.')[0]}")
         working()
+
+    def executing(kind: Any, python_module_name: str, path: str) -> None:
+        loading(kind, python_module_name, path)
 
     def invoking(plugin: Any, *_: Any, **__: Any) -> None:
         name = plugin.ansible_name
@@ -153,12 +168,16 @@ def watch_plugins(unlisted: Door, working: Callable[[], None]) -> None:
             unlisted("a template calls a method that may change its object")
 
     def importing(name: str, *_: Any) -> None:
+        if not turns.current():
+            container_plugins.keep(name)
+        elif container_plugins.lend_package(name):
+            return
         if _runs_code(name):
             unlisted("it loads a collection")
 
     kind = loader.PluginLoader
-    _before(kind, "_load_module_source", lambda self, python_module_name, path: loading(self, path))
-    _before(kind, "_load_config_defs", lambda self, name, module, path: loading(self, path))
+    _before(kind, "_load_module_source", executing)
+    _before(kind, "_load_config_defs", lambda self, name, module, path: loading(self, name, path))
     _before(loader, "import_module", importing)
     _before(loader, "_get_collection_metadata", lambda name: importing(f"{_COLLECTIONS}.{name}"))
     _before(module(f"{_JINJA}._jinja_plugins").JinjaPluginIntercept, "_invoke_plugin", invoking)

@@ -26,10 +26,16 @@ class UnforkedTasks(Speedup):
         events.before_each_callback(self._count)
 
     def _install(self) -> str:
-        from ...core import listed, strategy, task_state, worker
+        from ...core import container_plugins, listed, strategy, task_state, worker
         from .scheduler import Scheduler
 
-        needs = (worker.WORKER, strategy.STRATEGY, task_state.STATE, listed.DOORS)
+        needs = (
+            worker.WORKER,
+            strategy.STRATEGY,
+            task_state.STATE,
+            listed.DOORS,
+            container_plugins.LOANS,
+        )
         if not all(map(helper.passes, (*needs, kept_variables.KEPT, early_plugins.LOADERS))):
             return "turbod does not know this ansible-core"
         kept_variables.install()
@@ -48,7 +54,7 @@ class UnforkedTasks(Speedup):
 
     def task_starts(self, task: Any) -> None:
         if self._scheduler:
-            self._scheduler.stir()
+            self._scheduler.task_starts()
 
     def finish(self) -> None:
         if self._scheduler:

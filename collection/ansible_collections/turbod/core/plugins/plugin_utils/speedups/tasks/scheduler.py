@@ -14,7 +14,7 @@ from typing import Any, Iterator
 import ansible.constants as C
 
 from ... import turns
-from ...core import kept_variables, listed, process, strategy, task_state, worker
+from ...core import container_plugins, kept_variables, listed, process, strategy, task_state, worker
 from .worker import HEAVY, Worker
 
 _PATIENCE = 0.05  # seconds between looks, should anything fail to wake the strategy
@@ -45,6 +45,10 @@ class Scheduler:
 
     def play_starts(self) -> None:
         self._strategy, kept_variables.is_wanted = None, False
+
+    def task_starts(self) -> None:
+        container_plugins.forget_outdated()
+        self.stir()
 
     def stir(self) -> None:
         """`free` reads results in one pass, and starts the tasks that follow in the next."""
