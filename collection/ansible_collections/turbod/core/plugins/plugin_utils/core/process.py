@@ -42,7 +42,7 @@ def option(name: str) -> Any:
 
 @contextlib.contextmanager
 def noting_warnings() -> Iterator[list[str]]:
-    """In a task's fork: lists the methods by which Ansible warns meanwhile."""
+    """Lists the methods by which Ansible warns meanwhile."""
     used: list[str] = []
     shadows = vars(Display())
     real = {name: getattr(Display(), name) for name in ("warning", "deprecated")}

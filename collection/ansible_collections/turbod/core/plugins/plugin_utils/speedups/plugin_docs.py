@@ -1,4 +1,4 @@
-"""Parses a lookup's documentation, which defines its options, once and not in every task.
+"""Keeps a plugin's parsed documentation, which defines its options, from run to run.
 
 The key is the text itself, so an edited plugin is parsed anew.
 """
@@ -6,12 +6,15 @@ The key is the text itself, so an edited plugin is parsed anew.
 from __future__ import annotations
 
 import pickle
+import sys
 from typing import Any, Callable
 
-from ..core import parsers, process
-from .unit import Services, Speedup
+import ansible.constants as C
+from ansible.release import __version__
 
-_MAX_TEXTS = 128
+from ..core import parsers, process
+from .store import BYTECODE, key_of
+from .unit import Services, Speedup
 
 
 class PluginDocs(Speedup):
@@ -20,24 +23,15 @@ class PluginDocs(Speedup):
 
     def __init__(self, services: Services) -> None:
         super().__init__(services)
-        self._parsed: dict[tuple[str, str], Any] = {}
-        self._in_task = False
         parsers.wrap_documentation_parser(self._parse)
 
-    def task_forked(self) -> None:
-        self._in_task = True
-
-    def _parse(self, key: tuple[str, str], parse: Callable[[], Any]) -> Any:
-        if not self._in_task:
-            return parse()
-        if key in self._parsed:
-            return self._parsed.pop(key)  # Ansible changes it, but only this fork's copy
+    def _parse(self, text: tuple[str, str], parse: Callable[[], Any]) -> Any:
+        key = key_of(self.name, sys.version, __version__, C.DUPLICATE_YAML_DICT_KEY, text)
+        kept = self.services.store.read(BYTECODE, key)
+        if kept is not None:
+            return pickle.loads(kept)
         with process.noting_warnings() as warned:
             parsed = parse()
         if not warned:
-            self.tell(pickle.dumps((key, parsed)))
+            self.services.store.write(BYTECODE, key, pickle.dumps(parsed))
         return parsed
-
-    def hear(self, *message: Any) -> None:
-        if len(self._parsed) < _MAX_TEXTS and not self.services.finishing:
-            self._parsed.setdefault(*pickle.loads(*message))
