@@ -36,7 +36,8 @@ func playInContainer(t *testing.T, sandbox *harness.Sandbox, book harness.Playbo
 	if way.tool == "chroot" {
 		root, err := engine.NewChroot()
 		require.NoError(t, err)
-		book.Inventory = "localhost ansible_connection=community.general.chroot ansible_host=" + root
+		// Its tasks have the sandbox's HOME, and stock looks for a job's file in the account's.
+		book.Inventory = "localhost ansible_connection=community.general.chroot ansible_async_dir=/var/tmp/async ansible_host=" + root
 		if way.guest {
 			book.Args = []string{"--become", "--become-user=app"}
 		}

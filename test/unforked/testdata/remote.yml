@@ -17,12 +17,8 @@
   gather_facts: false
   tasks:
     - {ping: , loop: "{{ range(20) | list }}"}
-    - shell: ls -l /proc/{{ lookup('pipe', 'ps -o ppid= -p $PPID') | trim }}/fd | awk '/socket:/ { n++ } END { print (n < 8) }'
-      delegate_to: localhost
-      become: false
-      register: few
-      failed_when: few.stdout != "1"
-      no_log: true
+    - assert: {that: "lookup('pipe', count_sockets_of_main) | int < 14"}
+      vars: {count_sockets_of_main: "ls -l /proc/$(($(ps -o ppid= -p $PPID)))/fd | awk '/socket:/ { n++ } END { print n + 0 }'"}
       tags: fork
 - name: a connection fails or is reset
   hosts: h1

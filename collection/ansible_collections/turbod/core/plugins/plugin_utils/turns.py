@@ -69,9 +69,9 @@ class Task:
         try:
             _current.set(self)
             work()
-        finally:
             for each in list(self.opened):
                 each.close()
+        finally:
             self.has_ended = True
             self._back.release()
 

@@ -119,7 +119,8 @@ class _Peer:
             raise _no_helper() from None
 
     def close(self) -> None:
-        with contextlib.suppress(OSError), self._socket, self.stream:
+        """May be called again."""
+        with contextlib.suppress(OSError), self._socket, contextlib.closing(self.stream):
             self._socket.shutdown(socket.SHUT_RDWR)  # another process may have inherited it
 
 
