@@ -71,13 +71,21 @@ func readJSON(path string, value any) error {
 
 func (b book) workload() workload {
 	w := workload{
-		name: b.name, title: b.title, env: cmp.Or(b.env, "new"), collection: b.collection, moreCollections: b.moreCollections, whole: true,
+		name: b.name, title: b.title, env: cmp.Or(b.env, "new"), collection: b.collection, moreCollections: b.moreCollections, whole: true, long: b.long,
 		sizes: map[contender]int{stock: 1, mitogen: 1, laterRun: 1, firstRun: 1}, once: []contender{stock},
 	}
 	if b.env != "" {
 		delete(w.sizes, mitogen) // Only the newest has it.
 	}
-	w = w.withBaselines()
+	if !b.isNew {
+		w = w.withBaselines()
+	}
+	if b.long { // Only a verdict is worth more rounds of these.
+		w.once = append(w.once, mitogen, firstRun)
+		for _, earlier := range baselines {
+			delete(w.sizes, earlier.of[firstRun])
+		}
+	}
 	w.book = &b
 	w.measure = func(ctx context.Context, opts options, dir string, found *results) error {
 		sites, err := w.chosenSites(opts, dir)

@@ -4,7 +4,7 @@ import "turbod/test/backend"
 
 func init() {
 	const name = "role-podman"
-	w := book{name: name, title: "The role in a podman container", collection: "ansible.builtin", directory: "role", start: startContainerRole, unforked: true}
+	w := book{name: name, title: "The role in a podman container", collection: "ansible.builtin", directory: "role", start: startContainerRole, unforked: true, isNew: true}
 	w.moreCollections = []string{"containers.podman"}
 	register(w.workload())
 	expect(

@@ -17,10 +17,8 @@ func init() {
 		{name: "skipped", title: "40 skipped tasks on 30 hosts", size: 40, start: startSkipped, noModules: true, unforked: true},
 		{name: "hostvars", title: "10 hosts each render 200 hosts' variables", size: 200, start: startHostvars},
 	} {
-		b.collection, b.directory = builtin, b.name
-		w := b.workload()
-		w.long = true
-		register(w)
+		b.collection, b.directory, b.long = builtin, b.name, true
+		register(b.workload())
 	}
 	expect(
 		speedUp("hardening", laterRun, mitogen, atLeast(2)),

@@ -46,6 +46,8 @@ type book struct {
 	start                   func(dir string, size int) (*setting, error)
 	size                    int    // If start makes a part of it.
 	env                     string // If not the newest core.
+	long                    bool   // See workload.
+	isNew                   bool   // No baseline can run it warm.
 	noModules               bool   // No task reaches a host.
 	unforked                bool   // None of its tasks uses a collection's plugin, or computes so much that forks are quicker.
 }
