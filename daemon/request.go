@@ -128,8 +128,9 @@ func (d *daemon) checkCall(p *peer, frame protocol.Frame, req *pool.Request) err
 	if req.Settings, err = settings.Parse(call.Env); err != nil {
 		return err
 	}
-	// The controller's own tasks bring its cache. Beside Ansible's forks, their Pythons cost little.
-	req.KeepAll = req.Settings.Strict || req.Settings.TTL != nil || d.TTLIsSet || req.Compiled != ""
+	// The controller's own tasks bring its cache. Beside Ansible's forks, their Pythons cost little,
+	// as do those of a container, which is seldom on another machine and never keeps them past the run.
+	req.KeepAll = req.Settings.Strict || req.Settings.TTL != nil || d.TTLIsSet || req.Compiled != "" || req.InContainer
 	if req.Settings.Mode == settings.Off {
 		return settings.ErrOff
 	}

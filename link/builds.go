@@ -96,6 +96,7 @@ func readBuild(paths [2]string, compressed bool) (*build, error) {
 				return io.ReadAll(both)
 			}
 			var packed bytes.Buffer
+			packed.Grow(int(b.sizes[0]+b.sizes[1]) + 1<<20)
 			packer, _ := gzip.NewWriterLevel(&packed, level)
 			if _, err := io.Copy(packer, both); err != nil {
 				return nil, err

@@ -5,6 +5,7 @@ import (
 	_ "embed"
 	"fmt"
 	"os/exec"
+	"runtime"
 	"slices"
 	"sync/atomic"
 	"syscall"
@@ -86,6 +87,9 @@ func (c *container) command(ctx context.Context, argv ...string) *exec.Cmd {
 }
 
 func (c *container) startAgent(ctx context.Context, builds map[string]*build) (*session, error) {
+	if likely := builds[runtime.GOARCH]; likely != nil {
+		go func() { _, _ = likely.stored() }() // while the tool starts
+	}
 	cmd := c.command(context.WithoutCancel(ctx), "/bin/sh", "-s", "turbod-link")
 	s, err := startAgent(ctx, cmd, func(s *session) error {
 		mark := newMark()

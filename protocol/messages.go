@@ -66,6 +66,8 @@ type Call struct {
 	Ahead bool `json:"ahead,omitempty"`
 	// Compiled is a directory of the user's cache, where workers may keep payload files' bytecode.
 	Compiled string `json:"compiled,omitempty"`
+	// InContainer marks a call over a container's link, whose daemons end with it.
+	InContainer bool `json:"in_container,omitempty"`
 	// Era changes whenever a task may have changed what a login gives. A login serves only its own.
 	// It is empty if no hook watches the tasks.
 	Era string `json:"era,omitempty"`

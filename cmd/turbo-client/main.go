@@ -77,6 +77,7 @@ func run() int {
 		call := protocol.Call{
 			Build: protocol.Build(), Python: python, Env: env, Run: brief.run, Umask: umask(),
 			Ignored: ignoredForBase(), Blocked: signals.Blocked, Compiled: brief.compiled, Era: brief.era,
+			InContainer: brief.link != "",
 		}
 		how := dial.Start{TTL: set.TTL, Eager: set.Strict, Guest: brief.become && os.Geteuid() != 0, Link: brief.link}
 		how.Eager = how.Eager || brief.link.TidiesItself() // no record of a first call could stay
