@@ -36,7 +36,7 @@ func checkGenerated(t *testing.T, env harness.Environment) {
 			t.Parallel()
 			c := generate(env, seed)
 			keep(t, c, seed)
-			_, warm := c.check(t, 0)
+			_, warm := c.check(t, 0, 2) // A few playbooks lose a host.
 			t.Logf("%d of %d tasks had no fork", warm.unforked(), len(warm.tasks))
 			if !c.alwaysForks() {
 				assert.Greater(t, warm.unforked(), len(warm.tasks)/4, "too few tasks ran in the main process")

@@ -132,11 +132,11 @@ func (c scenario) run(t *testing.T, way harness.Way) outcome {
 	return o
 }
 
-// check runs the scenario stock, which must end with this status, and under turbod.
-func (c scenario) check(t *testing.T, exit int) (stock, warm outcome) {
+// check runs the scenario stock, which must end with one of these statuses, and under turbod.
+func (c scenario) check(t *testing.T, exits ...int) (stock, warm outcome) {
 	t.Helper()
 	stock = c.run(t, harness.Stock)
-	require.Equal(t, exit, stock.exit, "stock: %s", last(stock.stdout, stock.stderr))
+	require.Contains(t, exits, stock.exit, "stock: %s", last(stock.stdout, stock.stderr))
 	warm = c.run(t, harness.Run)
 	for _, problem := range slices.Concat(c.differences(stock, warm), c.misplaced(warm)) {
 		t.Error(problem)

@@ -98,6 +98,17 @@
       loop_control: {pause: 0.2, break_when: "inventory_hostname == 'h2' or 'items.h2.ended' is exists"}
       tags: [announced, varies, either]
 
+- name: a task that forks in the middle of a template leaves no trace in another's
+  hosts: h1,h2
+  gather_facts: false
+  tasks:
+    - name: middle
+      ping:
+      changed_when: members.add(3) is none
+      failed_when: ansible_facts.absent | default(1) == 2 or lookup("pipe", meeting) == "never"
+      vars: {meeting: "{{ playbook_dir }}/files/meet.sh {{ playbook_dir }}/middle {{ inventory_hostname }} 2 >/dev/null"}
+      tags: fork
+
 - name: tasks that overlap keep their own options, warnings and decrypted files
   hosts: h1,h2,h3
   gather_facts: false

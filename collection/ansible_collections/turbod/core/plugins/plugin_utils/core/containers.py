@@ -12,6 +12,7 @@ import subprocess
 import types
 from typing import Any, Callable, Iterator
 
+from .. import turns
 from .gate import Feature, has, uses
 
 LINK = Feature(
@@ -64,6 +65,7 @@ def _in_place_of_the_tool(stock_exec: Any, start: Callable[[list[str]], Any]) ->
         words = list(map(os.fsdecode, argv))
         return start(words) if words[-1] == _PROBE else subprocess.Popen(argv, **options)
 
+    turns.need_fork(turns.OWN_CONNECTION)  # first, or other tasks would find the stand-in
     plugin = inspect.unwrap(stock_exec).__globals__
     plugin["subprocess"] = types.SimpleNamespace(**{**vars(subprocess), "Popen": popen})
     try:

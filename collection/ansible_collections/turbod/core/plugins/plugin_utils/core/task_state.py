@@ -23,6 +23,7 @@ _VARIABLES = "ansible.vars.manager:VariableManager"
 _INVENTORY = "ansible.inventory.manager:InventoryManager"
 _LOADER = "ansible.plugins.loader:PluginLoader"
 _LOADER_STATE = "_extra_dirs _paths _plugin_path_cache _searched_paths _plugin_instance_cache"
+_ACCESS = "ansible._internal._templating._access"
 STATE = Feature(
     "keeping tasks apart without a fork",
     uses(f"{_VARIABLES}.__init__", "_nonpersistent_fact_cache _vars_cache _fact_cache", since=19),
@@ -37,6 +38,7 @@ STATE = Feature(
     has(f"{_LOADER}._load_module_source", "self python_module_name path", since=19),
     has(f"{_LOADER}._load_config_defs", "self name module path", since=19),
     has(f"{_INVENTORY}.add_dynamic_group", since=19),
+    has(f"{_ACCESS}:AnsibleAccessContext._contextvar", since=19),
 )
 
 _VARS_FILES = "ansible.plugins.vars.host_group_vars"
@@ -147,6 +149,9 @@ class Snapshot:
     def enter(self) -> None:
         """Runs in the task's thread."""
         _own.set(self._values)
+        # A copy of the main thread's context holds the same list of templates under way.
+        kind = module(_ACCESS).AnsibleAccessContext
+        kind._contextvar.set(kind())
 
     def settle(self) -> None:
         """Runs in the task's fork, where every thread must see this state."""
