@@ -86,7 +86,7 @@ func (e *Engine) RunCommand(name, options string) string {
 // NewChroot returns the path of a copy of the image, with /proc and /dev mounted.
 func (e *Engine) NewChroot() (string, error) {
 	dir := e.path("chroot-" + strings.ToLower(rand.Text()[:8]))
-	script := fmt.Sprintf("cp -a %s %s; cd %[2]s; mount -t proc proc proc; mount --bind /dev dev; mount -t tmpfs tmpfs dev/shm", e.path("root"), dir)
+	script := fmt.Sprintf("cp -a %s %s; cd %[2]s; mount -t proc proc proc; mount --rbind /dev dev; mount -t tmpfs tmpfs dev/shm", e.path("root"), dir)
 	for _, path := range e.readOnly {
 		script += fmt.Sprintf("; mkdir -p .%s; mount --bind -o ro %[1]s .%[1]s", path)
 	}

@@ -44,7 +44,8 @@ func playInContainer(t *testing.T, sandbox *harness.Sandbox, book harness.Playbo
 	} else {
 		_, err = engine.Shell(engine.RunCommand("box", "--network host"))
 		require.NoError(t, err)
-		book.Inventory = "localhost ansible_connection=containers.podman.podman ansible_host=box"
+		// Stock uploads through the container's own root, where it misses the sandbox, which is a volume.
+		book.Inventory = "localhost ansible_connection=containers.podman.podman ansible_host=box ansible_system_tmpdirs=/var/tmp"
 		if way.become {
 			book.Inventory, book.Args = book.Inventory+" ansible_user=deploy", []string{"--become"}
 		} else if way.guest {

@@ -10,7 +10,7 @@ import (
 
 // A difference that turbod causes belongs here only if docs/reliability.md lists it as known.
 var (
-	temporaryName = regexp.MustCompile(`/\S*_payload\.zip|(ansible-(?:tmp|moduletmp|local)-)[\w.-]+|(_payload_|^tmp|/tmp|\.ansible_tmp)[a-z0-9_]{8}`)
+	temporaryName = regexp.MustCompile(`(?:<sandbox>)?/\S*_payload\.zip|(ansible-(?:tmp|moduletmp|local)-)[\w.-]+|(_payload_|^tmp|/tmp|\.ansible_tmp)[a-z0-9_]{8}`)
 	copiedContent = regexp.MustCompile(`^\.[a-z0-9_]{8}$`) // The file that copy makes, in core 2.17 to 2.20.
 	frames        = regexp.MustCompile(`(?m)^  File ".*", line \d+.*\n(?:    .*\n)*`)
 	timestamp     = regexp.MustCompile(`^\d{4}-\d\d-\d\d[ T]\d\d:\d\d:\d\d`)
