@@ -44,8 +44,8 @@ func playInContainer(t *testing.T, sandbox *harness.Sandbox, book harness.Playbo
 	} else {
 		_, err = engine.Shell(engine.RunCommand("box", "--network host"))
 		require.NoError(t, err)
-		// Stock uploads through the container's own root, where it misses the sandbox, which is a volume.
-		book.Inventory = "localhost ansible_connection=containers.podman.podman ansible_host=box ansible_system_tmpdirs=/var/tmp"
+		// Otherwise stock uploads through the container's own root, and misses the sandbox, which is a volume.
+		book.Inventory = "localhost ansible_connection=containers.podman.podman ansible_host=box ansible_podman_mount_detection=false"
 		if way.become {
 			book.Inventory, book.Args = book.Inventory+" ansible_user=deploy", []string{"--become"}
 		} else if way.guest {
