@@ -12,11 +12,16 @@
       vars: {wanted: 0}
       debugger: on_failed
       tags: either
-    - assert: {that: "wanted == 1", fail_msg: "{{ colour }}"}
+# Under free, stock does not wait for a task that is done again. So each is the last of its play.
+- name: the debugger changes a task and a fact
+  hosts: h1
+  gather_facts: false
+  tasks:
+    - assert: {that: "wanted == 1"}
       vars: {wanted: 0}
       debugger: on_failed
       tags: either
-    - debug: {msg: "{{ ansible_facts.tree }}"}
+- {name: afterwards, hosts: h1, gather_facts: false, tasks: [debug: {msg: "{{ ansible_facts.tree }}"}]}
 - name: pause, which only linear allows
   hosts: h1
   strategy: linear
