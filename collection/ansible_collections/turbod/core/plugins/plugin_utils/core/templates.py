@@ -64,7 +64,9 @@ def _key(bits: Any, env: Any, source: Any, *more: object) -> str:
             bits._TemplateConfig.allow_embedded_templates,
         )
         more += (env.intercepted_binops, env.intercepted_unops)
-    return "".join((repr((parts, _settings(env), more)), source))
+    # By name, since some releases make a new finalize for each environment.
+    names = [(part.__module__, getattr(part, "__qualname__", part)) for part in parts]
+    return "".join((repr((names, _settings(env), more)), source))
 
 
 def _is_deep() -> bool:
