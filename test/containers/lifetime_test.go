@@ -36,7 +36,7 @@ func TestATaskOnTheControllerFindsTheContainerAsStockLeavesIt(t *testing.T) {
 		t.Parallel()
 		_, warm, _ := scene{tool: "chroot", Playbook: harness.Playbook{Pipelining: true, Tasks: `
 - ping:
-- {delegate_to: localhost, shell: 'cd "$ROOT" && ls dev/shm && umount dev/shm dev proc usr', environment: {ROOT: "{{ root }}"}}
+- {delegate_to: localhost, shell: 'cd "$ROOT" && ls dev/shm && umount -R dev proc usr', environment: {ROOT: "{{ root }}"}}
 `}}.compare(t)
 		assertAllWarm(t, warm, 2)
 	})
@@ -132,7 +132,7 @@ func TestUnfitContainersGiveStocksResults(t *testing.T) {
 		"no Python":               {scene{options: "-v /dev/null:$(realpath /usr/bin/python3)"}, "container_unfit"},
 		"128 MiB":                 {scene{mebibytes: 128}, "low_memory"},
 		"stopped":                 {scene{prepare: "podman stop box", Playbook: harness.Playbook{MayFail: true}}, "agent_start"},
-		"a chroot without mounts": {scene{tool: "chroot", prepare: "umount $root/dev/shm $root/dev $root/proc"}, "container_unfit"},
+		"a chroot without mounts": {scene{tool: "chroot", prepare: "umount -R $root/dev $root/proc"}, "container_unfit"},
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
