@@ -28,6 +28,11 @@
       register: echoed
       no_log: true
     - debug: {msg: "{{ echoed.results | map(attribute='stdout') }}"}
+    - set_fact: {cacheable: true, both: "{{ {'leaves': [inventory_hostname]} }}"}
+    - name: values that a template took before such a lookup, in a task that cannot start again
+      include_tasks: after_acting.yml
+      loop: [own, namespaced, same_view, two_views, inside, cached]
+      loop_control: {loop_var: case}
     - debug: {msg: "{{ (hostvars.h1.half_broken + hostvars.h1.letters)[0] }}"}
     - debug: {msg: "{{ [hostvars.h1.settings, hostvars.h1.settings, hostvars.h1.tree, hostvars.h1.tree] | to_yaml }}"}
     - set_fact: {total: "{{ hostvars[inventory_hostname].total | default(0) | int + total | default(0) | int + item }}"}

@@ -7,6 +7,7 @@ class LookupModule(LookupBase):
     def run(self, terms, variables, **kwargs):
         variables["meddled"] = variables.get("meddled", 0) + 1
         for facts in variables, variables["ansible_facts"]:
-            if "tree" in facts:
-                facts["tree"]["leaves"].append("meddled")
+            for name in facts.keys() & {"tree", "both"}:
+                facts[name]["leaves"].append("meddled")
+        variables.get("group_names", []).append("meddled")
         return [variables["meddled"]]

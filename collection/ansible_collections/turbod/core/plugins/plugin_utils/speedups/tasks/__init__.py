@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 
 from ... import turns
 from ...client import helper, settings
-from ...core import early_plugins, events, kept_variables
+from ...core import early_plugins, events, kept_facts, kept_hostvars
 from ...core.templates import TAGGED
 from ..unit import Services, Speedup
 
@@ -35,10 +35,14 @@ class UnforkedTasks(Speedup):
             task_state.STATE,
             listed.DOORS,
             container_plugins.LOANS,
+            kept_facts.FACTS,
+            kept_hostvars.HOSTVARS,
+            early_plugins.LOADERS,
         )
-        if not all(map(helper.passes, (*needs, kept_variables.KEPT, early_plugins.LOADERS))):
+        if not all(map(helper.passes, needs)):
             return "turbod does not know this ansible-core"
-        kept_variables.install()
+        kept_facts.install()
+        kept_hostvars.install()
         task_state.lend_plugins()
         listed.watch_plugins(_unlisted, _working)  # last, so that it is asked first
         listed.watch_effects(_excused)
@@ -70,7 +74,8 @@ def _reason_of_run() -> str:
 
 
 def _unlisted(reason: str) -> None:
-    kept_variables.stop()
+    kept_facts.stop()
+    kept_hostvars.stop()
     turns.need_fork(reason)
 
 

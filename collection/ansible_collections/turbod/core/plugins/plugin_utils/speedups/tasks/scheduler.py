@@ -14,7 +14,7 @@ from typing import Any, Iterator
 import ansible.constants as C
 
 from ... import turns
-from ...core import container_plugins, kept_variables, listed, process, strategy, task_state, worker
+from ...core import container_plugins, kept_facts, listed, process, strategy, task_state, worker
 from .worker import HEAVY, Worker
 
 _PATIENCE = 0.05  # seconds between looks, should anything fail to wake the strategy
@@ -44,7 +44,7 @@ class Scheduler:
         task_state.copy_on_write(self._snapshots)
 
     def play_starts(self) -> None:
-        self._strategy, kept_variables.is_wanted = None, False
+        self._strategy, kept_facts.is_wanted = None, False
 
     def task_starts(self) -> None:
         container_plugins.forget_outdated()
@@ -60,7 +60,7 @@ class Scheduler:
             self._lessons, self._costly = {}, collections.Counter()
             self.is_crowded = len(strategy.workers(current)) > 1
             if not self._reason:
-                kept_variables.is_wanted = True
+                kept_facts.is_wanted = True
                 strategy.wake_with(current, self._has_news)
                 self._own_handler = strategy.signal_handler(current)
                 for number in _ENDINGS:
@@ -97,7 +97,7 @@ class Scheduler:
         self._waiting.append(new)
         listed.watch_warnings()
         if arguments["task"].debugger not in (None, "never"):
-            kept_variables.stop()
+            kept_facts.stop()
             return "the debugger or --step is on"
         if not strategy.is_isolated(arguments["task_vars"]):
             return "workers are not isolated from the terminal"

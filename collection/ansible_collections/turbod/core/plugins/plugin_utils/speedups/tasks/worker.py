@@ -9,7 +9,7 @@ import time
 from typing import TYPE_CHECKING, Any, Iterator
 
 from ... import turns
-from ...core import kept_variables, strategy, task_state, worker
+from ...core import kept_facts, kept_hostvars, strategy, task_state, worker
 
 if TYPE_CHECKING:
     from .scheduler import Scheduler
@@ -53,9 +53,9 @@ class Worker(turns.Task, strategy.Process):
                 if not self.begin(self._work):
                     self.reason = "a limit leaves no room for a thread"
         if self.reason and not self.has_acted:
-            is_second_try = self.snapshot is not None
             self.snapshot, self.process = None, worker.new_process(self._arguments)
-            kept_variables.in_task(self.process.start, shares=not is_second_try)
+            with kept_facts.in_task(), kept_hostvars.in_task():
+                self.process.start()
         self._scheduler.has_started(self)
 
     def is_alive(self) -> bool:
@@ -109,7 +109,8 @@ class Worker(turns.Task, strategy.Process):
         assert snapshot
         snapshot.enter()
         try:
-            kept_variables.in_task(lambda: worker.run(snapshot.arguments))
+            with kept_facts.in_task(), kept_hostvars.in_task():
+                worker.run(snapshot.arguments)
         except BaseException:
             with contextlib.suppress(turns.Gone):
                 turns.need_fork("Ansible's worker fails")
