@@ -26,7 +26,7 @@ from ...shared.extensions import is_stdlib
 from ...shared.recorder import Read, Recorder, state
 from .handover import is_ansible, top
 
-_EDITION = 6  # raised with each new reason to refuse, so that kept verdicts lapse
+_EDITION = 7  # raised with each new reason to refuse, so that kept verdicts lapse
 _TIMEOUT = 60  # seconds, for one try
 _MAX_TRIES = 16
 _OF_ENVIRONMENT = (recorder.VARIABLE, recorder.ENVIRONMENT)
@@ -140,6 +140,7 @@ class _Trial:
         self._package = ""
         self._before, self._searched = set(sys.modules), set(sys.path_importer_cache)
         self._checked: set[str] = set()
+        self._put: dict[bytes, bytes | None] = {}
         self._record = Recorder(per_call=lambda _: True, abort=self._refuse)
 
     def run(self, names: list[str], one_by_one: bool) -> NoReturn:
@@ -159,6 +160,8 @@ class _Trial:
             fault = self._record.objection or state.difference(before, _snapshot())
             if fault:
                 self._refuse(fault)
+            if any(os.environb.get(name) != value for name, value in self._put.items()):
+                self._refuse("changes the environment")
             if any(map(is_ansible, sys.modules.keys() - self._before)):
                 self._refuse("imports parts of Ansible")
             self._check_extensions()
@@ -177,7 +180,9 @@ class _Trial:
             self._refuse(f"raises {type(error).__name__}")
         return True
 
-    def _audit(self, event: str, _: object) -> None:
+    def _audit(self, event: str, arguments: tuple[Any, ...]) -> None:
+        if event in ("os.putenv", "os.unsetenv"):  # which os.environ need not show
+            self._put[arguments[0]] = (*arguments, None)[1]
         if event in _WATCHING and sys._getframe(1).f_globals.get("__name__") != Recorder.__module__:
             self._refuse("watches the interpreter")
 
