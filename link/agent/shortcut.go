@@ -63,11 +63,7 @@ func (r *request) takeShortcut() (_ session, running bool) {
 		return session{}, false
 	}
 	defer func() { _ = listener.Close() }()
-	if r.Standby != nil { // a shell, which serves only this command now
-		r.Standby.Handover = want.Command + "\n"
-		defer func() { r.Standby = nil }()
-	}
-	started, err := r.begin(want.Command)
+	started, err := r.startSession(want.Command)
 	if err != nil {
 		return session{}, false
 	}

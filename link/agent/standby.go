@@ -111,7 +111,7 @@ func (r *request) handOver(want *wire.Standby) (_ session, running bool) {
 		go s.dismiss()
 		s = nil
 	}
-	if s == nil && want.Command != "" {
+	if s == nil {
 		s = r.startStandby()
 	}
 	if s == nil {

@@ -183,7 +183,7 @@ func (r *Request) Contents() []*Content {
 // A Standby saves the time that a session takes to start. A background request has the agent start
 // Command, which writes a byte to its descriptor 3 and waits. The task's next request may then give
 // a Handover, on which that session does exactly what the request's own Command would.
-// If none stands by, the agent starts Command then, or without one runs the request's own.
+// If none stands by, the agent starts Command then.
 type Standby struct {
 	Token    string `json:"token"`
 	Command  string `json:"command,omitempty"`

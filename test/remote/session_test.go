@@ -67,7 +67,7 @@ func TestASessionThatStartedAheadRunsTheModule(t *testing.T) {
 `})
 		assert.Equal(t, "a 'b'\n$c\n0\n1\n2\n3", played.Task("plain").Result["stdout"])
 		assert.Equal(t, "root\n0\n1\n2\n3", played.Task("sudo").Result["stdout"])
-		assert.Regexp(t, `^.*--turbod-standby.*\n.*read -r.*$`, s.shell("cat /home/deploy/sessions"), "one login script for each module")
+		assert.Regexp(t, `^.*--turbod-standby.*\n.*BECOME-SUCCESS.*$`, s.shell("cat /home/deploy/sessions"), "one login script for each module")
 		s.assertWarm(4)
 	})
 }

@@ -114,10 +114,10 @@ class RemoteCommand(abc.ABC):
     def _stand_by(self) -> None:
         connection, line = self.connection, ShellLine.parse(self._text)
         terminal = self._expected_terminal()
-        if self.remote.standby is None and line and terminal is not None:
-            self.remote.standby = Standby(
-                line._replace(script=""), bool(connection.become), terminal
-            )
+        if connection.become:
+            self.remote.standby = None
+        elif self.remote.standby is None and line and terminal is not None:
+            self.remote.standby = Standby(line._replace(script=""), terminal)
         self.remote.stand_by()
 
     def _without_waiting(self, chore: Chore) -> str | None:
@@ -172,7 +172,7 @@ class RemoteCommand(abc.ABC):
 
     def run_warm(self, call: ModuleCall, chosen: settings.Settings) -> Result:
         remote = self.remote
-        standby = Standby(call.line._replace(script=""), call.become, self._has_terminal())
+        standby = Standby(call.line._replace(script=""), self._has_terminal())
 
         def request(ready: dict[str, Any]) -> link.Request:
             told = briefing.of(call, ready["run"], briefing.forwarded_settings())
@@ -187,7 +187,7 @@ class RemoteCommand(abc.ABC):
             handover = standby.handover(call, told, self._text)
             if handover:
                 token = remote.token if remote.standby == standby else ""
-                command = "" if call.become else standby.command(ready["client"])
+                command = standby.command(ready["client"])
                 fields["standby"] = {"token": token, "command": command, **handover}
             if call.path:
                 return link.Request(fields, chores=remote.rewrite(call.path, script))

@@ -1,7 +1,7 @@
 """Has a host start a module's session while Ansible still builds the payload; see wire.Standby.
 
-That hides the login shell, and without become the client's start too. The session starts after
-everything that came before the module has ended, so it sees what a new one would.
+That hides the login shell and the client's start. The session starts after everything that came
+before the module has ended, so it sees what a new one would. Under become, nothing can start ahead.
 """
 
 from __future__ import annotations
@@ -15,7 +15,6 @@ from ..command import environment
 from ..command.classify import ModuleCall
 from ..command.shell_line import ShellLine
 
-_AWAIT_COMMAND = 'printf . >&3 && IFS= read -r turbod <&3 && eval "exec $turbod 3>&-"'
 _MAX_HANDOVER = 32 << 10
 _PLAIN_SUDO = re.compile(r"sudo -H -S -n +-u root /bin/sh -c 'echo BECOME-SUCCESS-[a-z]+ ; ")
 _MAX_SHORTCUT = 4096  # sudo cuts SUDO_COMMAND there
@@ -25,21 +24,14 @@ class Standby(NamedTuple):
     """What a task's next module is likely to need."""
 
     line: ShellLine  # with no script
-    become: bool
     terminal: bool
 
     def command(self, client: str) -> str:
-        if self.become:
-            return f"/bin/sh -c {shlex.quote(_AWAIT_COMMAND)}"
         return self.line.running(f"{shlex.quote(client)} --turbod-standby")
 
     def handover(self, call: ModuleCall, told: Mapping[str, str], text: str) -> dict[str, Any]:
         """Returns nothing if only a new session can run the call, whose whole command is text."""
-        if len(text) > _MAX_HANDOVER:
-            return {}
-        if self.become:
-            return {} if "\n" in text else {"handover": text + "\n"}
-        return _to_client(call, told)
+        return {} if call.become or len(text) > _MAX_HANDOVER else _to_client(call, told)
 
 
 def shortcut(call: ModuleCall, told: Mapping[str, str], client: str) -> dict[str, Any]:
