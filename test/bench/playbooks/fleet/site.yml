@@ -1,6 +1,8 @@
 # A small change to many hosts. Each writes below `root`, which starts empty.
 - hosts: all
   gather_subset: [min]
+  # The hosts are all one machine. With a directory each, they share no more than real ones would.
+  environment: {TURBO_RUNTIME_DIR: "/tmp/turbod-{{ inventory_hostname }}"}
   vars:
     home: "{{ root }}/{{ inventory_hostname }}"
     node_port: "{{ 8000 + groups['all'].index(inventory_hostname) }}"
