@@ -7,8 +7,8 @@ from plugin_utils import speedups
 from plugin_utils.client import helper
 from plugin_utils.core.gate import Feature, has
 from plugin_utils.speedups.payloads.outlines import Outlines
-from plugin_utils.speedups.store import Store
 from plugin_utils.speedups.unit import Speedup
+from plugin_utils.store import Store
 
 seen = []
 

@@ -4,8 +4,8 @@ import pathlib
 import types
 
 import pytest
+from plugin_utils import store
 from plugin_utils.shared import bytecode
-from plugin_utils.speedups import store
 from turbod_worker.call import bytecode as worker_bytecode
 
 DISKS = pathlib.Path(__file__).parents[2] / "protocol/room/testdata/disks.json"

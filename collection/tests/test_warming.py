@@ -3,10 +3,10 @@ import types
 import pytest
 from plugin_utils.core import builder, plays
 from plugin_utils.speedups.background import Mailbox
-from plugin_utils.speedups.store import Store
 from plugin_utils.speedups.unit import LocalCall
 from plugin_utils.speedups.warming import plan, prebuilder, warm_up
 from plugin_utils.speedups.warming.plan import PLAIN_PLACE, UNKNOWN_PLACE, Step
+from plugin_utils.store import Store
 
 HERE = LocalCall("/usr/bin/python3", {}, "/")
 

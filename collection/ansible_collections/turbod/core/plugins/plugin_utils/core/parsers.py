@@ -1,4 +1,4 @@
-"""Where Ansible compiles collections' Python, and parses their metadata and plugins' documentation."""
+"""Where Ansible compiles collections' Python, and parses plugins' documentation."""
 
 from __future__ import annotations
 
@@ -10,10 +10,7 @@ from ansible.plugins import loader
 from .gate import RELEASE, Feature, has, module
 
 _FINDER = "ansible.utils.collection_loader._collection_finder"
-COLLECTIONS = Feature(
-    "keeping collections' bytecode",
-    has(f"{_FINDER}:_meta_yml_to_dict"),
-)
+COLLECTIONS = Feature("keeping collections' bytecode", has(f"{_FINDER}:_AnsibleCollectionLoader"))
 DOCUMENTATION = Feature(
     "keeping plugins' documentation",
     has("ansible.plugins.loader:AnsibleLoader", since=19),
@@ -23,14 +20,8 @@ DOCUMENTATION = Feature(
 )
 
 
-def wrap_collection_loader(
-    compiler: Callable[..., Any], parser: Callable[[Any, Callable[[], Any]], Any]
-) -> None:
-    """`parser` gets the text of a runtime.yml, and the real parser."""
-    names = vars(module(_FINDER))
-    real = names["_meta_yml_to_dict"]
-    names["compile"] = compiler
-    names["_meta_yml_to_dict"] = lambda text, name: parser(text, lambda: real(text, name))
+def set_compiler(compiler: Callable[..., Any]) -> None:
+    module(_FINDER).compile = compiler
 
 
 class _DocumentationYaml:

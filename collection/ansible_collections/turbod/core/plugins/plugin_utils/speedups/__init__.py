@@ -12,9 +12,9 @@ import multiprocessing.util
 import os
 from typing import Any, Callable
 
+from .. import store
 from ..client import helper, run, settings
 from ..core import events, process
-from . import store
 from .background import Background, Mailbox
 from .bytecode import KeptBytecode
 from .callers import QuickCallers

@@ -6,19 +6,15 @@ Local workers are lent the same directory of the cache, for modules.
 
 from __future__ import annotations
 
-import contextlib
 import functools
-import hashlib
-import marshal
-import sys
 import time
-from typing import Any, Callable
+from typing import Any
 
-from ansible.release import __version__
-
+from .. import metadata
 from ..core import parsers
+from ..core.metadata import METADATA
 from ..shared import bytecode
-from .store import BYTECODE, Store, key_of
+from ..store import BYTECODE, Store
 from .unit import LocalCall, Services, Speedup
 
 _MIN_SIZE = 1024  # smaller files compile as fast as they would load
@@ -27,7 +23,7 @@ _AS_A_MODULE = {"mode": "exec", "flags": 0, "dont_inherit": True}
 
 class KeptBytecode(Speedup):
     name = "bytecode"
-    needs = (parsers.COLLECTIONS,)
+    needs = (parsers.COLLECTIONS, METADATA)
 
     def __init__(self, services: Services) -> None:
         super().__init__(services)
@@ -50,16 +46,5 @@ def _install(store: Store) -> None:
             return bytecode.compiled(source, filename, read, write)
         return compile(source, filename, *arguments, **options)
 
-    def parse_once(text: Any, parse: Callable[[], Any]) -> Any:
-        if not isinstance(text, bytes) or len(text) < _MIN_SIZE:
-            return parse()
-        key = key_of(sys.version, __version__, hashlib.sha256(text).hexdigest())
-        kept = read(key)
-        if kept is not None:
-            return marshal.loads(kept)
-        metadata = parse()
-        with contextlib.suppress(ValueError):  # older releases parse dates, which marshal lacks
-            write(key, marshal.dumps(metadata))
-        return metadata
-
-    parsers.wrap_collection_loader(compile_once, parse_once)
+    parsers.set_compiler(compile_once)
+    metadata.keep(store)

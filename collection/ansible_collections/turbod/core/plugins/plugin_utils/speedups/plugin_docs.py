@@ -13,7 +13,7 @@ import ansible.constants as C
 from ansible.release import __version__
 
 from ..core import parsers, process
-from .store import BYTECODE, key_of
+from ..store import BYTECODE, key_of
 from .unit import Services, Speedup
 
 

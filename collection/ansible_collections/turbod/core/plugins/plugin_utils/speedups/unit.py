@@ -9,8 +9,8 @@ from typing import Any, ClassVar, NamedTuple
 
 from ..core import process
 from ..core.gate import Feature
+from ..store import HISTORY, Store, key_of
 from .background import Background, Mailbox
-from .store import HISTORY, Store, key_of
 
 
 @dataclass(eq=False)

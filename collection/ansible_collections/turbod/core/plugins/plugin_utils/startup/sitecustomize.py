@@ -5,6 +5,7 @@ collections on sys.path last of all. Other programs, ansible-galaxy above all, m
 Any Python that the command starts runs this, so it suits old ones too.
 """
 
+import importlib
 import os
 import sys
 import types
@@ -20,6 +21,8 @@ if os.path.basename(_ARGV[0]) in _PROGRAMS or (_ARGV[0] == "-m" and _ARGV[1:2] i
     # An installed turbod.core of another release may be loaded first, and must get our code.
     sys.modules["turbod_controller"] = types.ModuleType("turbod_controller")
     sys.modules["turbod_controller"].__path__ = [os.path.dirname(_HERE)]
+    if sys.version_info >= (3, 8):  # noqa: UP036
+        importlib.import_module("turbod_controller.quick_start").install()
 
 # The user's own takes our place. If there is none, Python expects the error.
 del sys.modules[__name__]

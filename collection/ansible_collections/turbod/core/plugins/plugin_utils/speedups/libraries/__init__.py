@@ -16,7 +16,7 @@ from dataclasses import dataclass
 from typing import Any, Callable
 
 from ...client import helper
-from ..store import LIBRARIES, key_of
+from ...store import LIBRARIES, key_of
 from ..unit import Services, Speedup
 from . import handover
 from .botocore_data import BotocoreData

@@ -22,7 +22,7 @@ from ansible.release import __version__
 
 from ...core import builder, process
 from ...shared import stamps
-from ..store import PAYLOADS, Store, key_of
+from ...store import PAYLOADS, Store, key_of
 from ..unit import Services, Speedup
 from .outlines import Outlines
 

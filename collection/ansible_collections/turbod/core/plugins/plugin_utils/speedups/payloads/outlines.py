@@ -12,7 +12,7 @@ import sys
 from typing import Any, Iterator
 
 from ...shared import bytecode
-from ..store import OUTLINES, Store, key_of
+from ...store import OUTLINES, Store, key_of
 
 _KEY = key_of(sys.version)  # which decides what parses, and what warns
 _MAX_FILES = 3000

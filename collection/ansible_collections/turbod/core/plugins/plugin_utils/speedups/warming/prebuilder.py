@@ -13,8 +13,8 @@ from typing import Iterable
 
 from ...client import run
 from ...core import builder
+from ...store import Store, key_of
 from ..background import Mailbox
-from ..store import Store, key_of
 from ..unit import LocalCall
 from . import warm_up
 from .plan import UNKNOWN_PLACE, Step

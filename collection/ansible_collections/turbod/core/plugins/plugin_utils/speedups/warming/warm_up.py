@@ -14,7 +14,7 @@ from ...client import helper, run, settings, wire
 from ...client.errors import Cold
 from ...command import environment
 from ...core import builder
-from ..store import BYTECODE, FIRST, Store
+from ...store import BYTECODE, FIRST, Store
 from ..unit import LocalCall
 
 _CLOCK_STEP_NS = 20 * 10**6  # a file's change time can lag by this much

@@ -14,9 +14,9 @@ import os
 import time
 from typing import Any, Iterator
 
-from ..client import settings
-from ..shared import entries
-from ..shared.entries import key_of as key_of
+from .client import settings
+from .shared import entries
+from .shared.entries import key_of as key_of
 
 FORMAT = "v1"  # a directory of the cache; package controller knows it too
 
