@@ -94,7 +94,7 @@ fuzz:
 	$(FUZZ) FuzzAgent ./link
 
 bench: programs
-	$(ENSURE) old new core-2.20 moto kube release
+	$(ENSURE) old new core-2.20 moto kube debops release
 	TURBOD_BIN=$(CURDIR)/bin go run ./test/bench $(BENCH)
 
 # As the tests build the programs, so that each package is compiled once.

@@ -2,7 +2,10 @@ package main
 
 import (
 	"fmt"
+	"path/filepath"
 	"strings"
+
+	"turbod/test/envs"
 )
 
 // The workloads here spend most of their time in Ansible's own process.
@@ -13,6 +16,10 @@ func init() {
 	const builtin = "ansible.builtin"
 	for _, b := range []book{
 		{name: "hardening", title: "The hardening role over SSH with sudo", size: 600, start: startHardening, unforked: true},
+		{
+			name: "debops", title: "Eight DebOps roles in check mode, over SSH with sudo", start: startDebOps,
+			moreCollections: []string{"ansible.posix", "ansible.utils", "community.general"},
+		},
 		{name: "fleet", title: "100 hosts over SSH with sudo, with 25 forks", size: 100, start: startFleet, unforked: true},
 		{name: "skipped", title: "40 skipped tasks on 30 hosts", size: 40, start: startSkipped, noModules: true, unforked: true},
 		{name: "hostvars", title: "10 hosts each render 200 hosts' variables", size: 200, start: startHostvars},
@@ -24,6 +31,7 @@ func init() {
 		speedUp("hardening", laterRun, mitogen, atLeast(2)),
 		cost("hardening", controllerCPU, laterRun, mitogen, atMost(0.33)),
 		cost("hardening", hostsCPU, laterRun, release.of[laterRun], atMost(0.7)),
+		speedUp("debops", laterRun, mitogen, goal{}),
 		cost("fleet", controllerCPU, laterRun, mitogen, atMost(0.33)),
 		cost("fleet", mainCPU, laterRun, release.of[laterRun], atMost(1)),
 		target{
@@ -39,6 +47,22 @@ func startHardening(_ string, tasks int) (*setting, error) {
 	where, err := startRemoteRole(0)("", 0)
 	if err == nil {
 		where.files = hardeningRole(tasks)
+	}
+	return where, err
+}
+
+func startDebOps(string, int) (*setting, error) {
+	venv, err := envs.Path("debops")
+	if err != nil {
+		return nil, err
+	}
+	found, _ := filepath.Glob(venv + "/lib/*/site-packages/debops/_data/ansible/collections")
+	if found == nil {
+		return nil, fmt.Errorf("%s holds no collection of DebOps", venv)
+	}
+	where, err := startRemoteRole(0)("", 0)
+	if err == nil {
+		where.args, where.environ = []string{"--check"}, append(where.environ, "ANSIBLE_COLLECTIONS_PATH=installed:"+found[0])
 	}
 	return where, err
 }
