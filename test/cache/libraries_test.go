@@ -180,12 +180,12 @@ func TestALookupsLibraryWithAnUnknownExtensionIsNotShared(t *testing.T) {
 func TestALibraryThatSetsAVariableOnlyForChildrenIsNotShared(t *testing.T) {
 	t.Parallel()
 	p := newLookupProject(t, "new")
-	p.Write("lib/restores.py", born+"import os\nos.putenv('BRIEFLY', '1')\nos.unsetenv('BRIEFLY')\n")
-	p.Write("lib/puts.py", born+"import os\nos.putenv('FROM_LIBRARY', '1')\n")
-	all := "'restores', 'puts'"
+	p.Write("lib/restoring_library.py", born+"import os\nos.putenv('BRIEFLY', '1')\nos.unsetenv('BRIEFLY')\n")
+	p.Write("lib/putting_library.py", born+"import os\nos.putenv('FROM_LIBRARY', '1')\n")
+	all := "'restoring_library', 'putting_library'"
 	report := p.play(harness.Run, harness.Playbook{Tasks: use("first", all) + use("second", all) + reported + p.judged(1) +
 		use("third", all) + use("fourth", all) + `- {name: child, debug: {msg: "{{ lookup('pipe', 'echo ${FROM_LIBRARY-unset}') }}"}}`})
-	assertShared(t, report, "restores", "third", "fourth", true)
-	assertShared(t, report, "puts", "third", "fourth", false)
+	assertShared(t, report, "restoring_library", "third", "fourth", true)
+	assertShared(t, report, "putting_library", "third", "fourth", false)
 	assert.Equal(t, "unset", report.Task("child").Result["msg"])
 }
