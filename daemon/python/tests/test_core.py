@@ -5,10 +5,18 @@ import sys
 import zipfile
 
 import pytest
+from ansible.release import __version__
 from turbod_worker import core
 from turbod_worker.payload import Payload
 
 UTILS = "ansible/module_utils/"
+# A machine with an older Python gets an older release as its newest.
+HAS_MASKER = int(__version__.split(".")[1]) >= 22
+needs_masker = pytest.mark.skipif(not HAS_MASKER, reason="the masker is new in core 2.22")
+STATES = [
+    pytest.param(state, id=state.name, marks=[needs_masker] if "secret" in state.name else [])
+    for state in core._STATE
+]
 
 
 @pytest.fixture(scope="module")
@@ -37,24 +45,32 @@ def test_the_installed_core_is_known(payload):
     assert core.unknown_state(payload) == ""
 
 
-@pytest.mark.parametrize("state", core._STATE, ids=lambda state: state.name)
+@pytest.mark.parametrize("state", STATES)
 def test_renamed_state_is_named(payload, state):
     edit(payload, state.module, state.name, state.name + "_2")
     assert core.unknown_state(payload) == f"{state.module}.{state.name}"
 
 
-@pytest.mark.parametrize("state", core._STATE, ids=lambda state: state.name)
+@pytest.mark.parametrize("state", STATES)
 def test_state_of_another_shape_is_named(payload, state):
     edit(payload, state.module, f"\n{state.name}", f"\n{state.name} = Box()\n_old{state.name}")
     assert core.unknown_state(payload) == f"{state.module}.{state.name}"
 
 
-@pytest.mark.parametrize("file", ["common/warnings", "_internal/_traceback", "_internal/_secrets"])
+@pytest.mark.parametrize(
+    "file",
+    [
+        "common/warnings",
+        "_internal/_traceback",
+        pytest.param("_internal/_secrets", marks=needs_masker),
+    ],
+)
 def test_a_moved_module_is_named(payload, file):
     del payload.files[f"{UTILS}{file}.py"]
     assert file.replace("/", ".") in core.unknown_state(payload)
 
 
+@needs_masker
 @pytest.mark.parametrize("new", ["self._finder = ", "self._count = 0\n        self._matcher = "])
 def test_another_masker_is_named(payload, new):
     edit(payload, core.INTERNAL + "_secrets", "self._matcher = ", new)
@@ -69,6 +85,7 @@ def test_a_new_global_counts_only_in_core(payload):
     assert core.unknown_state(payload) == "ansible.module_utils.common.memory._last"
 
 
+@needs_masker
 def test_nothing_of_a_task_is_left():
     program = """
 from ansible.module_utils import basic, secrets
