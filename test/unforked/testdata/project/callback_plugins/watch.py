@@ -1,6 +1,6 @@
 """Writes each event to events.jsonl, and to processes.jsonl where each task's executor ended.
 
-It follows the executor with sys.monitoring, so it changes nothing of Ansible's and knows nothing of turbod.
+Its wrapper of the executor has no file, like generated code. A plugin's own would make every task fork.
 """
 
 import json
@@ -39,12 +39,9 @@ def plain(value):
     return re.sub(r"\b0x[0-9a-f]+", "0x", repr(value))
 
 
-def executor_starts(code, offset):
+def run(executor, real=TaskExecutor.run):
     append("executors.log", os.getpid())
-
-
-def executor_ends(code, offset, result):
-    executor = sys._getframe(1).f_locals["self"]
+    result = real(executor)
     task = executor._task
     append(
         "processes.jsonl",
@@ -54,15 +51,11 @@ def executor_ends(code, offset, result):
             "forked": os.getpid() != MAIN,
         },
     )
+    return result
 
 
-if sys.version_info >= (3, 12):  # Older Pythons run only the older cores here.
-    monitor, TOOL = sys.monitoring, 4
-    monitor.use_tool_id(TOOL, "watch")
-    monitor.register_callback(TOOL, monitor.events.PY_RETURN, executor_ends)
-    monitor.register_callback(TOOL, monitor.events.PY_START, executor_starts)
-    both = monitor.events.PY_START | monitor.events.PY_RETURN
-    monitor.set_local_events(TOOL, TaskExecutor.run.__code__, both)
+run.__code__ = run.__code__.replace(co_filename="<watch>")
+TaskExecutor.run = run
 
 
 class CallbackModule(CallbackBase):
