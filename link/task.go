@@ -191,6 +191,9 @@ func (t *task) request(frame protocol.Frame) error {
 // removeWithoutLink is for a link that has ended just after a task's last command.
 // A lost host keeps the temporary directory, as with ssh.
 func (t *task) removeWithoutLink(chores []wire.Chore) {
+	h := t.link.config.host
+	h.mu.Lock() // the next task's session must wait, since sshd may allow only one
+	defer h.mu.Unlock()
 	for _, chore := range chores {
 		if chore.Op == wire.OpRemove && !t.link.loggedOut() && !strings.ContainsAny(chore.Path, `'\!`) {
 			ctx, cancel := context.WithTimeout(t.manager.ctx, startTimeout)

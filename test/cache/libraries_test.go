@@ -182,10 +182,12 @@ func TestALibraryThatSetsAVariableOnlyForChildrenIsNotShared(t *testing.T) {
 	p := newLookupProject(t, "new")
 	p.Write("lib/restoring_library.py", born+"import os\nos.putenv('BRIEFLY', '1')\nos.unsetenv('BRIEFLY')\n")
 	p.Write("lib/putting_library.py", born+"import os\nos.putenv('FROM_LIBRARY', '1')\n")
-	all := "'restoring_library', 'putting_library'"
+	p.Write("lib/native_library.py", born+"import ctypes\nctypes.CDLL(None).setenv(b'FROM_LIBRARY', b'1', 1)\n")
+	all := "'restoring_library', 'putting_library', 'native_library'"
 	report := p.play(harness.Run, harness.Playbook{Tasks: use("first", all) + use("second", all) + reported + p.judged(1) +
 		use("third", all) + use("fourth", all) + `- {name: child, debug: {msg: "{{ lookup('pipe', 'echo ${FROM_LIBRARY-unset}') }}"}}`})
 	assertShared(t, report, "restoring_library", "third", "fourth", true)
 	assertShared(t, report, "putting_library", "third", "fourth", false)
+	assertShared(t, report, "native_library", "third", "fourth", false)
 	assert.Equal(t, "unset", report.Task("child").Result["msg"])
 }

@@ -98,6 +98,9 @@ func TestTheLinkCostsTheBuiltinPluginNoSession(t *testing.T) {
 			}
 			assert.NotContains(t, s.succeed(book).All("raw")[0].Result["stderr"], "refused")
 			assert.Equal(t, 1, s.logins())
+			if limit == "1" {
+				assert.Equal(t, 1+4+5, s.host.Sessions(), "one to connect, four of the builtin plugin, and a link before and after each")
+			}
 			assert.GreaterOrEqual(t, s.report().CallsWarm, 3)
 		})
 	}

@@ -213,7 +213,8 @@ class Remote:
             try:
                 yield
             finally:
-                self._in_turn = False
+                # It may have changed the task's directory, and its session may have ended the link.
+                self._in_turn = self._removable = False
 
     def foresee(self, payload: bytes, is_async: bool) -> None:
         """Raises InTheWay if a module must run without the link."""
