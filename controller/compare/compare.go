@@ -15,7 +15,8 @@ import (
 	"turbod/controller/compare/diff"
 )
 
-// maxStockRuns is reached only while lists differ in nothing but order, as two of a short set's runs often agree.
+// maxStockRuns is reached only while each difference could be chance. Two runs often agree on the order
+// of a short set, or on one of a result's many random values.
 const maxStockRuns = 5
 
 var errNothingRan = errors.New("the command ran no task, so there is nothing to compare; check its inventory and options")
@@ -61,15 +62,16 @@ func Run(ctx context.Context, argv []string, options Options) (Verdict, error) {
 }
 
 func needsAnotherRun(found []diff.Difference, stockRuns int, leftCheckMode bool) bool {
-	differs, onlyInOrder := false, true
+	differs, mayBeChance := false, true
 	for _, d := range found {
+		unsteady := slices.ContainsFunc(d.Changes, func(change diff.Change) bool { return change.Unsteady })
 		for _, change := range d.Changes {
 			if !change.Varies {
-				differs, onlyInOrder = true, onlyInOrder && change.Reordered
+				differs, mayBeChance = true, mayBeChance && (change.Reordered || unsteady)
 			}
 		}
 	}
-	return differs && (stockRuns == 1 || onlyInOrder && !leftCheckMode && stockRuns < maxStockRuns)
+	return differs && (stockRuns == 1 || mayBeChance && !leftCheckMode && stockRuns < maxStockRuns)
 }
 
 // checkComparable keeps two runs that did nothing from passing as the same.

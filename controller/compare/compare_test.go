@@ -47,3 +47,19 @@ func TestStockRunsAgainOnlyWhereThatCanHelp(t *testing.T) {
 	assert.False(t, needsAnotherRun(found(diff.Change{Reordered: true}), 2, true), "the user allowed three runs")
 	assert.False(t, needsAnotherRun(found(diff.Change{Reordered: true}), maxStockRuns, false))
 }
+
+func TestRandomValuesThatAgreeByChanceGetAnotherStockRun(t *testing.T) {
+	run := func(value any) diff.Run {
+		return diff.Run{Results: []diff.Result{{Host: "web", Task: "cron", Values: map[string]any{"result": value}}}}
+	}
+	for _, schedule := range []func(minute, day string) diff.Run{
+		func(minute, day string) diff.Run { return run(minute + " * * * " + day + " backup") },
+		func(minute, day string) diff.Run { return run(map[string]any{"minute": minute, "day": day}) },
+		func(minute, day string) diff.Run { return run([]any{minute, day}) },
+	} {
+		stocks, warm := []diff.Run{schedule("44", "7"), schedule("12", "7"), schedule("3", "6")}, schedule("45", "6")
+		assert.True(t, needsAnotherRun(diff.Runs(stocks[:2], warm), 2, false))
+		assert.Empty(t, newVerdict(diff.Runs(stocks, warm), []*playback{{}}, &playback{}, newSecrets()).Differences)
+		assert.False(t, needsAnotherRun(diff.Runs([]diff.Run{stocks[0], stocks[0]}, warm), 2, false), "nothing in it is random")
+	}
+}

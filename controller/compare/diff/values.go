@@ -18,6 +18,8 @@ type Change struct {
 	Stock, Warm any    // Stock is the first stock run's
 	// Varies says that the stock runs differ in the same way among themselves, so it is no difference.
 	Varies bool
+	// Unsteady says that the stock runs differ among themselves, in that way or another.
+	Unsteady bool
 	// Reordered says that both are lists of the same items.
 	Reordered bool
 }
@@ -27,7 +29,7 @@ func Values(field string, stocks []any, warm any) (changes []Change) {
 	if all(stocks, equalTo(warm)) {
 		return nil
 	}
-	change := Change{Field: field, Stock: stocks[0], Warm: warm}
+	change := Change{Field: field, Stock: stocks[0], Warm: warm, Unsteady: !all(stocks, equalTo(stocks[0]))}
 	// A value may vary, but not into another type.
 	alike := slices.DeleteFunc(slices.Clone(stocks), func(stock any) bool { return kindOf(stock) != kindOf(warm) })
 	if len(alike) == 0 {
@@ -37,7 +39,7 @@ func Values(field string, stocks []any, warm any) (changes []Change) {
 		change.Varies = true
 		return []Change{change}
 	}
-	change.Varies = !all(stocks, equalTo(stocks[0]))
+	change.Varies = change.Unsteady
 	switch warm := warm.(type) {
 	case map[string]any:
 		objects := as[map[string]any](alike)
