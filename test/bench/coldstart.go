@@ -162,16 +162,12 @@ func (b *bookTrials) run(ctx context.Context, s *site, found *results) error {
 	if b.noModules {
 		calls = 0
 	}
-	var enter []string
-	if b.where.engine != nil {
-		enter = b.where.engine.Enter(s.dir)
-	}
 	var began time.Time
 	var onHosts time.Duration
 	reaped, booting := reapedCPU(), hostCPU(b.where.host)
 	t, err := s.play(ctx, play{
 		inventory: b.where.inventory, book: files["site.yml"], files: files, args: append(args, b.where.args...), calls: calls, check: b.check,
-		unforked: b.unforked, enter: enter,
+		unforked: b.unforked, enter: b.where.enter(s),
 		environ: []string{"TURBO_STRICT=0"}, // which would keep more Pythons. The report shows that none ran cold.
 		prepare: func(*site) error { began = time.Now(); return nil },
 	}, false, func(trial) error { onHosts = hostCPU(b.where.host) - booting; return nil })

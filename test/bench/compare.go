@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"maps"
 	"os"
+	"os/exec"
 	"slices"
 
 	"turbod/controller/compare"
@@ -24,7 +25,8 @@ func compareBooks(ctx context.Context, opts options) error {
 	for _, w := range workloads {
 		if w.book != nil && slices.Contains(opts.workloads, w.name) && ctx.Err() == nil {
 			if err := w.compareBook(ctx, opts, dir); err != nil {
-				failures = append(failures, fmt.Errorf("%s: %w", w.name, err))
+				progress("%-14s %v", w.name, err)
+				failures = append(failures, fmt.Errorf("%s failed", w.name))
 			}
 		}
 	}
@@ -55,11 +57,14 @@ func (w workload) compareBook(ctx context.Context, opts options, dir string) (er
 	if err != nil {
 		return err
 	}
-	if output, err := s.command(ctx, append([]string{opts.turbod(), "run"}, playbook.Args...)...).CombinedOutput(); err != nil {
+	turbod := func(words ...string) *exec.Cmd {
+		return s.command(ctx, slices.Concat(where.enter(s), []string{opts.turbod()}, words, playbook.Args)...)
+	}
+	if output, err := turbod("run").CombinedOutput(); err != nil {
 		return fmt.Errorf("%w\n%s", err, output[max(0, len(output)-3000):])
 	}
 	for round := range opts.rounds {
-		cmd := s.command(ctx, append([]string{opts.turbod(), "compare", "--json", "--yes"}, playbook.Args...)...)
+		cmd := turbod("compare", "--json", "--yes")
 		cmd.Stderr = os.Stderr
 		output, err := cmd.Output()
 		var v compare.Verdict

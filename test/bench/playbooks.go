@@ -63,6 +63,14 @@ type setting struct {
 	reset func(*site) ([]string, error)
 }
 
+// enter returns the words that go before a site's command.
+func (where *setting) enter(s *site) []string {
+	if where.engine == nil {
+		return nil
+	}
+	return where.engine.Enter(s.dir)
+}
+
 // files returns the book's own files, by their path beside site.yml.
 func (b book) files() (map[string]string, error) {
 	root, err := fs.Sub(playbookFiles, "playbooks/"+b.directory)
