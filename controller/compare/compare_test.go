@@ -34,6 +34,11 @@ func TestFactsThatAlwaysMoveNeedNoSecondRun(t *testing.T) {
 	stock := normal(`{"ansible_facts": {"ansible_memfree_mb": 1, "ansible_env": {"A": "a"}, "ansible_virtualization_tech_guest": ["a", "b"]}}`)
 	assert.Equal(t, stock, normal(`{"ansible_facts": {"ansible_memfree_mb": 2, "ansible_env": {"A": "a", "TURBO_TTL": "9"}, "ansible_virtualization_tech_guest": ["b", "a"]}}`))
 	assert.NotEqual(t, normal(`{"ansible_facts": {"ansible_env": {"A": "a"}}}`), normal(`{"ansible_facts": {"ansible_env": {}}}`))
+	mounts := func(first, second string) any {
+		return normal(`{"ansible_facts": {"ansible_mounts": [{"mount": "` + first + `", "block_used": 1}, {"mount": "` + second + `", "block_used": 2}]}}`)
+	}
+	assert.Equal(t, mounts("/", "/home"), mounts("/home", "/"))
+	assert.NotEqual(t, mounts("/", "/home"), mounts("/", "/srv"))
 	assert.NotEqual(t, normal(`{"size_available": 1}`), normal(`{"size_available": 2}`), "it is no fact")
 }
 

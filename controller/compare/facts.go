@@ -17,8 +17,9 @@ var measurements = []string{
 	"SSH_CLIENT", "SSH_CONNECTION", "SSH_TTY", "SUDO_COMMAND", "XDG_SESSION_ID",
 }
 
-// setFacts are sets in Python, so short that the stock runs often agree on an order.
-var setFacts = []string{"ansible_virtualization_tech_guest", "ansible_virtualization_tech_host"}
+// unorderedFacts have an order by chance, on which the stock runs often agree. Mounts come in the order
+// that their threads end, and the others are short sets in Python.
+var unorderedFacts = []string{"ansible_mounts", "ansible_interfaces", "ansible_virtualization_tech_guest", "ansible_virtualization_tech_host"}
 
 // normalResult is diff.Normal, with what is known to vary in gathered facts.
 func normalResult(result any) any {
@@ -29,7 +30,7 @@ func normalResult(result any) any {
 		return result
 	}
 	object["ansible_facts"] = facts
-	for _, name := range setFacts {
+	for _, name := range unorderedFacts {
 		items, _ := facts[name].([]any)
 		slices.SortFunc(items, func(a, b any) int { return cmp.Compare(fmt.Sprint(a), fmt.Sprint(b)) })
 	}
