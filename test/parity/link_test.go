@@ -104,6 +104,10 @@ func (s suite) playRemotely(t *testing.T, plays string, way remoteWay, how harne
 	host, err := backend.StartHostSharing(sandbox.Dir, s.env.Dir)
 	require.NoError(t, err)
 	defer host.Close()
+	if slices.Contains(s.only, "vmware") {
+		// Turbo mode, which stock runs these modules in, puts its socket there and does not make the directory.
+		require.NoError(t, os.MkdirAll(host.Path("/root/.ansible/tmp"), 0o700))
+	}
 	book.Inventory = host.InventoryLine("localhost", "root", host.Port)
 	if way.become {
 		book.Inventory, book.Args = host.InventoryLine("localhost", "deploy", host.Port), []string{"--become"}
