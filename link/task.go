@@ -161,10 +161,7 @@ func (t *task) request(frame protocol.Frame) error {
 		return errors.New("a request came before an attach")
 	}
 	if request.Background {
-		if _, err := t.link.send(&request); err != nil {
-			t.removeWithoutLink(request.Chores)
-		}
-		return nil
+		return t.passOn(&request)
 	}
 	l := t.link
 	t.becomeInTransit.Store(request.After != "")
@@ -188,12 +185,24 @@ func (t *task) request(frame protocol.Frame) error {
 	return t.Write(wire.KindResult, result, nil)
 }
 
+// passOn sends a background request. The task waits to hear that its chores are on their way, since
+// the next task could end the link first, and they would then need a session beside that task's.
+func (t *task) passOn(request *wire.Request) error {
+	if len(request.Chores) == 0 {
+		_, _ = t.link.send(request) // a standby only saves time
+		return nil
+	}
+	defer t.sendHeartbeats(nil)()
+	if _, err := t.link.send(request); err != nil {
+		t.removeWithoutLink(request.Chores)
+	}
+	return t.Write(wire.KindResult, wire.Result{}, nil)
+}
+
 // removeWithoutLink is for a link that has ended just after a task's last command.
 // A lost host keeps the temporary directory, as with ssh.
 func (t *task) removeWithoutLink(chores []wire.Chore) {
-	h := t.link.config.host
-	h.mu.Lock() // the next task's session must wait, since sshd may allow only one
-	defer h.mu.Unlock()
+	endNow([]*link{t.link}, wire.EndLink) // sshd may allow only one session at a time
 	for _, chore := range chores {
 		if chore.Op == wire.OpRemove && !t.link.loggedOut() && !strings.ContainsAny(chore.Path, `'\!`) {
 			ctx, cancel := context.WithTimeout(t.manager.ctx, startTimeout)

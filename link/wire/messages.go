@@ -167,7 +167,8 @@ type Request struct {
 	MakeWay string `json:"make_way,omitempty"`
 	Warm    bool   `json:"warm,omitempty"`
 
-	// Background asks for no answer. Later requests wait until this one is done.
+	// Background spares the task the agent's answer. Later requests wait until this one is done.
+	// If it has chores, the helper answers with an empty Result once it has passed them on.
 	Background bool `json:"background,omitempty"`
 }
 

@@ -100,12 +100,12 @@ func TestALoginScriptThatAlwaysLowersALimitStillRunsWarm(t *testing.T) {
 	s.shell("echo 'ulimit -n 512' >/home/deploy/.bashrc")
 	s.configureSSHD("MaxSessions 1")
 	s.succeed(harness.Playbook{Tasks: `
-- {command: "true", loop: [1, 2, 3]}
+- {command: "true", loop: "{{ range(30) | list }}"}
 - {copy: {content: text, dest: ~/copied}}
 - {command: "true", become: true}
 `})
-	s.assertWarm(6)
-	assert.Equal(t, 1, s.logins())
+	s.assertWarm(30 + 3)
+	assert.Equal(t, 1, s.logins(), "an item's link must not overtake the removal of the last one's directory")
 	assert.Empty(t, s.shell("ls /home/deploy/.ansible/tmp"))
 }
 

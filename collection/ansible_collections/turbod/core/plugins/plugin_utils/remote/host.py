@@ -89,17 +89,12 @@ class Remote:
             },
             "terminal": self.standby.terminal,
             "term": os.environ.get("TERM", ""),
+            "background": True,
         }
-        self._in_background(self._link, request)
-
-    def _in_background(self, current: link.Link, fields: dict[str, Any]) -> bool:
-        """Returns whether the request was sent. It gets no answer."""
         try:
-            current.commit({**fields, "background": True}, [])
+            self._link.commit(request, [])
         except link.Closed:
             self.detach()
-            return False
-        return True
 
     def owns(self, path: str) -> bool:
         """Returns whether path is the task's directory, or right inside it."""
@@ -232,7 +227,7 @@ class Remote:
             self._refusal = link.InTheWay()
 
     def remove_directory(self) -> bool:
-        """Has the task's directory removed without waiting, if that cannot fail."""
+        """Has the task's directory removed without waiting for the host, if that cannot fail."""
         directory, self.directory = self.directory, ""
         if self._held and self._held[0].op == "mkdir":  # it was never made
             self._held = []
@@ -240,7 +235,12 @@ class Remote:
         if not self._removable or self._link is None:
             return False
         self._held = []  # all of them are inside it
-        return self._in_background(self._link, {"chores": [Chore("remove", directory).fields()]})
+        try:
+            self._link.hand_over(Chore("remove", directory))
+        except Cold:
+            self.detach()
+            return False
+        return True
 
     def leave(self) -> None:
         """The task has ended."""

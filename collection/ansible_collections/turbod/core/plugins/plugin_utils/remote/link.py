@@ -161,6 +161,10 @@ class Link(_Peer):
         except OSError:  # the helper does nothing with part of a frame
             raise Closed from None
 
+    def hand_over(self, chore: Chore) -> None:
+        """Returns once no later task can overtake the chore, which may not be done yet."""
+        self.ask(wire.frame(REQUEST, wire.pack({"chores": [chore.fields()], "background": True})))
+
     def wait(self, output: Output) -> dict[str, Any]:
         """Returns the request's result. After any exception, this object is of no more use."""
         try:
