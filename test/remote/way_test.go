@@ -96,10 +96,13 @@ func TestTheLinkCostsTheBuiltinPluginNoSession(t *testing.T) {
 - ping:
 `
 			}
-			assert.NotContains(t, s.succeed(book).All("raw")[0].Result["stderr"], "refused")
-			assert.Equal(t, 1, s.logins())
+			played := s.succeed(book)
 			if limit == "1" {
 				assert.Equal(t, 1+4+5, s.host.Sessions(), "one to connect, four of the builtin plugin, and a link before and after each")
+				assert.Less(t, s.logins(), 1+4, "each link must have gone before the builtin plugin's session")
+			} else {
+				assert.NotContains(t, played.All("raw")[0].Result["stderr"], "refused")
+				assert.Equal(t, 1, s.logins())
 			}
 			assert.GreaterOrEqual(t, s.report().CallsWarm, 3)
 		})
