@@ -158,6 +158,9 @@ const holdingBook = `- hosts: all
       run_once: true
 `
 
+// keepLinks lets the first link outlast 200 logins, which can take longer than either default.
+var keepLinks = []string{"TURBO_TTL=10m", "ANSIBLE_SSH_ARGS=-C -o ControlMaster=auto -o ControlPersist=10m"}
+
 func measureIdleLinks(ctx context.Context, opts options, dir string, found *results) error {
 	far, err := startFarHost(0)
 	if err != nil {
@@ -183,7 +186,7 @@ func measureIdleLinks(ctx context.Context, opts options, dir string, found *resu
 		}()
 		_, err := s.play(ctx, play{
 			book: holdingBook, inventory: far.inventory(fmt.Sprintf("h[1:%d]", hosts)), calls: hosts,
-			environ: []string{"TURBO_TTL=10m"}, check: func(*site, []outcome) error { return nil },
+			environ: keepLinks, check: func(*site, []outcome) error { return nil },
 		}, false, nil)
 		stop()
 		if err = errors.Join(err, <-measured); err != nil {
