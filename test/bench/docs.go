@@ -137,8 +137,8 @@ func describeMachine() string {
 	return fmt.Sprintf("on %s, on %d cores (%s)", time.Now().Format(time.DateOnly), runtime.NumCPU(), processor)
 }
 
-// describeSetting names the hardware and software that the figures came from. A line that does
-// not hold for every workload names those that it holds for.
+// describeSetting names the hardware and software that the figures came from. The commonest line
+// comes first, and each other names the workloads that it holds for.
 func describeSetting(r *results) (text string) {
 	for _, describe := range []func(*record) string{
 		func(found *record) string {
@@ -157,9 +157,10 @@ func describeSetting(r *results) (text string) {
 				users[line] = append(users[line], "`"+name+"`")
 			}
 		}
-		for _, line := range lines {
-			if len(lines) > 1 {
-				line += ": " + strings.Join(users[line], ", ")
+		slices.SortStableFunc(lines, func(a, b string) int { return len(users[b]) - len(users[a]) })
+		for i, line := range lines {
+			if i > 0 {
+				line = "For " + strings.Join(users[line], ", ") + ": " + line
 			}
 			text += "- " + line + ".\n"
 		}

@@ -47,6 +47,14 @@ func TestMergeReplacesAWorkloadWhole(t *testing.T) {
 	assert.ErrorContains(t, writeDocs(merged), "has not been measured in full")
 }
 
+func TestOnlyAnUnusualSettingNamesItsWorkloads(t *testing.T) {
+	r := newResults()
+	for name, software := range map[string]string{"k8s": "core 2.14", "ec2": "core 2.22", "ping": "core 2.22"} {
+		r.record(name).Software = software
+	}
+	assert.Contains(t, describeSetting(r), "- core 2.22.\n- For `k8s`: core 2.14.\n")
+}
+
 func TestAnyFigureOverATenthWorseThanTheReleaseIsMissed(t *testing.T) {
 	r := newResults()
 	for name, first := range map[string]float64{"k8s": 109, "ping": 112} {
