@@ -100,7 +100,8 @@ func TestASmallHostKeepsItsServiceAndGivesStocksResults(t *testing.T) {
 func TestIdlePythonsGoWhenAnotherProgramTakesTheMemory(t *testing.T) {
 	t.Parallel()
 	s, group := newSmallSite(t, true, 512)
-	_, wait := s.start(harness.Playbook{Environ: []string{byDefault}, Tasks: "- {name: score, shell: cat /proc/self/oom_score_adj}\n" + gate("idle") + "- ping:"})
+	// With a TTL, little-used Pythons do not leave by themselves before the memory is gone.
+	_, wait := s.start(harness.Playbook{Environ: []string{byDefault, "TURBO_TTL=10m"}, Tasks: "- {name: score, shell: cat /proc/self/oom_score_adj}\n" + gate("idle") + "- ping:"})
 	s.pass("idle", func() {
 		require.NotEmpty(t, s.onHost(pythonWords))
 		s.WaitFor("idle Pythons to be the kernel's first choice", func() bool {
