@@ -58,10 +58,14 @@ func TestAFullQueueDeclines(t *testing.T) {
 	b.Setenv("TURBO_MAX_WORKERS", "1")
 	usual := payload(t)
 	require.Equal(t, protocol.KindOffer, b.connect().ask(usual).answer().Kind)
-	for range maxQueued {
+	// A call is listed as queued just before it takes its place, so only a decline shows that all are taken.
+	for range maxQueued + 1 {
 		b.connect().ask(usual)
 	}
-	b.WaitFor("the queue to fill", func() bool { return b.List()[0].Queued == maxQueued })
+	b.WaitFor("one call to find the queue full", func() bool {
+		status := b.inspect()
+		return status.Declines == 1 && status.Queued == maxQueued
+	})
 	b.runsCold(usual, "the queue is full: 1024 calls wait already; raise TURBO_MAX_WORKERS")
 }
 
