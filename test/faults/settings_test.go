@@ -68,11 +68,12 @@ func TestMaxWorkersQueuesInOrder(t *testing.T) {
 	for i := range 6 {
 		calls = append(calls, b.start(script{code: fmt.Sprintf(`mark("order", "in%d"); mark("order", "out%[1]d")`, i)}))
 		b.WaitFor("the call to queue", func() bool { return b.daemon().Queued == i+1 })
-		// It is listed just before it takes its place. Together, the pauses are longer than a client waits for a silent daemon.
-		time.Sleep(time.Second)
+		time.Sleep(time.Second) // it is listed just before it takes its place
 	}
 	calls[2].Signal(9)
 	b.WaitFor("the killed call to leave the queue", func() bool { return b.daemon().Queued == 5 })
+	// Longer than a client waits for a silent daemon.
+	time.Sleep(6 * time.Second)
 	assert.Empty(t, b.marks("order"))
 	finish()
 	for _, call := range calls {
