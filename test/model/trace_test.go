@@ -167,6 +167,8 @@ func readTrace(text string) map[string][]string {
 	calls, actors := map[string][]string{}, map[string]string{"turbo-client": "client", "turbod": "daemon"}
 	// strace breaks a call's line in two if it has other news to print meanwhile, such as an exit.
 	text = strings.ReplaceAll(text, " <unfinished ...>\n", "")
+	// And it may never end the line of a thread that dies in a call, so any call can start in mid-line.
+	text = regexp.MustCompile(`\d+<[\w-]+> +\w+\(`).ReplaceAllString(text, "\n$0")
 	var patterns []*regexp.Regexp
 	for _, known := range systemCalls {
 		patterns = append(patterns, regexp.MustCompile(known.pattern))
@@ -191,6 +193,16 @@ func TestACallOnTwoLinesOfTheTraceCounts(t *testing.T) {
 "ready\n", 4096) = 6
 `)
 	assert.Equal(t, []string{"connect in vain", "read ready"}, calls["client"])
+}
+
+func TestACallAfterAnUnendedLineOfTheTraceCounts(t *testing.T) {
+	t.Parallel()
+	calls := readTrace(`7<turbo-client> ???(9<turbod> unlinkat(AT_FDCWD</>, "/proc/self/fd/7/acme.demo+0a.sock", 0 <unfinished ...>
+)                = 0
+8<turbo-client> ???( <unfinished ...>
+9<turbod> close(8</run/acme.demo+0a.lock>) = 0
+`)
+	assert.Equal(t, map[string][]string{"daemon": {"unlink", "close lock"}}, calls)
 }
 
 func TestRealProgramsTakeTheModelsSteps(t *testing.T) {
